@@ -1,0 +1,1 @@
+"""Test tensor kernels from YAML."""

@@ -1,0 +1,1 @@
+"""Kernel forms: how each is written in a spec, loaded and called. Importing this package imports no torch."""

@@ -1,0 +1,1 @@
+"""Expressions in specs. Only `runtime` imports torch."""

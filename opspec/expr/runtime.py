@@ -1,0 +1,77 @@
+"""Expressions as a worker evaluates them: full Python, with torch at hand."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Mapping
+from functools import cache
+from types import CodeType
+from typing import Any
+
+import numpy as np
+import torch
+
+from opspec.dtypes import ALIASES, ITEMSIZE, DType, canonical
+from opspec.expr.names import HELPERS
+
+
+def _pack(*args: Any, **kwargs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    return args, kwargs
+
+
+BUILT_IN: Mapping[str, Any] = {
+    **{name: DType(name) for name in ITEMSIZE if name != "bool"},
+    **{alias: DType(name) for alias, name in ALIASES.items() if alias not in ("int", "float")},
+    **HELPERS,
+    "torch": torch,
+    "F": torch.nn.functional,
+    "np": np,
+    "math": math,
+    "__dtype": DType,
+    "__pack": _pack,
+}
+
+
+class _Spellings(ast.NodeTransformer):
+    """Lets `dtype == "fp16"` hold, though `dtype` is a real torch dtype."""
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        node.left = self._spell(node.left)
+        node.comparators = [self._spell(side) for side in node.comparators]
+        return node
+
+    def _spell(self, node: ast.expr) -> ast.expr:
+        if isinstance(node, ast.List | ast.Tuple | ast.Set):
+            return ast.List([self._spell(item) for item in node.elts], ast.Load())
+        if isinstance(node, ast.Constant) and isinstance(node.value, str) and (name := canonical(node.value)):
+            return ast.Call(ast.Name("__dtype", ast.Load()), [ast.Constant(name)], [])
+        return node
+
+
+@cache
+def _compiled(source: str) -> CodeType:
+    tree = _Spellings().visit(ast.parse(f"({source}\n)", mode="eval"))
+    return compile(ast.fix_missing_locations(tree), "<spec>", "eval")
+
+
+def evaluate(source: str, scope: dict[str, Any]) -> Any:
+    return eval(_compiled(source), scope)
+
+
+def arguments(source: str, scope: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """The positional and keyword values of a Python argument list."""
+    packed: tuple[tuple[Any, ...], dict[str, Any]] = evaluate(f"__pack({source}\n)", scope)
+    return packed
+
+
+@cache
+def torch_dtype(name: str) -> torch.dtype:
+    dtype: torch.dtype = getattr(torch, name)
+    return dtype
+
+
+def realised(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Attrs or config as a kernel gets them."""
+    return {key: torch_dtype(str(value)) if isinstance(value, DType) else value for key, value in values.items()}

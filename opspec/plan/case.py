@@ -1,0 +1,49 @@
+"""What planning gives the runner."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from opspec.spec.model import Op
+
+
+class Cell(NamedTuple):
+    """One set of inputs. Kernel and config are no part of it."""
+
+    op: Op
+    key: str  # an id less kernel and config; with `--seed`, it decides the data
+    dtype: str  # the case's own: what `dtype` means in expressions
+    dtypes: Mapping[str, str]  # for every input, and for the outputs that the spec gives one
+    shapes: Mapping[str, tuple[int, ...]]  # for every input, and for the outputs that the spec gives one
+    symbols: Mapping[str, Any]
+    attrs: Mapping[str, Any]
+    variant: str  # as in the id: "base", "nan", "offset+channels_last"
+    values: str | None = None  # its part from the `values` group
+    layout: str | None = None  # its part from the `layouts` group
+    grad: bool = False
+    invented: bool = False  # a variant changed the shapes
+
+
+class Expected(NamedTuple):
+    """An `xfail` that applies."""
+
+    reason: str
+    kind: str | None
+
+
+class Case(NamedTuple):
+    id: str
+    kernel: str  # a key of `cell.op.subjects`
+    config: Mapping[str, Any]
+    skip: str | None = None  # the reason
+    xfail: Expected | None = None
+
+
+class Unit(NamedTuple):
+    """The cases that share a cell, and so one oracle."""
+
+    cell: Cell
+    cases: tuple[Case, ...]
+    # Base cells that differ from this one in one axis. Calling them next shows a cache whose key lacks that axis.
+    neighbours: tuple[Cell, ...] = ()

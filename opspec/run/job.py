@@ -1,0 +1,44 @@
+"""The agreement between the pool, which keeps workers alive, and a job, which runs a unit inside one."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from opspec.plan.case import Unit
+from opspec.verdict import Verdict
+
+# Who is to blame if the worker dies or hangs: only `kernel` is a failure; the others are errors of that kind.
+Phase = Literal["input", "golden", "load", "kernel"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What holds for a whole run."""
+
+    device: str | None = None  # None: the accelerator, if there is one. A job always sees a name
+    seed: int = 0
+    timeout: float | None = None  # replaces the spec's
+    dump: Path | None = None
+    thorough: bool = False  # probe every variant for dependence on earlier calls, as `--case` does
+    job: str = "opspec.run.unit:run_unit"  # "module:function", a Job; imported in workers only
+    options: Mapping[str, Any] = field(default_factory=dict)  # for that job
+
+
+class Host(Protocol):
+    """What a worker offers the job that it runs."""
+
+    def enter(self, phase: Phase) -> None:
+        """Publish the phase of the case whose verdict is due next, and restart its clock. Costs under 1 us."""
+
+    def alone(self, unit: Unit, settings: Settings) -> Verdict:
+        """The verdict on a unit of one case, from a fresh worker. This worker's clock stops meanwhile."""
+
+    def retire(self) -> None:
+        """This process is spoiled: replace it once the next verdict is delivered."""
+
+
+# Yields one verdict for each of the unit's cases, in order.
+Job = Callable[[Unit, Settings, Host], Iterator[Verdict]]
