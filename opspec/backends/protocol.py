@@ -61,3 +61,4 @@ class Backend:
     compiles: bool = False  # each dtype and config costs a compilation, so its cases are best kept together
     requires: Callable[[Form], tuple[str, ...]] = lambda form: ()
     problems: Callable[[Form], Mapping[str, str]] = lambda form: {}  # key -> what is wrong there; runs no user code
+    host: Callable[[Form], bool] = lambda form: False  # whether it gets CPU tensors, whatever the run's device
