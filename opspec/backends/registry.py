@@ -1,0 +1,67 @@
+"""The kernel forms that exist: opspec's own, and those that other packages add."""
+
+from __future__ import annotations
+
+import os
+import pkgutil
+import warnings
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING
+
+from opspec.backends import native_forms, python_forms
+from opspec.backends.protocol import Backend, Form, Kernel
+from opspec.backends.triton import hook
+
+if TYPE_CHECKING:
+    import torch
+
+ENTRY_POINTS = "opspec.backends"
+# A requirement -> the extra of opspec that brings it.
+EXTRAS = {"triton": "triton", "paddle": "paddle", "pypto": "pypto", "jax": "jax", "cupy": "cupy", "cuda.core": "cuda"}
+
+
+@cache
+def backends() -> Mapping[str, Backend]:
+    from importlib.metadata import entry_points
+
+    found = {backend.name: backend for backend in (python_forms.PYTHON, python_forms.TRITON, *native_forms.FORMS)}
+    for point in entry_points(group=ENTRY_POINTS):
+        # One broken package must not stop the specs that don't use it.
+        try:
+            backend = point.load()
+            if not isinstance(backend, Backend):
+                raise TypeError("it is not an opspec.backends.protocol.Backend")
+            if found.setdefault(backend.name, backend) is not backend:
+                raise ValueError(f"there is a form called '{backend.name}' already")
+        except Exception as error:
+            warnings.warn(f"opspec ignores the kernel form {point.value}: {error}", stacklevel=1)
+    return found
+
+
+def prepare(device: str) -> None:
+    """Set a worker up, before it loads anything: a wrapper may import any toolchain at any time."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX would take most of a shared GPU
+    os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")  # the workers use the cores already
+    hook.install(interpret=device.partition(":")[0] == "cpu")
+
+
+def load(form: Form, device: torch.device) -> Kernel:
+    kernel: Kernel = pkgutil.resolve_name(backends()[form.backend].loader)(form, device)
+    return kernel
+
+
+def preload(forms: Iterable[Form], requires: Iterable[str]) -> tuple[str, ...]:
+    """Modules to import once, before workers fork.
+
+    Not Triton, which decides on import whether to interpret, nor Paddle and CuPy, which may touch the GPU.
+    """
+    modules = [python_forms.PYTHON.loader.partition(":")[0]]
+    if "jax" in {*requires, *(name for form in forms for name in backends()[form.backend].requires(form))}:
+        modules.append("jax")
+    return tuple(modules)
+
+
+def install_hint(requirement: str) -> str:
+    extra = EXTRAS.get(requirement)
+    return f'pip install ".[{extra}]"' if extra else ""

@@ -1,0 +1,112 @@
+"""Lets a kernel's file import the files beside it, though another folder has files of the same names."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import importlib.util
+import sys
+from collections.abc import Sequence
+from functools import cache
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from pathlib import Path
+from types import CodeType, ModuleType
+
+Roots = tuple[str, ...]
+
+# A kernel's file may well be called `select.py` or `triton.py`, and still need the real one.
+_RESERVED = sys.stdlib_module_names | {"cuda", "cupy", "jax", "numpy", "opspec", "paddle", "pypto", "torch", "triton"}
+
+
+class _Loader(SourceFileLoader):
+    """Neither writes `__pycache__` into the user's folder, nor trusts one."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+
+class _Finder:
+    def __init__(self) -> None:
+        self.roots: Roots = ()
+        self.homes: dict[str, str] = {}  # top-level module -> the folder that it now comes from
+        self.shelved: dict[tuple[str, str], dict[str, ModuleType]] = {}  # by top-level module and folder
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if path is None:
+            home = _home(name, self.roots)
+            if home is None:
+                return None
+            self.homes[name], path = home, [home]
+        elif name.partition(".")[0] not in self.homes:
+            return None
+        spec = PathFinder.find_spec(name, path)
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _Loader(name, spec.loader.path)
+        return spec
+
+    def enter(self, roots: Roots) -> None:
+        if roots == self.roots:
+            return
+        self.roots = roots
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
+        for name, old in list(self.homes.items()):
+            new = _home(name, roots)
+            if new not in (None, old):
+                family = [key for key in sys.modules if key.partition(".")[0] == name]
+                self.shelved[name, old] = {key: sys.modules.pop(key) for key in family}
+                sys.modules.update(self.shelved.pop((name, new), {}))
+                self.homes[name] = new
+
+
+_FINDER = _Finder()
+enter = _FINDER.enter
+
+
+@cache
+def _home(name: str, roots: Roots) -> str | None:
+    """The first folder that has this top-level module."""
+    if name in _RESERVED:
+        return None
+    specs = {root: spec for root in roots if (spec := PathFinder.find_spec(name, [root]))}
+    for root, spec in specs.items():
+        if spec.origin:
+            return root
+    # As in Python itself, a folder without `__init__.py` hides no installed package.
+    others = (finder.find_spec(name, None) for finder in sys.meta_path if finder is not _FINDER)
+    return next(iter(specs)) if specs and not any(spec and spec.origin for spec in others) else None
+
+
+def _package_root(file: Path) -> Path:
+    return next((folder for folder in file.parents if not (folder / "__init__.py").exists()), file.parent)
+
+
+def roots(file: Path | None, folder: Path) -> Roots:
+    """The file's own folder, the one that holds its package, and the spec's."""
+    folders = (file.parent, _package_root(file), folder) if file else (folder,)
+    return tuple(dict.fromkeys(map(str, folders)))
+
+
+def import_file(file: Path) -> ModuleType:
+    """Import a file once, under the name that its neighbours would use if that is free."""
+    if not file.is_file():
+        raise FileNotFoundError(f"there is no file {file}")
+    root = _package_root(file)
+    parts = file.relative_to(root).with_suffix("").parts
+    taken = parts[0] in sys.modules and parts[0] not in _FINDER.homes
+    hidden = (file.with_suffix("") / "__init__.py").exists()
+    if not taken and not hidden and "." not in "".join(parts) and _home(parts[0], _FINDER.roots) == str(root):
+        return importlib.import_module(".".join(parts))
+
+    name = f"_opspec_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"
+    if name not in sys.modules:
+        loader = _Loader(name, str(file))
+        spec = importlib.util.spec_from_file_location(name, file, loader=loader)
+        assert spec is not None
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

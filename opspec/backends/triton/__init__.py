@@ -1,0 +1,1 @@
+"""Triton kernels: the `triton` form, and what any launch needs, from a Python wrapper too."""
