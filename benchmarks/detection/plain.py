@@ -82,7 +82,6 @@ def results(function, inputs, attrs, grad):
 
 def failure(name):
     """The first failure of the kernel `op/kernel`, or None."""
-    os.environ["TRITON_INTERPRET"] = "1"
     torch.manual_seed(0)
     op, kernel_name = name.split("/")
     spec = yaml.safe_load((HERE / f"{op}.yaml").read_text(encoding="utf-8"))
@@ -99,6 +98,9 @@ def failure(name):
 
 def plain_failures(names):
     """Each kernel gets a process of its own, since some write out of bounds."""
+    os.environ["TRITON_INTERPRET"] = "1"
+    torch.set_num_threads(1)
+    torch.testing.assert_close(0.0, 0.0)  # its first call imports much; let every child inherit that
     failures = {}
     for name in names:
         with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
