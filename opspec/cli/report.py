@@ -1,0 +1,58 @@
+"""`opspec report`: merge JSON reports, and make any other report from them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import click
+
+from opspec.cli import Refusal
+from opspec.cli.options import report_options
+from opspec.report import files, terminal, text
+from opspec.report.store import Results
+
+
+def check_reports(reports: Mapping[str, Path]) -> None:
+    """Refuse, before any work is done, a report that could not be written."""
+    taken: dict[Path, str] = {}
+    for name, path in reports.items():
+        try:
+            files.check_writable(path)
+        except OSError as error:
+            raise Refusal(text.inline(f"--{name}: cannot write {path}: {error.strerror}")) from None
+        if not path.is_char_device() and (other := taken.setdefault(path.resolve(), name)) != name:
+            raise Refusal(text.inline(f"--{other} and --{name} would both write {path}"))
+
+
+def deliver(results: Results, reports: Mapping[str, Path], verbosity: int) -> int:
+    """Write the files and show the table. Gives the exit status, which is never 0 if a file is lost."""
+    lost = []
+    # Files first: they must not wait for a pager, nor go with a terminal that hangs up.
+    for name, path in reports.items():
+        try:
+            files.write(results, name, path)
+        except OSError as error:
+            lost.append(text.inline(f"Error: --{name}: cannot write {path}: {error.strerror}"))
+    terminal.show(results, verbosity, terminal.Terminal(stderr=any(map(files.is_stdout, reports.values()))))
+    for line in lost:
+        click.echo(line, err=True)
+    return 1 if lost and not results.interrupted else results.exit_code
+
+
+@click.command()
+@click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@report_options
+def command(paths: tuple[Path, ...], reports: dict[str, Path], verbosity: int) -> None:
+    """Merge JSON reports, and write any other report from them.
+
+    The exit status is that of the whole run. It is not 0 if a shard is missing, repeated or interrupted.
+    """
+    from opspec.report.merge import ReportError
+
+    check_reports(reports)
+    try:
+        results = files.read(paths)
+    except ReportError as error:
+        raise Refusal(text.inline(str(error))) from None
+    raise SystemExit(deliver(results, reports, verbosity))

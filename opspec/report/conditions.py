@@ -1,0 +1,239 @@
+"""What sets the cases that fail apart from those that pass.
+
+Candidate conditions are made from the failing cases, and kept only if every one of those meets them. The simplest
+few that no passing case meets are the answer. Cases stream through, so their number does not matter.
+"""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache, reduce
+from itertools import combinations
+from typing import Any, NamedTuple
+
+from opspec.report import text
+from opspec.verdict import Result
+
+Axis = tuple[str, str]  # its sort and its name
+Facts = dict[Axis, Any]  # whole numbers as they are, and all else as text
+
+DTYPE, VARIANT, SUITE = ("case", "dtype"), ("case", "variant"), ("case", "suite")
+# Of the largest input.
+SIZE, LAST, FIRST, RANK = ("size", "size"), ("size", "last axis"), ("size", "first axis"), ("case", "rank")
+STRIDED = frozenset({"transposed", "strided", "padded", "expanded", "channels_last"})
+MAX_VALUES = 256  # that are remembered for one axis
+MAX_CANDIDATES = 60  # that are tried in threes
+
+
+class Condition(NamedTuple):
+    axes: tuple[Axis, ...]  # the first is its subject
+    holds: Callable[..., bool]  # given their values
+    noun: str
+    clause: str  # reads on from the noun
+    cost: float  # of two that fit the data, the cheaper is the likelier cause
+
+
+class Explanation(NamedTuple):
+    summary: str  # "every size that is no multiple of BLOCK, in all dtypes"; empty if the data shows nothing
+    contrasts: tuple[str, ...]  # "size: fails at 37 and 781; passes at 256"
+
+
+def facts(result: Result) -> Facts:
+    found: Facts = {DTYPE: result.dtype, VARIANT: result.variant}
+    if result.suite:
+        found[SUITE] = result.suite
+    if result.shapes:
+        shape = max(result.shapes.values(), key=math.prod)
+        found[SIZE], found[RANK] = math.prod(shape), len(shape)
+        if shape:
+            found[LAST], found[FIRST] = shape[-1], shape[0]
+    for sort, values in (("symbol", result.symbols), ("attr", result.attrs), ("config", result.config)):
+        for name, value in values.items():
+            found[sort, name] = value if type(value) is int else text.value(value)
+    return found
+
+
+class Study:
+    """One group of failures. Call `learn` with each of them, then `compare` with every case that got a verdict."""
+
+    def __init__(self) -> None:
+        self.values: dict[Axis, set[Any]] = {}  # among the failures
+        self.limits: dict[Axis, tuple[int, int]] = {}
+        self.dtypes: set[str] = set()  # among all cases
+        self.conditions: list[Condition] = []
+        self.tests: list[tuple[tuple[Axis, ...], Callable[..., int]]] = []
+        # Sets of conditions are bit masks.
+        self.refuted = 0
+        self.passes: Counter[int] = Counter()  # by the conditions that they break
+        self.passing: list[set[Any]] = []  # for each condition, the values with which a passing case breaks it
+
+    def learn(self, case: Facts) -> None:
+        for axis, value in case.items():
+            values = self.values.setdefault(axis, set())
+            if value not in values:
+                if len(values) < MAX_VALUES:
+                    values.add(value)
+                if type(value) is int:
+                    low, high = self.limits.get(axis, (value, value))
+                    self.limits[axis] = min(low, value), max(high, value)
+
+    def compare(self, case: Facts, *, passed: bool, member: bool) -> None:
+        self.dtypes.add(case[DTYPE])
+        if not (passed or member):
+            return
+        if not self.tests:
+            self._prepare()
+        broken = 0
+        for axes, test in self.tests:
+            broken |= test(passed, *map(case.get, axes))
+        if passed:
+            self.passes[broken] += 1
+        else:
+            self.refuted |= broken
+
+    def _prepare(self) -> None:
+        self.conditions = sorted(_candidates(self.values, self.limits), key=lambda c: (c.cost, c.axes, c.clause))
+        self.passing = [set() for _ in self.conditions]
+        self.tests = [(axes, self._test(axes)) for axes in {condition.axes for condition in self.conditions}]
+
+    def _test(self, axes: tuple[Axis, ...]) -> Callable[..., int]:
+        own = [(index, condition) for index, condition in enumerate(self.conditions) if condition.axes == axes]
+
+        @lru_cache(1024)
+        def test(passed: bool, *values: Any) -> int:
+            broken = [index for index, condition in own if None in values or not condition.holds(*values)]
+            for index in broken:
+                if passed and values[0] is not None and len(self.passing[index]) < MAX_VALUES:
+                    self.passing[index].add(values[0])
+            return sum(1 << index for index in broken)
+
+        return test
+
+    def explain(self) -> Explanation:
+        chosen = self._choose()
+        left = self._unexplained(chosen)
+        # The subject that reads best as a noun comes first, and the dtype last.
+        chosen.sort(key=lambda index: (self.conditions[index].axes[0][0] != "size", index))
+        conditions = [self.conditions[index] for index in chosen]
+        summary = _sentence(conditions, every=not left)
+        if all(condition.axes != (DTYPE,) for condition in conditions) and len(self.dtypes) > 1:
+            dtypes = self.values[DTYPE]
+            where = "in all dtypes" if dtypes == self.dtypes else f"in {_some(dtypes)}"
+            summary = f"{summary}, {where}" if summary else where
+        if chosen and left:
+            summary += f"; {left:,} such {'case passes' if left == 1 else 'cases pass'}"
+        contrasts: dict[Axis, str] = {}
+        for index, condition in zip(chosen, conditions, strict=True):
+            axis = condition.axes[0]
+            failing, passing = self.values[axis], self.passing[index]
+            if passing and not failing & passing:
+                contrasts.setdefault(axis, f"{axis[1]}: fails at {_some(failing)}; passes at {_some(passing)}")
+        return Explanation(summary, tuple(contrasts.values()))
+
+    def _unexplained(self, chosen: Iterable[int]) -> int:
+        """How many cases meet these conditions, and pass all the same."""
+        mask = sum(1 << index for index in chosen)
+        return sum(count for broken, count in self.passes.items() if not broken & mask)
+
+    def _choose(self) -> list[int]:
+        # For each condition, the sorts of passing case that it rules out. Of equals, the cheapest stays.
+        cheapest: dict[int, int] = {}
+        for index in range(len(self.conditions)):
+            if not self.refuted >> index & 1:
+                ruled_out = sum(1 << n for n, broken in enumerate(self.passes) if broken >> index & 1)
+                cheapest.setdefault(ruled_out, index)
+        cheapest.pop(0, None)
+        everything = (1 << len(self.passes)) - 1
+        complete = [
+            [cheapest[ruled_out] for ruled_out in some]
+            for count in (1, 2, 3)
+            for some in combinations(list(cheapest)[: MAX_CANDIDATES if count > 1 else None], count)
+            if reduce(operator.or_, some) == everything
+        ]
+        if complete:
+            return min(complete, key=lambda some: sum(self.conditions[index].cost for index in some))
+        # Nothing tells them apart in full: name up to two conditions, if each rules out a fair part of the rest.
+        chosen: list[int] = []
+        while cheapest and len(chosen) < 2:
+            best = min(cheapest.values(), key=lambda i: self._unexplained([*chosen, i]) * (4 + self.conditions[i].cost))
+            if self._unexplained([*chosen, best]) > self._unexplained(chosen) * 0.67:
+                break
+            chosen.append(best)
+        return chosen
+
+
+def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]]) -> Iterator[Condition]:
+    numeric = [axis for axis in limits if all(type(value) is int for value in seen[axis])]
+    for axis, values in seen.items():
+        sort, name = axis
+        is_size = axis in numeric and sort in ("size", "symbol")
+        noun = name if sort == "size" else "case"
+        if len(values) <= (3 if is_size else 6):
+            shown = _some(values, "or")
+            clause = f"in {shown}" if axis == DTYPE else f"of {shown}" if sort == "size" else f"with {name} {shown}"
+            cost = 2.4 + len(values) / 2 if is_size else 1 + len(values) / 4 + (axis in (RANK, SUITE))
+            yield Condition((axis,), values.__contains__, noun, clause, cost)
+        if axis in numeric and (is_size or len(values) > 1):
+            tiles = [other for other in numeric if other[0] == "config"] if is_size else []
+            noun, lead = (name, "that is") if sort == "size" else ("case", f"where {name} is")
+            for others, holds, words, cost in _number_tests(values, limits[axis], tiles, is_size):
+                tiebreak = {SIZE: 0.01, LAST: 0.02, FIRST: 0.03}.get(axis, 0)
+                yield Condition((axis, *others), _on_numbers(holds), noun, f"{lead} {words}", cost + tiebreak)
+    yield Condition((VARIANT,), _has_part(STRIDED), "case", "with a non-contiguous layout", 1.4)
+    for part in {part for variant in seen[VARIANT] for part in variant.split("+")}:
+        yield Condition((VARIANT,), _has_part(frozenset({part})), "case", f"with variant {part}", 1.3)
+
+
+_NumberTest = tuple[tuple[Axis, ...], Callable[..., bool], str, float]
+
+
+def _number_tests(values: set[int], limits: tuple[int, int], tiles: list[Axis], is_size: bool) -> Iterator[_NumberTest]:
+    low, high = limits
+    for tile in tiles:
+        yield (tile,), lambda n, tile: tile > 0 and n % tile != 0, f"no multiple of {tile[1]}", 1
+        yield (tile,), operator.gt, f"above {tile[1]}", 1.5
+        if len(values) > 1:
+            yield (tile,), operator.lt, f"below {tile[1]}", 1.9
+            yield (tile,), lambda n, tile: tile > 0 and n % tile == 0, f"a multiple of {tile[1]}", 1.9
+    if len(values) == 1:
+        return  # one value shows no pattern
+    yield (), low.__le__, f"{low} or more", 2
+    yield (), high.__ge__, f"{high} or less", 2.2
+    if is_size:
+        yield (), lambda n: n & (n - 1) != 0, "no power of two", 2.3
+        for power in range(1, 13):
+            # Where several fit, the largest says the most about the multiples.
+            step, cost = 1 << power, 2.1 - power / 1000
+            yield (), _divides(step, False), "odd" if step == 2 else f"no multiple of {step}", cost
+            yield (), _divides(step, True), "even" if step == 2 else f"a multiple of {step}", cost + 0.4
+
+
+def _divides(step: int, wanted: bool) -> Callable[[int], bool]:
+    return lambda n: (n % step == 0) == wanted
+
+
+def _on_numbers(holds: Callable[..., bool]) -> Callable[..., bool]:
+    return lambda *values: all(type(value) is int for value in values) and holds(*values)
+
+
+def _has_part(parts: frozenset[str]) -> Callable[[str], bool]:
+    return lambda variant: not parts.isdisjoint(variant.split("+"))
+
+
+def _some(values: Iterable[Any], last: str = "and") -> str:
+    ordered = sorted(values, key=lambda v: (v, b"") if type(v) is int else (math.inf, text.natural(v)))
+    return text.listed([text.cut(str(value), 40) for value in ordered], last)
+
+
+def _sentence(conditions: Sequence[Condition], every: bool) -> str:
+    if not conditions:
+        return ""
+    first, *rest = sorted(conditions, key=lambda condition: condition.axes == (DTYPE,))
+    if every:
+        opening = f"every {first.noun} {first.clause}"
+    else:
+        opening = f"only {first.clause}" if first.noun == "case" else f"only with a {first.noun} {first.clause}"
+    return ", ".join([opening, *(c.clause if c.noun == "case" else f"with a {c.noun} {c.clause}" for c in rest)])

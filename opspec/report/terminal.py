@@ -1,0 +1,158 @@
+"""What a run shows in the terminal: a progress bar, then the table, the failures and the totals."""
+
+from __future__ import annotations
+
+import os
+import sys
+import textwrap
+import time
+from collections.abc import Iterator
+from itertools import islice
+
+from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.style import Style
+from rich.text import Text
+
+from opspec.report import findings, overview, table, text
+from opspec.report.store import Results
+from opspec.report.table import STYLES
+from opspec.verdict import BAD, Result
+
+
+class Terminal(Console):
+    """A console that takes all text literally, and outlives a closed pipe."""
+
+    def __init__(self, stderr: bool = False) -> None:
+        super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
+        if reconfigure := getattr(self.file, "reconfigure", None):
+            reconfigure(errors="backslashreplace")
+
+    def on_broken_pipe(self) -> None:
+        # Rich would exit here, but the report files and the exit status are still due.
+        self.quiet = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
+
+
+class Progress:
+    """A bar on standard error, if that is a terminal. A thread draws it, so `advance` only counts."""
+
+    def __init__(self, total: int, quiet: bool = False) -> None:
+        self.total, self.done, self.bad = total, 0, 0
+        self.started = time.monotonic()
+        self.live = None
+        if not quiet and sys.stderr and sys.stderr.isatty():
+            from rich.live import Live
+
+            self.console = Terminal(stderr=True)
+            self.live = Live(console=self.console, get_renderable=self._draw, transient=True, redirect_stdout=False)
+
+    def __enter__(self) -> Progress:
+        if self.live:
+            self.live.start(refresh=True)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.live:
+            self.live.stop()
+
+    def advance(self, result: Result) -> None:
+        self.done += 1
+        self.bad += result.status in BAD
+
+    def _draw(self) -> Text:
+        minutes, seconds = divmod(int(time.monotonic() - self.started), 60)
+        width = max(self.console.width - 50, 10)
+        filled = width * min(self.done, self.total) // max(self.total, 1)
+        full, empty = "#-" if self.console.options.ascii_only else "━─"
+        return Text.assemble(
+            (full * filled, "red" if self.bad else "green"),
+            (empty * (width - filled), "dim"),
+            f" {self.done:,}/{self.total:,}  {minutes}:{seconds:02}",
+            (f"  {self.bad:,} failed" if self.bad else "", STYLES["fail"]),
+            no_wrap=True,
+        )
+
+
+def show(results: Results, verbosity: int = 0, console: Console | None = None) -> None:
+    """Below 0, only the failures and the totals. Above 0, a line for each case too, and more of every list."""
+    console = console or Terminal()
+    verbose = verbosity > 0
+    if verbose and results:
+        _show_cases(console, results)
+    if verbosity >= 0:
+        for part in table.tables(results.rows, console.width):
+            console.print(part)
+            console.print()
+        _print(console, _remarks(results, 100 if verbose else 5, console.width))
+    for finding in findings.findings(results, causes=20 if verbose else 3):
+        _print(console, _finding(finding, 200 if verbose else 12, console.width))
+    _print(console, _totals(results))
+
+
+def _print(console: Console, lines: Iterator[Text]) -> None:
+    # Rich must not wrap: a command has to survive being copied.
+    for line in lines:
+        console.print(line, soft_wrap=True)
+
+
+def _show_cases(console: Console, results: Results) -> None:
+    """Bare segments, since laying out a table of 20,000 rows takes rich many seconds."""
+    labels = {status: Segment(f"{status.upper():<6}", Style.parse(style)) for status, style in STYLES.items()}
+    console.print(Text(f"{'':<6}{'ulps':>7} {'ms':>8}  case", "bold"))
+    cases = iter(results)
+    while not console.quiet and (batch := list(islice(cases, 1000))):
+        segments = []
+        for result in batch:
+            line = f"{text.ulps(result.ulps):>7} {result.seconds * 1000:8.1f}  {result.id}"
+            if result.status != "pass":
+                line += f"  {f'{result.kind}: ' if result.kind else ''}{text.cut(text.first_line(result.message), 200)}"
+            segments += [labels[result.status], Segment(text.inline(line) + "\n")]
+        console.print(Segments(segments), crop=False)
+    console.print()
+
+
+def _wrapped(lead: Text, words: str, width: int, indent: int) -> Iterator[Text]:
+    """The words after the lead, with further lines indented."""
+    hold = "\0" * lead.cell_len  # keeps the lead's place; safe text has no such character
+    lines = textwrap.wrap(
+        hold + words, max(width, 20), subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+    )
+    yield Text.assemble(lead, lines[0].lstrip("\0") if lines else "")
+    yield from map(Text, lines[1:])
+
+
+def _remarks(results: Results, limit: int, width: int) -> Iterator[Text]:
+    lines: list[Text] = []
+    for topic, heading in overview.TOPICS.items():
+        if found := list(overview.remarks(results, topic, limit)):
+            lines.append(Text(heading, {"skip": STYLES["skip"], "xfail": STYLES["xfail"]}.get(topic, "bold")))
+            digits = max(len(count) for count, _ in found)
+            for count, words in found:
+                lines += _wrapped(Text(f"  {count:>{digits}}  "), words, width, digits + 4)
+    if unjudged := overview.unjudged(results):
+        lines += _wrapped(Text(), unjudged, width, 2)
+    yield from [*lines, Text()] if lines else []
+
+
+def _finding(finding: findings.Finding, limit: int, width: int) -> Iterator[Text]:
+    result = finding.result
+    lead = Text.assemble((overview.WORDS[result.status], STYLES[result.status]), " ", (finding.title, "bold"), "   ")
+    yield from _wrapped(lead, finding.headline, width, 4)
+    for contrast in finding.contrasts:
+        yield from (Text(line.plain, "dim") for line in _wrapped(Text("  "), contrast, width, 4))
+    kind = Text.assemble("  ", (f"{text.inline(result.kind)}: " if result.kind else "", STYLES[result.status]))
+    yield from _wrapped(kind, text.inline(text.first_line(findings.message(result))), width, 4)
+    yield from (Text(f"    {line}".rstrip()) for line in findings.details(result, limit))
+    yield Text.assemble("  ", (finding.rerun, "cyan"))
+    yield Text()
+    if finding.rest:
+        yield from _wrapped(Text(), finding.rest + ("; -v shows more" if limit <= 12 else ""), width, 2)
+        yield Text()
+
+
+def _totals(results: Results) -> Iterator[Text]:
+    yield from (Text(line, "bold yellow") for line in overview.warnings(results))
+    if results:
+        counts = Text(", ").join(Text(words, STYLES[status]) for status, words in overview.totals(results))
+        yield Text(" ").join(part for part in (counts, Text(overview.setting(results), "dim")) if part)
