@@ -1,0 +1,1 @@
+"""Op specs without kernels, for `opspec check` and `extends`."""

@@ -1,0 +1,78 @@
+# A scale that is a power of two divides exactly, so a kernel may as well multiply by its reciprocal.
+op: _static_scale
+extends: _unary
+inputs: {x: {values: {normal: [0, 3]}, domain: [-inf, inf], grad: false}}
+---
+# No row is all zeros, where kernels differ in the scale that they choose.
+op: _row_scale
+inputs:
+  x:
+    shape: [M, N]
+    domain: [-6e4, 6e4]
+    values: {python: "torch.where(x.abs().amax(-1, keepdim=True) < 1e-8, 1, x)"}
+    grad: false
+shapes: [{M: 37, N: 20}, {M: 4, N: 1024}, {M: 2, N: 8209}]
+where: N > 0
+dtypes: [floats]
+variants: all
+---
+op: quantize_int8
+extends: _static_scale
+description: round(x / scale) + zero_point, saturated to int8
+golden: (torch.round(x.float() / scale) + zero_point).clamp(-128, 127).to(torch.int8)
+attrs: [{scale: 0.0625, zero_point: 3}]
+---
+op: quantize_float8
+extends: _static_scale
+description: x / scale, saturated to float8_e4m3fn
+golden: (x.float() / scale).clamp(-448, 448).to(torch.float8_e4m3fn)
+attrs: {scale: [0.015625]}
+---
+op: quantize_int8_per_row
+extends: _row_scale
+description: int8 values and a float32 scale for each row, which maps its largest magnitude to 127
+golden: opspec.catalog.goldens:quantize_int8_per_row
+outputs:
+  # Near a tie, either neighbour is right.
+  q: {check: "(q.float() - x.float() / golden.scale).abs() <= 0.5001"}
+  scale: {}
+---
+op: quantize_float8_per_row
+extends: _row_scale
+description: float8_e4m3fn values and a float32 scale for each row, which maps its largest magnitude to 448
+golden: opspec.catalog.goldens:quantize_float8_per_row
+outputs:
+  # As near to x / scale as the golden's value is, but for float32's rounding of that quotient.
+  q:
+    check: >-
+      (q.float() - x.float() / golden.scale).abs()
+      <= (golden.q.float() - x.float() / golden.scale).abs() + 1e-6 * golden.q.float().abs() + 1e-8
+  scale: {}
+---
+op: dequantize_int8
+description: int8 values times a scale for each row, in the scale's dtype
+golden: q.to(scale.dtype) * scale
+inputs:
+  q: {shape: [M, N], dtype: int8}
+  scale: {shape: [M, 1], values: {uniform: [0.001, 0.1]}, domain: [0, 500]}
+shapes: [{M: 37, N: 20}, {M: 4, N: 1027}]
+dtypes: [floats]
+variants: all
+---
+op: int8_mm
+extends: _product_of_matrices
+description: The product of two int8 matrices, in int32
+golden: (x.double() @ y.double()).to(torch.int32)
+dtypes: [int8]
+---
+op: float8_mm
+extends: _product_of_matrices
+description: The product of two float8 matrices and their float32 scales, in bfloat16
+golden: (x.float() @ y.float() * scale_x * scale_y).to(torch.bfloat16)
+inputs:
+  scale_x: {shape: [], dtype: float32, values: {uniform: [0.1, 2]}, vary: false, grad: false}
+  scale_y: {shape: [], dtype: float32, values: {uniform: [0.1, 2]}, vary: false, grad: false}
+  x: {grad: false}
+  y: {grad: false}
+shapes: [{M: 5, K: 32, N: 16}, {M: 130, K: 64, N: 80}, {M: 3, K: 2064, N: 16}]
+dtypes: [float8_e4m3fn]

@@ -1,0 +1,7 @@
+op: liger_layer_norm
+extends: layer_norm
+description: Liger-Kernel's layer norm, forward and backward
+requires: [liger_kernel, cuda]
+kernels:
+  liger: {python: "liger_kernel.transformers.functional:liger_layer_norm", args: "x, weight, bias, eps"}
+variants: [all, grad]

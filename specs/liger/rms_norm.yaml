@@ -1,0 +1,8 @@
+op: liger_rms_norm
+extends: rms_norm
+description: Liger-Kernel's RMS norm, forward and backward
+requires: [liger_kernel, cuda]
+kernels:
+  # By default the backward overwrites the upstream gradient.
+  liger: {python: "liger_kernel.transformers.functional:liger_rms_norm", args: "x, weight, eps, in_place=False"}
+variants: [all, grad]

@@ -1,0 +1,9 @@
+op: liger_swiglu
+extends: swiglu
+description: Liger-Kernel's SwiGLU, forward and backward
+requires: [liger_kernel, cuda]
+kernels:
+  liger: liger_kernel.transformers.functional:liger_swiglu
+# The backward stores the gradients in the inputs.
+inputs: {gate: {scratch: true}, up: {scratch: true}}
+variants: [all, grad]
