@@ -1,0 +1,3 @@
+from opspec.cli import main
+
+main()

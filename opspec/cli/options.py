@@ -1,0 +1,134 @@
+"""Options that several commands share. Each decorator folds its options into one or two values."""
+
+from __future__ import annotations
+
+import functools
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from opspec import dtypes
+from opspec.plan.selection import Selection
+
+Command = Callable[..., Any]
+Decorator = Callable[[Command], Command]
+REPORTS = {"json": "JSON", "junit": "JUnit XML", "html": "HTML", "markdown": "Markdown"}
+
+
+@dataclass(frozen=True)
+class Where:
+    """Where and how cases run. None stands for an option that was not given."""
+
+    device: str | None = None
+    jobs: int | None = None
+    seed: int | None = None
+    timeout: float | None = None
+    scheduler: str | None = None
+
+
+def _folded(command: Command, fold: Callable[[dict[str, Any]], None], *options: Decorator) -> Command:
+    @functools.wraps(command)
+    def wrapper(**values: Any) -> Any:
+        fold(values)
+        return command(**values)
+
+    return functools.reduce(lambda inner, option: option(inner), reversed(options), wrapper)  # type: ignore[arg-type]
+
+
+def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip() for value in values for name in value.split(","))
+
+
+def _dtypes(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
+    found: list[str] = []
+    for spelling in _names(ctx, param, values):
+        if spelling.lower() in dtypes.GROUPS:
+            found += dtypes.GROUPS[spelling.lower()]
+        elif name := dtypes.canonical(spelling):
+            found.append(name)
+        else:
+            import difflib
+
+            near = difflib.get_close_matches(spelling.lower(), [*dtypes.ITEMSIZE, *dtypes.GROUPS], 1)
+            raise click.BadParameter(f"unknown dtype {spelling!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
+    return tuple(found)
+
+
+def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:
+    if value is None:
+        return None
+    match = re.fullmatch(r"(\d{1,9})/(\d{1,9})", value.strip())
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise click.BadParameter(f"{value!r} is not I/N with I from 1 to N, such as 1/4")
+    return int(match[1]), int(match[2])
+
+
+def _seconds(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not 0 < value < math.inf:
+        raise click.BadParameter(f"{value:g} is not a positive number of seconds")
+    return value
+
+
+def selection_options(command: Command) -> Command:
+    """Passes `selection: Selection`."""
+
+    def fold(values: dict[str, Any]) -> None:
+        names = ("text", "ids", "dtypes", "variants", "tags", "shard")
+        values["selection"] = Selection(**{name: values.pop(name) for name in names})
+
+    many = functools.partial(click.option, multiple=True)
+    return _folded(
+        command,
+        fold,
+        many("-k", "text", metavar="TEXT", help="Only cases whose id contains TEXT."),
+        many("--case", "ids", metavar="ID", help="Only this case."),
+        many("--dtype", "dtypes", metavar="NAME", callback=_dtypes, help="Only this dtype, or floats or ints."),
+        many("--variant", "variants", metavar="NAME", callback=_names, help="Only this variant or group."),
+        many("--tag", "tags", metavar="NAME", callback=_names, help="Only specs with this tag."),
+        click.option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, counted from 1."),
+    )
+
+
+def report_options(command: Command) -> Command:
+    """Passes `reports: dict[format, Path]` and `verbosity`: -1, 0 or 1."""
+
+    def fold(values: dict[str, Any]) -> None:
+        values["reports"] = {name: path for name in REPORTS if (path := values.pop(name)) is not None}
+        values["verbosity"] = values.pop("verbose") - values.pop("quiet")
+
+    file = click.Path(dir_okay=False, readable=False, path_type=Path)
+    return _folded(
+        command,
+        fold,
+        *(click.option(f"--{name}", type=file, help=f"Write a report in {title}.") for name, title in REPORTS.items()),
+        click.option("-v", "--verbose", is_flag=True, help="Show a row for each case."),
+        click.option("-q", "--quiet", is_flag=True, help="Show only failures and the totals."),
+    )
+
+
+def where_options(command: Command) -> Command:
+    """Passes `where: Where`."""
+
+    def fold(values: dict[str, Any]) -> None:
+        values["where"] = Where(*(values.pop(name) for name in ("device", "jobs", "seed", "timeout", "scheduler")))
+
+    return _folded(
+        command,
+        fold,
+        click.option("--device", metavar="NAME", help="A torch device. Default: the accelerator, or else cpu."),
+        click.option("-j", "--jobs", metavar="N", type=click.IntRange(1), help="Workers. Default: one a core."),
+        click.option("--seed", metavar="N", type=int, help="Changes the inputs of all cases. Default: 0."),
+        click.option("--timeout", metavar="S", type=float, callback=_seconds, help="Seconds for one case."),
+        click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster that has this scheduler."),
+    )
+
+
+spec_paths: Decorator = click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
+kernel_option: Decorator = click.option("--kernel", metavar="REFERENCE", help="Test this kernel, not the spec's.")

@@ -1,0 +1,100 @@
+"""`opspec run`."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from opspec.cli import Refusal, flow, options
+from opspec.cli.options import Command, Where
+from opspec.plan.selection import Selection
+from opspec.run import launch
+from opspec.run.history import History
+
+if TYPE_CHECKING:
+    from opspec.report.store import Results
+    from opspec.spec.load import Spec
+
+
+def run_options(command: Command) -> Command:
+    """All that `run_specs` takes from the command line."""
+    folder = click.Path(file_okay=False, path_type=Path)
+    decorators: list[options.Decorator] = [
+        options.selection_options,
+        click.option("--last-failed", is_flag=True, help="Only the cases that failed when last run from here."),
+        options.where_options,
+        click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure."),
+        click.option("--max-failures", metavar="N", type=click.IntRange(1), help="Stop each kernel at N failures."),
+        click.option("--shrink", is_flag=True, help="Look for a small input that fails in the same way."),
+        click.option("--dump", metavar="DIR", type=folder, help="Save failing inputs, and a script that reruns them."),
+        options.report_options,
+    ]
+    return functools.reduce(lambda inner, decorator: decorator(inner), reversed(decorators), command)
+
+
+def _writable_folder(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise Refusal(f"--dump: cannot write to {path}: {error.strerror}") from None
+    return path.absolute()
+
+
+def run_specs(
+    load: Callable[[], Sequence[Spec]],
+    *,
+    selection: Selection,
+    where: Where,
+    reports: Mapping[str, Path],
+    verbosity: int,
+    last_failed: bool,
+    exit_first: bool,
+    max_failures: int | None,
+    shrink: bool,
+    dump: Path | None,
+    kernel: str | None = None,
+    advise: Callable[[Results], str] = lambda results: "",
+) -> None:
+    history = History(Path.cwd())
+    if last_failed and where.seed is None:
+        where = dataclasses.replace(where, seed=history.seed)
+    with flow.start(where, reports, dump=dump and _writable_folder(dump), thorough=bool(selection.ids)) as pool:
+        specs = load()
+        launch.require_kernels(specs)
+        total, units = launch.plan(pool, specs, selection)
+        if last_failed:
+            if failed := history.narrow(specs, selection, pool.environment["device"]):
+                total, units = sum(len(unit.cases) for unit in failed), iter(failed)
+            else:
+                click.echo("None of these cases failed last time: running them all.", err=True)
+        stream = history.follow(pool.run(units, max_failures, exit_first=exit_first), pool.settings.seed)
+        results = flow.collect(pool, stream, total, selection, verbosity, kernel)
+        if shrink and not results.interrupted:
+            from opspec.run.shrink import shrink as shrink_failures
+
+            with flow.on_signal(pool.interrupt):
+                shrink_failures(pool, specs, results)
+            results.interrupted = pool.interrupted
+    flow.finish(results, reports, verbosity, advise(results))
+
+
+@click.command()
+@options.spec_paths
+@options.kernel_option
+@run_options
+def command(paths: tuple[Path, ...], kernel: str | None, **given: Any) -> None:
+    """Run the specs in these files and folders."""
+
+    def load() -> Sequence[Spec]:
+        from opspec.spec.load import load
+
+        return load(paths, kernel=kernel)
+
+    run_specs(load, kernel=kernel, **given)

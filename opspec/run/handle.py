@@ -1,0 +1,233 @@
+"""One worker, from outside: give it units, read its verdicts, and find whom to blame if it dies or hangs."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import fcntl
+import os
+import pickle
+import re
+import select
+import signal
+import socket
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from time import monotonic
+from typing import Any, NamedTuple
+
+from opspec.plan.case import Case, Cell, Unit
+from opspec.run import wire
+from opspec.run.job import Settings
+from opspec.run.ledger import HANG, expect
+from opspec.verdict import Verdict
+
+TICK = 0.05
+TRACE_SIGNAL = signal.SIGUSR2  # a worker prints where it is, and dies
+# A short timeout is meant for the kernel, not for a compiler or a float64 golden.
+LEAST_SECONDS = {"kernel": 0.0, "input": 120.0, "golden": 120.0, "load": 600.0}
+_CULPRITS = {"kernel": "the kernel", "input": "making the inputs", "golden": "the golden", "load": "loading"}
+_OWN_FRAMES = re.compile(
+    rf'^(  File "({re.escape(str(Path(__file__).parents[1]) + os.sep)}|<string>).*|Extension modules: .*)\n?', re.M
+)
+
+Outcome = tuple[Cell, Case, Verdict]
+
+
+class Hello(NamedTuple):
+    """A worker's first order."""
+
+    device: str | None
+    threads: int = 1
+    describe: bool = False  # only say what the device is
+
+
+class Batch(NamedTuple):
+    units: Sequence[Unit]
+    settings: Settings
+    careful: bool  # hand the rest back after a failure, since it may be the last that is allowed
+
+
+def blame(phase: str, kind: str, what: str) -> Verdict:
+    message = f"{_CULPRITS[phase]} {what}"
+    cause = f"{_CULPRITS[phase]} {HANG}" if kind == "timeout" else message
+    return Verdict("fail", kind, message, cause) if phase == "kernel" else Verdict("error", phase, message, cause)
+
+
+def wait(handles: Iterable[Handle], seconds: float = TICK) -> None:
+    """Until one of them has news."""
+    poll = select.poll()
+    for handle in handles:
+        poll.register(handle.line, select.POLLIN)
+    poll.poll(seconds * 1000)
+
+
+class Handle:
+    def __init__(self, door: socket.socket, hello: Hello, preload: tuple[str, ...] = ()) -> None:
+        self.device = hello.device
+        self.busy = False
+        self.gone = False
+        self.delivered = 0
+        self._last_words = ""
+        self._units: deque[Unit] = deque()
+        self._next = 0  # the case of the first unit whose verdict is due
+        self._timeout: float | None = None
+        self._buffer = bytearray()
+        with contextlib.ExitStack() as kept, contextlib.ExitStack() as given:
+            self.line, far = socket.socketpair()
+            kept.enter_context(self.line)
+            given.enter_context(far)
+            self._pipe, pipe = os.pipe()
+            kept.callback(os.close, self._pipe)
+            given.callback(os.close, pipe)
+            os.set_blocking(self._pipe, False)
+            board = given.enter_context(tempfile.TemporaryFile(buffering=0))
+            board.write(bytes(wire.BOARD_BYTES))
+            self._board = wire.open_board(board.fileno())
+            self._printed = kept.enter_context(tempfile.TemporaryFile()).fileno()
+            fcntl.fcntl(self._printed, fcntl.F_SETFL, os.O_APPEND)  # writers go on at its end after it is cut short
+            with contextlib.suppress(ConnectionError):  # with no server, this is a worker that died at birth
+                wire.request_worker(door, wire.Ends(far.fileno(), pipe, board.fileno(), self._printed), preload)
+            self._resources = kept.pop_all()
+        self._send(hello)
+
+    def __enter__(self) -> Handle:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Hang up, at which the server kills the worker and all that it started."""
+        if self.line.fileno() >= 0:
+            with contextlib.suppress(OSError):
+                self.line.shutdown(socket.SHUT_RDWR)
+        self._resources.close()
+        self.gone, self.busy = True, False
+
+    def _send(self, order: Hello | Batch) -> None:
+        with contextlib.suppress(ConnectionError):  # `read` will find it dead
+            self.line.sendall(pickle.dumps(order, pickle.HIGHEST_PROTOCOL))
+
+    def give(self, units: Sequence[Unit], settings: Settings, careful: bool = False) -> None:
+        self._units.extend(units)
+        self._timeout, self.busy = settings.timeout, True
+        self._send(Batch(units, dataclasses.replace(settings, device=self.device), careful))
+
+    def take_back(self) -> list[Unit]:
+        """What a worker that is no longer busy has left undone."""
+        units = list(self._units)
+        if self._next:
+            units[0] = units[0]._replace(cases=units[0].cases[self._next :])
+        self._units.clear()
+        self._next = 0
+        return units
+
+    def due(self) -> tuple[Cell, Case] | None:
+        return (self._units[0].cell, self._units[0].cases[self._next]) if self._units else None
+
+    def _settle(self, verdict: Verdict) -> Outcome:
+        cell, cases, _ = self._units[0]
+        case = cases[self._next]
+        self._next += 1
+        if self._next == len(cases):
+            self._units.popleft()
+            self._next = 0
+        self.delivered += 1
+        return cell, case, verdict
+
+    def _is_dead(self) -> bool:
+        try:
+            while self.line.recv(4096, socket.MSG_DONTWAIT):
+                pass
+        except BlockingIOError:
+            return False
+        except ConnectionError:
+            pass
+        return True
+
+    def _records(self) -> list[Any]:
+        with contextlib.suppress(BlockingIOError):
+            while data := os.read(self._pipe, 1 << 16):
+                self._buffer += data
+        return wire.take_records(self._buffer)
+
+    def _outcomes(self) -> list[Outcome]:
+        outcomes = []
+        for record in self._records():
+            if isinstance(record, tuple):
+                outcomes.append(self._settle(tuple.__new__(Verdict, record)))
+            else:
+                self.busy, self.gone = False, record == wire.RETIRED
+        return outcomes
+
+    def _clock(self) -> tuple[str | None, float]:
+        return wire.PHASES[int(self._board[wire.PHASE])], self._board[wire.SINCE]
+
+    def _limit(self, phase: str) -> float:
+        return max(self._timeout or self._units[0].cell.op.timeout, LEAST_SECONDS[phase])
+
+    def read(self) -> list[Outcome]:
+        """The verdicts that have come since the last call, with one for the case in flight if it died or hung."""
+        dead = self._is_dead()
+        outcomes = self._outcomes()
+        phase, since = clock = self._clock()
+        if dead:
+            if phase and self._units:
+                outcomes.append(self._condemn(blame(phase, "crash", self.ending()), since))
+        elif phase and self._units and monotonic() - since > self._limit(phase) and clock == self._clock():
+            verdict = blame(phase, "timeout", f"{HANG} of {self._limit(phase):g} s")
+            self._trace()
+            late = self._outcomes()  # it may have finished just then
+            outcomes += late or [self._condemn(verdict, since)]
+            dead = True
+        if dead or self.gone:
+            self._last_words = self.printed()
+            self.close()
+        return outcomes
+
+    def _trace(self) -> None:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(int(self._board[wire.PID]), TRACE_SIGNAL)
+        deadline = monotonic() + 1
+        while not self._is_dead() and monotonic() < deadline:
+            wait([self])
+
+    def _condemn(self, verdict: Verdict, since: float) -> Outcome:
+        cell, case, verdict = self._settle(verdict._replace(seconds=monotonic() - since, printed=self.printed()))
+        return cell, case, expect(case.xfail, verdict) if case.xfail else verdict
+
+    def printed(self) -> str:
+        return _OWN_FRAMES.sub("", wire.read_printed(self._printed))
+
+    def ending(self) -> str:
+        status = int(self._board[wire.STATUS]) if self._board[wire.ENDED] else -signal.SIGKILL
+        if status >= 0:
+            return f"ended its process with exit status {status}"
+        if status == -signal.SIGKILL:
+            return "was killed by SIGKILL: from outside, or for want of memory"
+        name = next((known.name for known in signal.Signals if known == -status), f"signal {-status}")
+        return f"died of {name} ({signal.strsignal(-status)})"
+
+    def give_up(self) -> Outcome:
+        """Settle the case that is due, when the worker died before it came to it."""
+        message = f"the worker {self.ending()} before it began the case"
+        return self._settle(Verdict("error", "load", message, message, printed=self._last_words))
+
+    def run_one(self, unit: Unit, settings: Settings) -> Verdict:
+        self.give([unit._replace(cases=(unit.cases[0]._replace(xfail=None),))], settings)
+        while not self.gone:
+            wait([self])
+            if outcomes := self.read():
+                return outcomes[0][2]
+        return self.give_up()[2]
+
+    def answer(self) -> Any:
+        """The one record that a describing worker sends; None if it died."""
+        while True:
+            dead = self._is_dead()
+            if (records := self._records()) or dead:
+                return records[0] if records else None
+            wait([self])

@@ -1,0 +1,67 @@
+"""Which cases failed when they last ran from a folder, for `--last-failed`."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from opspec.backends.cache import cache_dir, digest
+from opspec.run.ledger import NOT_RUN
+from opspec.verdict import BAD, Result
+
+if TYPE_CHECKING:
+    from opspec.plan.case import Unit
+    from opspec.plan.selection import Selection
+    from opspec.spec.load import Spec
+
+
+class History:
+    """Only a convenience, so a file that cannot be read or written never stops a run."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = cache_dir() / "last-failed" / f"{digest(os.fsencode(folder))}.json"
+        self.failed, self.seed = self._read()
+
+    def _read(self) -> tuple[set[str], int]:
+        try:
+            state = json.loads(self._path.read_bytes())
+            return set(state["failed"]), int(state["seed"])
+        except (OSError, ValueError, LookupError, TypeError):
+            return set(), 0
+
+    def narrow(self, specs: Sequence[Spec], selection: Selection, device: str) -> list[Unit]:
+        """The selected cases that failed."""
+        from opspec.plan.matrix import units
+
+        return [
+            unit._replace(cases=cases)
+            for unit in (units(specs, selection, device) if self.failed else ())
+            if (cases := tuple(case for case in unit.cases if case.id in self.failed))
+        ]
+
+    def follow(self, results: Iterable[Result], seed: int) -> Iterator[Result]:
+        """Pass `results` on, and remember them. A case that did not run keeps its record."""
+        failed, mended = set(), set()
+        for result in results:
+            if result.status in BAD:
+                failed.add(result.id)
+            elif result.id in self.failed and not result.message.startswith(NOT_RUN):
+                mended.add(result.id)
+            yield result
+        if failed or mended:
+            known, known_seed = self._read()  # another run may have ended meanwhile
+            self._write({"failed": sorted(known - mended | failed), "seed": seed if failed else known_seed})
+
+    def _write(self, state: object) -> None:
+        draft = self._path.with_suffix(f".{os.getpid()}")
+        with contextlib.suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                draft.write_text(json.dumps(state), encoding="ascii")
+                draft.replace(self._path)
+            finally:
+                draft.unlink(missing_ok=True)

@@ -1,0 +1,76 @@
+"""Starts and stops the fork server. Light to import, since the server's own imports are the longest wait of a run."""
+
+from __future__ import annotations
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+DEFAULT_JOB = "opspec.run.unit:run_unit"
+# The working directory comes last on the path, so that a user's select.py does not replace Python's.
+_START = "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; from opspec.run.forks import serve; serve()"
+
+
+class Unusable(Exception):
+    """No case can run: the device, the cluster or the installation is at fault."""
+
+
+class Server:
+    """A process that imports torch once, touches no device, and forks a worker for whoever knocks at `door`.
+
+    It ends, and takes all its descendants along, when this process closes its standard input or dies.
+    """
+
+    def __init__(self, job: str = DEFAULT_JOB) -> None:
+        self.environments: dict[str | None, dict[str, Any]] = {}  # by device, as its workers described them
+        self._module = job.partition(":")[0]
+        self._start()
+
+    def _start(self) -> None:
+        self._door, inside = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        here = str(Path.cwd())
+        path = [*(entry for entry in sys.path if entry not in ("", here)), here]
+        fds = (inside.fileno(), self._door.fileno())
+        with inside:
+            # -u unbuffers C's stdio as well as Python's, so what was printed is there after a crash.
+            self._process = subprocess.Popen(
+                [sys.executable, "-u", "-c", _START, f"{fds[0]},{fds[1]}", self._module, *path],
+                stdin=subprocess.PIPE,
+                stdout=self._log,
+                stderr=self._log,
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace"},
+                pass_fds=fds,
+                start_new_session=True,  # Ctrl-C is for the parent, which knows what to do with it
+            )
+
+    def door(self) -> socket.socket:
+        if self._process.poll() is not None:
+            self.close()
+            self._start()
+        return self._door
+
+    def log(self) -> str:
+        return os.pread(self._log.fileno(), 1 << 16, 0).decode(errors="replace")
+
+    def close(self) -> None:
+        assert self._process.stdin
+        self._process.stdin.close()
+        self._door.close()
+        self._log.close()
+        try:
+            # Until it has described a device it may still be importing, and has nothing to clear up.
+            self._process.wait(10 if self.environments else 0.05)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def __enter__(self) -> Server:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

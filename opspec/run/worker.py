@@ -1,0 +1,152 @@
+"""Inside a worker: run each batch's units through the job, and send the verdicts back."""
+
+from __future__ import annotations
+
+import faulthandler
+import os
+import pickle
+import pkgutil
+import socket
+import traceback
+from functools import cache
+from time import monotonic
+from typing import NoReturn
+
+from opspec.plan.case import Case, Unit
+from opspec.run import wire
+from opspec.run.handle import TRACE_SIGNAL, Batch, Handle, Hello, blame
+from opspec.run.job import Job, Phase, Settings
+from opspec.run.ledger import expect
+from opspec.verdict import BAD, Stop, Verdict
+
+BATCH_SECONDS = 0.2  # then the rest is handed back, for whichever worker is free
+_CODES = {phase: float(code) for code, phase in enumerate(wire.PHASES)}
+
+
+@cache
+def _job(name: str) -> Job:
+    job: Job = pkgutil.resolve_name(name)
+    return job
+
+
+class _Worker:
+    """The `Host` that jobs see."""
+
+    def __init__(self, ends: wire.Ends, line: socket.socket, door: socket.socket, hello: Hello) -> None:
+        self.ends, self.line, self.door, self.hello = ends, line, door, hello
+        self.board = wire.open_board(ends.board)
+        self.board[wire.PID] = float(os.getpid())
+        self.spoiled = self.forked = False
+        os.register_at_fork(after_in_child=self._disown)
+
+    def _disown(self) -> None:
+        """A kernel's fork that returns must not speak for this worker."""
+        self.forked = True
+        self.board = memoryview(bytearray(wire.BOARD_BYTES)).cast("d")
+
+    def enter(self, phase: Phase | None) -> None:
+        board = self.board
+        board[wire.SINCE] = monotonic()  # first, so that a new phase is never seen with an old clock
+        board[wire.PHASE] = _CODES[phase]
+
+    def alone(self, unit: Unit, settings: Settings) -> Verdict:
+        phase, self.board[wire.PHASE] = self.board[wire.PHASE], _CODES[None]
+        try:
+            with Handle(self.door, self.hello) as other:
+                return other.run_one(unit, settings)
+        finally:
+            self.board[wire.SINCE] = monotonic()
+            self.board[wire.PHASE] = phase
+
+    def retire(self) -> None:
+        self.spoiled = True
+
+    def run(self, batch: Batch) -> None:
+        deadline = monotonic() + BATCH_SECONDS
+        for unit in batch.units:
+            if not self._run_unit(unit, batch) or monotonic() > deadline:
+                break
+        wire.write_record(self.ends.pipe, wire.RETIRED if self.spoiled else wire.RESTING)
+        self.line.send(b".")
+
+    def _run_unit(self, unit: Unit, batch: Batch) -> bool:
+        """Whether the batch may go on."""
+        verdicts = None
+        for index, case in enumerate(unit.cases):
+            self.enter("input")
+            try:
+                if verdicts is None:
+                    rest = unit._replace(cases=unit.cases[index:]) if index else unit
+                    verdicts = _job(batch.settings.job)(rest, batch.settings, self)
+                verdict = next(verdicts)
+            except BaseException as error:
+                verdict, verdicts = self._escaped(error), None
+            bad = self._deliver(case, verdict)
+            if self.spoiled or (bad and batch.careful):
+                return False
+        return True
+
+    def _escaped(self, error: BaseException) -> Verdict:
+        if isinstance(error, Stop):
+            return error.verdict
+        phase = wire.PHASES[int(self.board[wire.PHASE])] or "input"
+        detail = "".join(traceback.format_exception(error)).rstrip()
+        if isinstance(error, SystemExit):
+            self.retire()
+            return blame(phase, "crash", f"called sys.exit({error.code!r})")._replace(printed=detail)
+        if self.hello.device != "cpu":  # the device may be past use
+            self.retire()
+        kind = "memory" if isinstance(error, MemoryError) else "load" if phase == "kernel" else phase
+        name = type(error).__name__
+        summary = f"no verdict: {name}: {error}".splitlines()[0]
+        return Verdict("error", kind, f"{summary}\n{detail}", f"no verdict: {name}")
+
+    def _deliver(self, case: Case, verdict: Verdict) -> bool:
+        if self.forked:
+            os._exit(0)
+        failed = verdict.status in BAD
+        if os.lseek(self.ends.printed, 0, os.SEEK_END):
+            if failed:
+                verdict = verdict._replace(printed=wire.read_printed(self.ends.printed) + verdict.printed)
+            os.ftruncate(self.ends.printed, 0)
+        if case.xfail:
+            verdict = expect(case.xfail, verdict)
+        self.board[wire.PHASE] = _CODES[None]
+        wire.write_record(self.ends.pipe, tuple(verdict))
+        if failed:  # these are large, and would soon fill the pipe
+            self.line.send(b".")
+        return verdict.status in BAD
+
+
+def _describe(device: str | None) -> object:
+    try:
+        from opspec.run.devices import describe
+
+        return describe(device)
+    except ValueError as error:
+        return str(error)
+
+
+def main(ends: wire.Ends, door: socket.socket) -> NoReturn:
+    faulthandler.enable(all_threads=False)
+    faulthandler.register(TRACE_SIGNAL, all_threads=False, chain=True)
+    line = socket.socket(fileno=ends.socket)
+    orders = line.makefile("rb")
+    hello: Hello = pickle.load(orders)
+    if hello.describe:
+        wire.write_record(ends.pipe, _describe(hello.device))
+        line.send(b".")
+        os._exit(0)
+
+    import torch
+
+    from opspec.backends.registry import prepare
+
+    assert hello.device
+    if "OMP_NUM_THREADS" not in os.environ:
+        torch.set_num_threads(hello.threads)
+    prepare(hello.device)
+    worker = _Worker(ends, line, door, hello)
+    while not worker.spoiled:
+        worker.run(pickle.load(orders))
+    os._exit(0)
