@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import os
 import platform
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from opspec.backends.c_shim import CALLER, shim
@@ -18,6 +20,7 @@ from opspec.verdict import Stop, stop
 
 # Hidden, so that a user's `step` or `gamma` is not replaced by the C library's.
 _DEFAULTS = ("-O2", "-fPIC", "-fvisibility=hidden")
+_UNIT = "opspec-unit"  # includes the user's file, then the shim
 _LONGEST_LOG = 20_000
 
 
@@ -31,6 +34,11 @@ class Source:
     def language(self) -> str:
         return LANGUAGES[self.path.suffix]
 
+    def values(self, option: str) -> list[str]:
+        """What the flags give for `-Lx` or `-L x`."""
+        pairs = pairwise((*self.flags, ""))
+        return [flag.removeprefix(option) or following for flag, following in pairs if flag.startswith(option)]
+
 
 def library(source: Source, symbol: str) -> Path:
     """A library that holds the shim for one function."""
@@ -39,9 +47,9 @@ def library(source: Source, symbol: str) -> Path:
 
     def build(folder: Path) -> None:
         (folder / "shim.h").write_text(header, encoding="utf-8")
-        (folder / "unit").write_bytes(b'#include "%s"\n#include "shim.h"\n' % bytes(source.path))
-        linking = [f"-Wl,-rpath,{source.folder / path}" for path in _values(source, "-L")]
-        _compile(source, folder / "unit", [*linking, "-lm", "-shared", "-o", str(folder / "kernel.so")])
+        (folder / _UNIT).write_bytes(b'#include "%s"\n#include "shim.h"\n' % bytes(source.path))
+        linking = [f"-Wl,-rpath,{source.folder / path}" for path in source.values("-L")]
+        _compile(source, folder / _UNIT, [*linking, "-lm", "-shared", "-o", str(folder / "kernel.so")])
         if _preprocess(source) != preprocessed:
             raise stop("load", f"{source.path.name}, or a header of it, changed during the run")
 
@@ -68,7 +76,7 @@ def _compile(source: Source, file: Path, task: list[str]) -> str:
         command, cwd=source.folder, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace"
     )
     if done.returncode:
-        log = done.stderr.replace(f"In file included from {file}:1:\n", "") if file != source.path else done.stderr
+        log = re.sub(rf"In file included from .*/{_UNIT}:\d:\n", "", done.stderr)
         raise compile_error(source.path, log or f"{command[0]} ended with status {done.returncode}")
     return done.stdout
 
@@ -80,23 +88,17 @@ def _preprocess(source: Source) -> str:
 _first_seen = cache(_preprocess)
 
 
-def _values(source: Source, option: str) -> list[str]:
-    """What the flags give for `-Lx` or `-L x`."""
-    pairs = zip(source.flags, (*source.flags[1:], ""), strict=False)
-    return [flag.removeprefix(option) or following for flag, following in pairs if flag.startswith(option)]
-
-
 def _surroundings(source: Source) -> Iterator[object]:
     """All else that decides what is built: the compiler, the processor and what is linked in."""
     command = compiler(source.language)
     yield command, platform.machine()
     if any("=native" in word for word in (*command, *source.flags)):
         yield platform.node()
-    folders = [source.folder / path for path in _values(source, "-L")]
+    folders = [source.folder / path for path in source.values("-L")]
     yield folders
     programs = [Path(found) for found in map(shutil.which, command) if found]
     yield [(program.stat().st_size, program.stat().st_mtime_ns) for program in programs]
-    archives = [folder / f"lib{name}.a" for folder in folders for name in _values(source, "-l")]
+    archives = [folder / f"lib{name}.a" for folder in folders for name in source.values("-l")]
     for path in [*(source.folder / flag for flag in source.flags if not flag.startswith("-")), *archives]:
         if path.is_file():
             yield digest(path.read_bytes())

@@ -1,7 +1,7 @@
 """Source text that makes the compiler tell a function's parameter types, and call it.
 
-A shim exports `opspec_kinds()`, indexes into KINDS that end in -1, and `opspec_call(slots)`, which takes 8 bytes for each
-argument and returns what was thrown, if anything. Every name has a prefix, since the user's macros are in force.
+A shim exports `opspec_kinds()`, indexes into KINDS that end in -1, and `opspec_call(slots)`, which takes 8 bytes an
+argument and returns what was thrown, if anything. Names have a prefix, since the user's macros are in force.
 """
 
 from __future__ import annotations
@@ -78,7 +78,8 @@ struct opspec_in_order {{
   template <class opspec_F, class... opspec_A>
   opspec_in_order(opspec_F volatile opspec_f, opspec_A &...opspec_a) {{ opspec_f(opspec_a...); }}
 }};
-template <class opspec_R, class... opspec_A> static void opspec_run(opspec_R (*opspec_f)(opspec_A...), char *opspec_s) {{
+template <class opspec_R, class... opspec_A>
+static void opspec_run(opspec_R (*opspec_f)(opspec_A...), char *opspec_s) {{
   opspec_in_order{{opspec_f, *(typename opspec_bare<opspec_A>::opspec_type *)((opspec_s += 8) - 8)...}};
 }}
 static const auto opspec_kernel = &{symbol};

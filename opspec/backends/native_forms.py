@@ -129,7 +129,7 @@ FORMS: tuple[Backend, ...] = (
         },
         pointers=True,
         compiles=True,
-        requires=lambda form: ("cuda", "cuda.core"),
+        requires=lambda form: ("cuda", "cuda.bindings"),
         problems=_cuda_problems,
     ),
     Backend(
