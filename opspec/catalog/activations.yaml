@@ -2,6 +2,11 @@ op: _activation
 extends: _unary
 inputs: {x: {values: {normal: [0, 3]}}}
 ---
+# At -inf the formula gives NaN and the limit is 0. Kernels are written both ways, so it is left out.
+op: _self_gated
+extends: _unary
+inputs: {x: {values: {python: "opspec.catalog.values:no_minus_inf"}}}
+---
 op: relu
 extends: _activation
 description: max(x, 0); NaN stays NaN
@@ -36,23 +41,23 @@ description: The self-normalising ELU
 golden: torch.nn.functional.selu
 ---
 op: gelu
-extends: _activation
+extends: _self_gated
 description: x times the normal distribution function, by erf
 # torch's gelu gives NaN for inf on the CPU.
 golden: torch.where(x == inf, x, F.gelu(x))
 ---
 op: gelu_tanh
-extends: _activation
+extends: _self_gated
 description: The tanh approximation of gelu
 golden: F.gelu(x, approximate="tanh")
 ---
 op: silu
-extends: _activation
+extends: _self_gated
 description: x * sigmoid(x)
 golden: torch.nn.functional.silu
 ---
 op: mish
-extends: _activation
+extends: _self_gated
 description: x * tanh(softplus(x))
 golden: torch.nn.functional.mish
 ---
@@ -75,6 +80,7 @@ op: softsign
 extends: _activation
 description: x / (1 + abs(x))
 golden: torch.nn.functional.softsign
+inputs: {x: {domain: [-3e38, 3e38]}} # at an infinity the formula gives NaN, and the limit is 1 or -1
 ---
 op: hardsigmoid
 extends: _activation
@@ -82,7 +88,7 @@ description: relu6(x + 3) / 6
 golden: torch.nn.functional.hardsigmoid
 ---
 op: hardswish
-extends: _activation
+extends: _self_gated
 description: x * hardsigmoid(x)
 golden: torch.nn.functional.hardswish
 ---

@@ -41,7 +41,7 @@ extends: _indexed_by_element
 description: x with src written at index, which has no repeats
 golden: torch.scatter
 inputs:
-  index: {values: {python: "torch.rand(M, N).argsort(dim).narrow(dim, 0, K).contiguous().to(x.device)"}}
+  index: {values: {python: "opspec.catalog.values:no_repeats"}}
   src: {shape: ["M if AXIS else K", "K if AXIS else N"]}
 shapes: [{M: 9, N: 1027, K: 5, AXIS: 0}, {M: 5, N: 300, K: 130, AXIS: 1}]
 where: M > 0 and N > 0 and K <= (N if AXIS else M)

@@ -75,7 +75,7 @@ inputs:
   attn_mask:
     shape: [L, S]
     dtype: bool
-    values: {python: "attn_mask | (torch.arange(S, device=attn_mask.device) == S - 1)"}
+    values: {python: "opspec.catalog.values:last_key_kept"}
 attrs: null
 shapes: [{B: 2, H: 2, L: 7, S: 19, D: 16}, {B: 1, H: 2, L: 35, S: 131, D: 64}]
 ---

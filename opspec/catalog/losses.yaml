@@ -20,7 +20,7 @@ inputs:
     shape: [M]
     dtype: int64
     domain: [0, N - 1]
-    values: {python: "target.masked_fill(torch.arange(M, device=target.device) % 5 == 3, -100)"}
+    values: {python: "opspec.catalog.values:some_ignored"}
 shapes: [{M: 37, N: 207, reduction: none}, {M: 130, N: 7, reduction: sum}, {M: 4, N: 8209}]
 where: N > 0
 ---

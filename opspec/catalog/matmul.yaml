@@ -12,8 +12,7 @@ description: The product of two matrices
 golden: torch.mm
 ---
 op: matmul
-extends: _product_of_matrices
-description: The product of two matrices; bmm has the batched form
+extends: mm
 golden: torch.matmul
 ---
 op: bmm

@@ -9,7 +9,7 @@ inputs:
   x:
     shape: [M, N]
     domain: [-6e4, 6e4]
-    values: {python: "torch.where(x.abs().amax(-1, keepdim=True) < 1e-8, 1, x)"}
+    values: {python: "opspec.catalog.values:no_zero_rows"}
     grad: false
 shapes: [{M: 37, N: 20}, {M: 4, N: 1024}, {M: 2, N: 8209}]
 where: N > 0

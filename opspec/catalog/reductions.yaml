@@ -107,13 +107,13 @@ extends: _truth
 description: Whether every value along dim is nonzero
 # About one zero in each row, so that both answers occur.
 golden: torch.all
-inputs: {x: {values: {python: "x.masked_fill(x == 0, 1) * (torch.rand(x.shape) * torch.atleast_1d(x).size(dim) > 1).to(x.device)"}}}
+inputs: {x: {values: {python: "opspec.catalog.values:mostly_nonzero"}}}
 ---
 op: any
 extends: _truth
 description: Whether some value along dim is nonzero
 golden: torch.any
-inputs: {x: {values: {python: "x.masked_fill((torch.rand(x.shape) * torch.atleast_1d(x).size(dim) > 1).to(x.device), 0)"}}}
+inputs: {x: {values: {python: "opspec.catalog.values:mostly_zero"}}}
 ---
 op: count_nonzero
 extends: _truth

@@ -7,7 +7,7 @@ variants: all
 # Any of several tied places is right, and the gradient follows the place. So it is compared where ties are rare.
 op: _any_tie
 extends: _ordering
-where: x.ndim > 0 and ("grad" not in variant or dtype == "float32" and x.size(-1) < 100)
+where: x.ndim > 0 and (variant != "grad" or dtype == "float32" and x.size(-1) < 100)
 outputs:
   values: {}
   indices: {check: ["close(x.gather(-1, indices), values)", "indices.sort(-1).values.diff() > 0"]}
@@ -51,7 +51,7 @@ op: searchsorted
 description: Where each value would go in a sorted sequence
 golden: torch.searchsorted
 inputs:
-  sequence: {shape: [N], domain: [-inf, inf], values: {python: "sequence.sort().values.contiguous()"}, grad: false}
+  sequence: {shape: [N], domain: [-inf, inf], values: {python: "opspec.catalog.values:ascending"}, grad: false}
   x: {shape: [K], domain: [-inf, inf], grad: false}
 attrs: {right: [false, true]}
 shapes: [{N: 7, K: 37}, {N: 1027, K: 300}]
