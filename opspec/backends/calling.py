@@ -12,9 +12,10 @@ import torch
 from opspec.backends import references, siblings
 from opspec.backends.protocol import Call, Form
 from opspec.backends.python_forms import framework_of, source_of
+from opspec.backends.triton import hook
 from opspec.dtypes import DType, Typed
 from opspec.expr.names import names_in
-from opspec.expr.runtime import arguments, torch_dtype
+from opspec.expr.runtime import BUILT_IN, arguments, torch_dtype
 from opspec.verdict import Stop, stop
 
 Args, Keywords = tuple[Any, ...], dict[str, Any]
@@ -26,6 +27,11 @@ def plain(value: Any) -> Any:
     if isinstance(value, DType):
         return torch_dtype(str(value))
     return value.value if isinstance(value, Typed) else value
+
+
+def is_own(name: str, call: Call) -> bool:
+    """Whether the case gives this name, and not just the built-in ones."""
+    return name in call.scope and (name not in BUILT_IN or call.scope[name] is not BUILT_IN[name])
 
 
 def evaluated(source: str, scope: dict[str, Any]) -> tuple[Args, Keywords]:
@@ -64,20 +70,26 @@ class Caller:
         args, keywords = self.arguments(call)
         if (pattern := (len(args), *keywords)) not in self.checked:
             self.check(function, args, keywords, call)
+            self.checked.add(pattern)
+        return self.launcher(function, args, keywords, call)
+
+    def launcher(self, function: Callable[..., Any], args: Args, keywords: Keywords, call: Call) -> Callable[[], Any]:
         run = self.run
 
         def launch() -> Any:
+            hook.is_blank = call.is_blank
             try:
                 result = run(function, args, keywords) if run else function(*args, **keywords)
-            except TypeError as error:
+            except Exception as error:
                 # Built-in functions have no signature to check beforehand.
                 lacking = [name for name in keywords if f"unexpected keyword argument '{name}'" in str(error)]
                 if lacking and inspect.isbuiltin(function):
                     raise self._lacks(lacking, call) from None
+                if verdict := hook.verdict_on(error):
+                    raise verdict from None
                 raise
             return result if type(result) is torch.Tensor else as_tensors(result, call)
 
-        self.checked.add(pattern)
         return launch
 
     def check(self, function: Callable[..., Any], args: Args, keywords: Keywords, call: Call) -> None:

@@ -65,7 +65,9 @@ class Module:
     def _give(self, module: torch.nn.Module, weights: Mapping[str, torch.Tensor]) -> None:
         own = _state(module)
         learned = dict(module.named_parameters(remove_duplicate=False))
-        wrong = [name for name in own if (own[name].shape != weights[name].shape if name in weights else name in learned)]
+        wrong = [
+            name for name in own if (own[name].shape != weights[name].shape if name in weights else name in learned)
+        ]
         if wrong:
             message = f"{self.caller.form.target} cannot take the golden's weights: '{wrong[0]}' has no match"
             raise stop("load", f"{message}\nits own: {_listed(own)}\nthe golden's: {_listed(weights)}", message)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 
 from opspec.backends import references, siblings
-from opspec.backends.calling import Caller, as_tensors
+from opspec.backends.calling import Caller, is_own
 from opspec.backends.modules import Module, is_module
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.expr.names import names_in
@@ -61,19 +61,20 @@ class Expression:
         if self.is_lambda or self.caller.form.args is not None:
             return self.caller.bind(evaluate(self.source, scope), call)
         if self.caller.run is None:
-            return lambda: self._finish(evaluate(self.source, scope), call)
+            launch = self.caller.launcher(evaluate, (self.source, scope), {}, call)
+        else:
+            launch = self._as_function(call)
+        return lambda: self._finish(launch(), call)
 
-        # Frameworks and compilers take functions, so the names that the case gives become parameters.
-        names = tuple(name for name in self.names if name in call.scope and scope[name] is not BUILT_IN.get(name, self))
+    def _as_function(self, call: Call) -> Callable[[], Any]:
+        """Frameworks and compilers take functions, so the names that the case gives become parameters."""
+        names = tuple(name for name in self.names if is_own(name, call))
         if names not in self.functions:
             source = f"lambda {', '.join(names)}: ({self.source}\n)"
             self.functions[names] = evaluate(source, {**BUILT_IN, **self.caller.names})
-        run, values = self.caller.run, tuple(scope[name] for name in names)
-        return lambda: self._finish(run(self.functions[names], values, {}), call)
+        return self.caller.launcher(self.functions[names], tuple(call.scope[name] for name in names), {}, call)
 
     def _finish(self, value: Any, call: Call) -> Any:
-        if isinstance(value, torch.Tensor):
-            return value
         if isinstance(value, torch.nn.Module) and value.state_dict():
             raise stop("load", "a module with weights is given as {python: its class, init: its arguments}")
-        return self.caller.bind(value, call)() if callable(value) else as_tensors(value, call)
+        return self.caller.bind(value, call)() if callable(value) else value

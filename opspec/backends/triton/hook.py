@@ -5,9 +5,14 @@ from __future__ import annotations
 import importlib.util
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
+from typing import Any
+
+from opspec.verdict import Stop, skip, stop
+
+is_blank: Callable[[Any], bool] | None = None  # that of the call under way, whose wrapper may launch an autotuner
 
 
 def install(interpret: bool) -> None:
@@ -20,7 +25,37 @@ def install(interpret: bool) -> None:
 
 
 def _adapt(interpret: bool) -> None:
-    pass
+    from opspec.backends.triton import tuning
+
+    tuning.install(interpret)
+    if interpret:
+        from triton.runtime import interpreter
+
+        if hasattr(interpreter, "interpreter_semantic"):
+            from opspec.backends.triton import interpreting
+
+            interpreting.install()
+        else:
+            interpreter.InterpretedFunction.run = _too_old
+
+
+def _too_old(*args: object, **keywords: object) -> None:
+    raise skip("this Triton's interpreter is too old for opspec to trust: it needs Triton 3.4 or later")
+
+
+def verdict_on(error: Exception) -> Stop | None:
+    """What an exception means, if it shows that Triton never ran the kernel."""
+    families = {kind.__name__ for kind in type(error).__mro__ if kind.__module__.startswith("triton.")}
+    if families & {"CompilationError", "OutOfResources", "PTXASError"}:
+        # A compile error shows source first, and has its reason last, in the innermost of a chain.
+        innermost: BaseException = error
+        while innermost.__cause__:
+            innermost = innermost.__cause__
+        reason = (getattr(innermost, "error_message", None) or str(innermost)).strip().partition("\n")[0]
+        return stop("load", f"Triton cannot compile it: {reason}\n{error}", f"Triton's {type(error).__name__}")
+    if isinstance(error, RuntimeError) and str(error).startswith("0 active drivers"):
+        return skip("the kernel's wrapper asks Triton about the GPU, and the interpreter has none")
+    return None
 
 
 class _Watcher:

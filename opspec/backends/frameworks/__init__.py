@@ -1,0 +1,1 @@
+"""Frameworks other than torch, and compilers, for the `python` form."""
