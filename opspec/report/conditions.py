@@ -34,11 +34,12 @@ class Condition(NamedTuple):
     noun: str
     clause: str  # reads on from the noun
     cost: float  # of two that fit the data, the cheaper is the likelier cause
+    literal: bool = False  # its clause names the failing values
 
 
 class Explanation(NamedTuple):
     summary: str  # "every size that is no multiple of BLOCK, in all dtypes"; empty if the data shows nothing
-    contrasts: tuple[str, ...]  # "size: fails at 37 and 781; passes at 256"
+    contrasts: tuple[str, ...]  # "fails with size 37 and 781; passes with size 256"
 
 
 def facts(result: Result) -> Facts:
@@ -104,7 +105,9 @@ class Study:
 
         @lru_cache(1024)
         def test(passed: bool, *values: Any) -> int:
-            broken = [index for index, condition in own if None in values or not condition.holds(*values)]
+            broken = [
+                index for index, condition in own if not self.refuted >> index & 1 and not _meets(condition, values)
+            ]
             for index in broken:
                 if passed and values[0] is not None and len(self.passing[index]) < MAX_VALUES:
                     self.passing[index].add(values[0])
@@ -116,13 +119,13 @@ class Study:
         chosen = self._choose()
         left = self._unexplained(chosen)
         # The subject that reads best as a noun comes first, and the dtype last.
-        chosen.sort(key=lambda index: (self.conditions[index].axes[0][0] != "size", index))
+        chosen.sort(key=lambda i: (self.conditions[i].noun == "case", self.conditions[i].axes == (DTYPE,), i))
         conditions = [self.conditions[index] for index in chosen]
         summary = _sentence(conditions, every=not left)
         if all(condition.axes != (DTYPE,) for condition in conditions) and len(self.dtypes) > 1:
             dtypes = self.values[DTYPE]
-            where = "in all dtypes" if dtypes == self.dtypes else f"in {_some(dtypes)}"
-            summary = f"{summary}, {where}" if summary else where
+            where = "in all dtypes" if dtypes == self.dtypes else f"only in {_some(dtypes)}"
+            summary = f"{summary}, {where.removeprefix('only ')}" if summary else where
         if chosen and left:
             summary += f"; {left:,} such {'case passes' if left == 1 else 'cases pass'}"
         contrasts: dict[Axis, str] = {}
@@ -130,7 +133,8 @@ class Study:
             axis = condition.axes[0]
             failing, passing = self.values[axis], self.passing[index]
             if passing and not failing & passing:
-                contrasts.setdefault(axis, f"{axis[1]}: fails at {_some(failing)}; passes at {_some(passing)}")
+                fails = "" if condition.literal else f"fails with {axis[1]} {_some(failing)}; "
+                contrasts.setdefault(axis, f"{fails}passes with {axis[1]} {_some(passing)}")
         return Explanation(summary, tuple(contrasts.values()))
 
     def _unexplained(self, chosen: Iterable[int]) -> int:
@@ -165,26 +169,30 @@ class Study:
         return chosen
 
 
+def _meets(condition: Condition, values: tuple[Any, ...]) -> bool:
+    return None not in values and condition.holds(*values)
+
+
 def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]]) -> Iterator[Condition]:
     numeric = [axis for axis in limits if all(type(value) is int for value in seen[axis])]
     for axis, values in seen.items():
         sort, name = axis
         is_size = axis in numeric and sort in ("size", "symbol")
         noun = name if sort == "size" else "case"
+        tiebreak = {SIZE: 0.01, LAST: 0.02, FIRST: 0.03}.get(axis, 0)
         if len(values) <= (3 if is_size else 6):
             shown = _some(values, "or")
             clause = f"in {shown}" if axis == DTYPE else f"of {shown}" if sort == "size" else f"with {name} {shown}"
             cost = 2.4 + len(values) / 2 if is_size else 1 + len(values) / 4 + (axis in (RANK, SUITE))
-            yield Condition((axis,), values.__contains__, noun, clause, cost)
+            yield Condition((axis,), values.__contains__, noun, clause, cost + tiebreak, literal=True)
         if axis in numeric and (is_size or len(values) > 1):
             tiles = [other for other in numeric if other[0] == "config"] if is_size else []
             noun, lead = (name, "that is") if sort == "size" else ("case", f"where {name} is")
             for others, holds, words, cost in _number_tests(values, limits[axis], tiles, is_size):
-                tiebreak = {SIZE: 0.01, LAST: 0.02, FIRST: 0.03}.get(axis, 0)
                 yield Condition((axis, *others), _on_numbers(holds), noun, f"{lead} {words}", cost + tiebreak)
     yield Condition((VARIANT,), _has_part(STRIDED), "case", "with a non-contiguous layout", 1.4)
     for part in {part for variant in seen[VARIANT] for part in variant.split("+")}:
-        yield Condition((VARIANT,), _has_part(frozenset({part})), "case", f"with variant {part}", 1.3)
+        yield Condition((VARIANT,), _has_part(frozenset({part})), "case", f"with variant {part}", 1.3, True)
 
 
 _NumberTest = tuple[tuple[Axis, ...], Callable[..., bool], str, float]
@@ -225,13 +233,14 @@ def _has_part(parts: frozenset[str]) -> Callable[[str], bool]:
 
 def _some(values: Iterable[Any], last: str = "and") -> str:
     ordered = sorted(values, key=lambda v: (v, b"") if type(v) is int else (math.inf, text.natural(v)))
-    return text.listed([text.cut(str(value), 40) for value in ordered], last)
+    words = [text.cut(str(value), 40) for value in ordered[:7]]
+    return text.listed(words if len(words) < 7 else [*words[:5], "others"], last)
 
 
 def _sentence(conditions: Sequence[Condition], every: bool) -> str:
     if not conditions:
         return ""
-    first, *rest = sorted(conditions, key=lambda condition: condition.axes == (DTYPE,))
+    first, *rest = conditions
     if every:
         opening = f"every {first.noun} {first.clause}"
     else:

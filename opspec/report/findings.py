@@ -30,7 +30,7 @@ class Finding(NamedTuple):
 def findings(results: Results, causes: int = 3, kernels: int | None = None) -> list[Finding]:
     """The biggest few causes of each of the first few kernels that have any."""
     told: list[Finding] = []
-    groups = {row.number: results.groups(row) for row in results.rows if row.causes}
+    groups = {row: results.groups(row) for row in results.rows if row.causes}
     shared: dict[tuple[Cause, str], list[Group]] = {}
     for own in groups.values():
         for group in own:
@@ -39,7 +39,7 @@ def findings(results: Results, causes: int = 3, kernels: int | None = None) -> l
     for same in shared.values():
         if len(same) > 1:
             for group in same:
-                groups[group.row.number].remove(group)
+                groups[group.row].remove(group)
             result, names = same[0].result, tuple(group.row.name for group in same)
             share = _share(sum(group.cases for group in same), sum(_ran(group.row) for group in same))
             told.append(Finding(result, names, share, (), results.rerun(result)))

@@ -23,11 +23,11 @@ def write(results: Results, file: TextIO) -> None:
 
 
 def _lines(results: Results) -> Iterator[str]:
-    mark = MARKS[{0: "pass", 5: "skip"}.get(results.exit_code, "fail")]  # type: ignore[index]
+    mark = MARKS["pass" if results.exit_code == 0 else "skip" if results.exit_code == 5 else "fail"]
     yield f"## {mark} opspec: {', '.join(words for _, words in overview.totals(results)) or 'no cases'}\n"
     yield from (f"> **{_escape(line)}**\n" for line in overview.warnings(results))
     if setting := overview.setting(results):
-        yield f"Run {_escape(setting)}.\n"
+        yield f"Ran on {_escape(setting)}.\n"
     if results:
         yield from _within(_table(results), MAX_TABLE_BYTES, "rows")
         yield ""

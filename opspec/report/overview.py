@@ -20,10 +20,10 @@ WORDS: dict[Status, str] = {
 }
 TOTALS: dict[Status, str] = {
     "fail": "failed",
-    "error": "in error",
-    "xpass": "passed against an xfail",
+    "error": "errored",
+    "xpass": "xpassed",
     "pass": "passed",
-    "xfail": "failed as expected",
+    "xfail": "xfailed",
     "skip": "skipped",
 }
 TOPICS = {"skip": "Skipped", "xfail": "Expected failures", "note": "Notes"}
@@ -66,11 +66,11 @@ def warnings(results: Results) -> list[str]:
 
 
 def setting(results: Results) -> str:
-    """Where the cases ran, such as "on cuda (NVIDIA H100), seed 3, shard 1/4"."""
+    """Where the cases ran, such as "cuda, NVIDIA H100, seed 3, shard 1/4"."""
     run, parts = results.run, []
     if device := results.environment.get("device") or run.get("device"):
         name = results.environment.get("device_name")
-        parts.append(f"on {device} ({name})" if name and name != device else f"on {device}")
+        parts.append(f"{device}, {name}" if name and name != device else str(device))
     if run.get("seed"):
         parts.append(f"seed {run['seed']}")
     if run.get("shard"):
@@ -102,7 +102,11 @@ def unjudged(results: Results) -> str:
     missed, total = sum(missed for missed, _ in sums.values()), sum(map(sum, sums.values()))
     line = f"Not judged: {missed:,} of {total:,} elements ({_percent(missed / total)})"
     name = max(shares, key=shares.__getitem__)
-    return text.inline(f"{line}; most in {name} ({_percent(shares[name])})") if len(sums) > 1 else line
+    return (
+        text.inline(f"{line}; most in {name} ({_percent(shares[name])})")
+        if len(shares) > 1
+        else text.inline(f"{line}, all in {name}")
+    )
 
 
 def _percent(share: float) -> str:

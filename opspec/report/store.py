@@ -1,12 +1,8 @@
-"""The results of a run: totals in memory, and the cases themselves in a temporary database."""
+"""The results of a run: totals in memory, and the cases themselves in a spool."""
 
 from __future__ import annotations
 
 import math
-import pickle
-import sqlite3
-import weakref
-from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -14,6 +10,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from opspec.report import text
+from opspec.report.spool import Spool
 from opspec.verdict import BAD, STATUSES, Result, Status
 
 # Texts may differ from case to case without end; past these counts they share one entry.
@@ -41,16 +38,15 @@ class Cause(NamedTuple):
     text: str
 
 
-@dataclass
+@dataclass(eq=False)
 class Row:
     """All the cases of one op and kernel."""
 
     op: str
     kernel: str
-    number: int
     dtypes: dict[str, Tally] = field(default_factory=dict)
     causes: Counter[Cause] = field(default_factory=Counter)
-    smallest: dict[Cause, tuple[tuple[Any, ...], int]] = field(default_factory=dict)  # its rank, and its place
+    smallest: dict[Cause, tuple[tuple[Any, ...], Result]] = field(default_factory=dict)  # with its rank
 
     @property
     def name(self) -> str:
@@ -91,13 +87,7 @@ class Results:
         self._rows: dict[tuple[str, str], Row] = {}
         self._remarks: dict[str, dict[str, Remark]] = {"skip": {}, "xfail": {}, "note": {}}
         self._annotations: dict[str, dict[str, Any]] = {}
-        self._order: dict[int, array[int]] = {}
-        # A database without a name stays in memory until it outgrows its cache, and leaves no file behind.
-        self._db = sqlite3.connect("", check_same_thread=False)
-        weakref.finalize(self, self._db.close)
-        self._db.create_function("in_order", 1, lambda id: text.natural(id.decode(errors="surrogatepass")))
-        self._db.executescript("PRAGMA cache_size = -65536; PRAGMA journal_mode = OFF; CREATE TABLE t (row, id, data)")
-        self._cursor = self._db.cursor()
+        self._spool = Spool()
         for result in results:
             self.add(result)
 
@@ -105,17 +95,14 @@ class Results:
         status = result.status
         row = self._rows.get((result.op, result.kernel))
         if row is None:
-            row = self._rows[result.op, result.kernel] = Row(result.op, result.kernel, len(self._rows))
+            row = self._rows[result.op, result.kernel] = Row(result.op, result.kernel)
         tally = row.dtypes.get(result.dtype) or row.dtypes.setdefault(result.dtype, Tally())
-        record = (row.number, result.id.encode(errors="surrogatepass"), pickle.dumps(result[:], -1))
-        self._cursor.execute("INSERT INTO t VALUES (?, ?, ?)", record)
+        self._spool.add(row, result)
         self.summary[status] += 1
         tally.counts[status] += 1
         tally.seconds += result.seconds
         tally.judged += result.judged
         tally.unjudged += result.unjudged
-        if self._order:
-            self._order = {}
         if result.ulps is not None and status != "xfail" and (tally.ulps is None or not result.ulps <= tally.ulps):
             tally.ulps = math.inf if math.isnan(result.ulps) else result.ulps
         if status in BAD:
@@ -133,7 +120,7 @@ class Results:
         size = sum(map(math.prod, result.shapes.values()))
         rank = (size == 0, size, result.variant != "base", result.dtype != "float32", len(result.id), result.id)
         if cause not in row.smallest or rank < row.smallest[cause][0]:
-            row.smallest[cause] = (rank, self._cursor.lastrowid or 0)
+            row.smallest[cause] = (rank, result)
 
     def _add_remark(self, topic: str, message: str, row: Row) -> None:
         remarks = self._remarks[topic]
@@ -160,16 +147,9 @@ class Results:
             yield from self.of(row)
 
     def of(self, row: Row) -> Iterator[Result]:
-        if not self._order:
-            order = {row.number: array("q") for row in self._rows.values()}
-            for number, place in self._db.execute("SELECT row, rowid FROM t ORDER BY in_order(id), id, rowid"):
-                order[number].append(place)
-            self._order = order
-        return map(self._fetch, self._order[row.number])
+        return map(self._annotated, self._spool.read(row))
 
-    def _fetch(self, place: int) -> Result:
-        (data,) = self._db.execute("SELECT data FROM t WHERE rowid = ?", (place,)).fetchone()
-        result = Result._make(pickle.loads(data))
+    def _annotated(self, result: Result) -> Result:
         if result.id in self._annotations:
             return result._replace(extra={**(result.extra or {}), **self._annotations[result.id]})
         return result
@@ -185,10 +165,10 @@ class Results:
         faults: dict[Cause, list[Cause]] = {}
         for cause in sorted(row.causes, key=lambda cause: (-row.causes[cause], row.smallest[cause][0])):
             faults.setdefault(cause._replace(text="") if cause.kind in ONE_FAULT else cause, []).append(cause)
-        groups = [
-            Group(row, frozenset(causes), sum(row.causes[c] for c in causes), self._fetch(row.smallest[causes[0]][1]))
-            for causes in faults.values()
-        ]
+        groups = []
+        for causes in faults.values():
+            result = self._annotated(row.smallest[causes[0]][1])
+            groups.append(Group(row, frozenset(causes), sum(row.causes[cause] for cause in causes), result))
         return sorted(groups, key=lambda group: -group.cases)
 
     def remarks(self, topic: str) -> list[Remark]:

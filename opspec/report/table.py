@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from rich import box
 from rich.cells import cell_len
@@ -23,9 +24,16 @@ STYLES: dict[Status, str] = {
     "skip": "yellow",
 }
 GAP = 2
-# Ever narrower: with short dtype names ("bf16"), then also with the counts of a cell one above the other.
-FORMS = ((False, False), (True, False), (True, True))
 _SHORT = {"bfloat": "bf", "float8_": "", "float": "f", "uint": "u", "int": "i", "complex": "c"}
+
+
+class _Form(NamedTuple):
+    short: bool = False  # "bf16"
+    bare: bool = False  # passes are a number with no "ok"
+    stacked: bool = False  # a cell's counts stand one above the other
+
+
+FORMS = (_Form(), _Form(short=True), _Form(short=True, stacked=True), _Form(short=True, stacked=True, bare=True))
 
 
 def tables(rows: Sequence[Row], width: int) -> Iterator[Table]:
@@ -33,50 +41,50 @@ def tables(rows: Sequence[Row], width: int) -> Iterator[Table]:
     dtypes = overview.dtypes(rows)
     while dtypes:
         count = 1
-        while count < len(dtypes) and _width(rows, dtypes[: count + 1], True, True, width) <= width:
+        while count < len(dtypes) and _width(rows, dtypes[: count + 1], FORMS[-1], width) <= width:
             count += 1
         # Floats and integers mostly belong to different ops, so a break between them repeats few rows.
         count = min(range(count, count // 2, -1), key=lambda n: len(_having(_having(rows, dtypes[:n]), dtypes[n:])))
         some, dtypes = dtypes[:count], dtypes[count:]
-        tight, stacked = next((form for form in FORMS if _width(rows, some, *form, width) <= width), FORMS[-1])
-        yield _table(rows, some, tight, stacked, width)
+        form = next((form for form in FORMS if _width(rows, some, form, width) <= width), FORMS[-1])
+        yield _table(_having(rows, some), some, form, width)
 
 
 def _having(rows: Sequence[Row], dtypes: Sequence[str]) -> list[Row]:
     return [row for row in rows if not row.dtypes.keys().isdisjoint(dtypes)]
 
 
-def _heading(dtype: str, tight: bool) -> str:
-    return text.inline(re.sub("|".join(_SHORT), lambda found: _SHORT[found[0]], dtype) if tight else dtype)
+def _heading(dtype: str, form: _Form) -> str:
+    return text.inline(re.sub("|".join(_SHORT), lambda found: _SHORT[found[0]], dtype) if form.short else dtype)
+
+
+def _cell(row: Row, dtype: str, form: _Form) -> list[tuple[Status, str]]:
+    parts = overview.counts(row.dtypes.get(dtype))
+    return [(status, words.split()[0] if form.bare and status == "pass" else words) for status, words in parts]
 
 
 def _name_width(rows: Sequence[Row], width: int) -> int:
     return min(max(len("op/kernel"), *(cell_len(text.inline(row.name)) for row in rows)), width // 2)
 
 
-def _width(rows: Sequence[Row], dtypes: Sequence[str], tight: bool, stacked: bool, width: int) -> int:
+def _width(rows: Sequence[Row], dtypes: Sequence[str], form: _Form, width: int) -> int:
     rows = _having(rows, dtypes)
     total = _name_width(rows, width) + GAP + max(len("ulps"), *(len(overview.worst(row, dtypes)) for row in rows))
     for dtype in dtypes:
-        cells = [[words for _, words in overview.counts(row.dtypes.get(dtype))] for row in rows]
-        lines = (line for cell in cells for line in (cell if stacked else [" ".join(cell)]))
-        total += GAP + max(cell_len(_heading(dtype, tight)), *map(len, lines))
+        cells = [[words for _, words in _cell(row, dtype, form)] for row in rows if dtype in row.dtypes]
+        lines = (line for cell in cells for line in (cell if form.stacked else [" ".join(cell)]))
+        total += GAP + max(cell_len(_heading(dtype, form)), *map(len, lines))
     return total
 
 
-def _table(rows: Sequence[Row], dtypes: Sequence[str], tight: bool, stacked: bool, width: int) -> Table:
-    rows = _having(rows, dtypes)
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, 1))
+def _table(rows: Sequence[Row], dtypes: Sequence[str], form: _Form, width: int) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, GAP - 1))
     table.add_column("op/kernel", width=_name_width(rows, width), overflow="fold")
-    for heading in (*(_heading(dtype, tight) for dtype in dtypes), "ulps"):
+    for heading in (*(_heading(dtype, form) for dtype in dtypes), "ulps"):
         table.add_column(Text(heading), justify="right", overflow="fold")
+    between = Text("\n" if form.stacked else " ")
     for row in rows:
-        cells = (
-            Text("\n" if stacked else " ").join(
-                Text(words, STYLES[status]) for status, words in overview.counts(row.dtypes.get(dtype))
-            )
-            for dtype in dtypes
-        )
+        cells = (between.join(Text(words, STYLES[status]) for status, words in _cell(row, d, form)) for d in dtypes)
         name = Text(text.inline(row.name), "bold" if row.count(*BAD) else "")
         table.add_row(name, *(cell or Text("-", "dim") for cell in cells), Text(overview.worst(row, dtypes)))
     return table

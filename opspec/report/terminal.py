@@ -155,4 +155,5 @@ def _totals(results: Results) -> Iterator[Text]:
     yield from (Text(line, "bold yellow") for line in overview.warnings(results))
     if results:
         counts = Text(", ").join(Text(words, STYLES[status]) for status, words in overview.totals(results))
-        yield Text(" ").join(part for part in (counts, Text(overview.setting(results), "dim")) if part)
+        setting = overview.setting(results)
+        yield Text.assemble(counts, (f"  ({setting})" if setting else "", "dim"))
