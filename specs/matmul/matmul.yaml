@@ -1,0 +1,14 @@
+op: matmul
+description: An autotuned Triton kernel. The grid sees the block sizes that the autotuner chose.
+golden: a @ b
+kernels:
+  triton:
+    triton: matmul.py:matmul
+    grid: cdiv(M, BLOCK_M), cdiv(N, BLOCK_N)
+    args: a, b, out, M, N, K, *a.stride(), *b.stride()
+inputs:
+  a: {shape: [M, K]}
+  b: {shape: [K, N]}
+shapes: [{M: 64, N: 64, K: 64}, {M: 37, N: 70, K: 100}, {M: 5, N: 9, K: 520}]
+dtypes: [floats]
+variants: [values, transposed, padded, empty]
