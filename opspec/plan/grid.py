@@ -1,0 +1,181 @@
+"""One spec's axes, ready to be walked: how a cell and its cases are made, whatever the selection."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
+from typing import Any, NamedTuple
+
+from opspec.expr.static import frozen
+from opspec.plan import ids, reach
+from opspec.plan.case import Case, Cell, Expected
+from opspec.plan.sizes import Frame, Sizes, typing_of
+from opspec.spec.axes import Axis, Position, Row
+from opspec.spec.definition import Condition, Own, Spec
+from opspec.spec.errors import SpecError, mistake
+from opspec.spec.expression import Expr
+from opspec.spec.variants import BASE, Label, Variant
+
+MAX_CASES = 10_000_000
+MAX_CONFIGS = 100_000  # of one kernel: they all travel with one set of inputs
+NO_KERNEL = "golden"  # stands in where a spec has none, so that it can be listed and audited
+_NEIGHBOURS = 6
+_TRIES = 8  # for each axis, to find a neighbour that `where` and `skip` allow
+
+
+class Runner(NamedTuple):
+    """A kernel, and its share of the axes."""
+
+    name: str
+    prefix: str  # of its ids
+    dtypes: frozenset[str]  # as in ids
+    configs: list[tuple[str, Row]]  # each with its part of an id
+    variants: Mapping[Variant, reach.Reason]
+    skip: tuple[Condition, ...]
+    xfail: tuple[Condition, ...]
+
+
+class _CaseScope(dict[str, Any]):
+    __slots__ = ("sizes",)
+    sizes: Sizes
+
+    def __missing__(self, name: str) -> Any:
+        return self.sizes[name]
+
+
+def segment(settings: Row) -> str:
+    return f"/{ids.of_settings(settings)}" if settings else ""
+
+
+def _holds(expression: Expr | None, scope: _CaseScope, invented: bool) -> bool:
+    try:
+        return expression is None or bool(expression.value(scope))
+    except SpecError:
+        if invented:  # `x.shape[1]` was not written with a scalar in mind
+            return False
+        raise
+
+
+class Grid:
+    def __init__(self, spec: Spec, device: str, added: Iterable[Variant] = ()) -> None:
+        """`added` are variants that every kernel gets besides its own."""
+        self.spec, self.prefix = spec, ids.of_op(spec.op)
+        self.device, self.added = device, tuple(added)
+        self.frames: dict[str, Frame] = {}
+        self.size = 0  # cases, before `where` and with one for each variant
+        self.runners = [self._runner(name) for name in spec.op.subjects or [NO_KERNEL]]
+        self.hidden = {*spec.attrs.names, *spec.shapes.names, *(each.name for each in spec.op.inputs)}
+
+    def _runner(self, name: str) -> Runner:
+        spec = self.spec
+        own, subject = spec.own.get(name, Own()), spec.op.subjects.get(name)
+        typings = [typing_of(spec, row) for row in own.dtypes or spec.dtypes]
+        for typing in typings:
+            if typing.text not in self.frames:
+                self.frames[typing.text] = Frame(spec, typing, self.device)
+        words = spec.variants if own.variants is None else own.variants
+        variants = reach.variants_of(subject.form if subject else None, words, self.added)
+        dtypes, config = frozenset(typing.text for typing in typings), own.config or spec.config
+        self.size += spec.shapes.size * len(dtypes) * spec.attrs.size * config.size * len(variants)
+        if self.size > MAX_CASES:
+            raise too_many(spec)
+        if config.size > MAX_CONFIGS:
+            raise mistake(spec.place, f"`config` has more than the limit of {MAX_CONFIGS:,} combinations")
+        configs = list({segment(row): row for row in config}.items())
+        prefix = f"{self.prefix}/{ids.of_name(name)}/"
+        return Runner(name, prefix, dtypes, configs, variants, spec.skip + own.skip, spec.xfail + own.xfail)
+
+    def cell(self, sizes: Sizes, stem: str, variant: Variant, label: str) -> Cell:
+        """`stem` is the part of an id that gives dtype, shape and attrs."""
+        typing = sizes.frame.typing
+        return Cell(
+            self.spec.op,
+            f"{self.prefix}/{stem}/{label}",
+            typing.dtype,
+            typing.dtypes,
+            sizes.shapes,
+            sizes.symbols,
+            sizes.attrs,
+            label,
+            variant.values,
+            variant.layout,
+            variant.grad is not None,
+            variant.shape is not None,
+        )
+
+    def cases(self, sizes: Sizes, stem: str, label: str, runners: Iterable[Runner], invented: bool) -> list[Case]:
+        found, where = [], self.spec.where
+        for runner in runners:
+            head, name = runner.prefix + stem, runner.name
+            if not (where or runner.skip or runner.xfail):
+                found += [Case(f"{head}{text}/{label}", name, config) for text, config in runner.configs]
+                continue
+            context = {
+                key: value for key, value in (("variant", Label(label)), ("kernel", name)) if key not in self.hidden
+            }
+            for text, config in runner.configs:
+                scope = _CaseScope(context)
+                scope.sizes = sizes
+                for key, value in config.items():
+                    scope[key] = frozen(value)
+                if _holds(where, scope, invented):
+                    skip = next((each.reason for each in runner.skip if _holds(each.when, scope, invented)), None)
+                    xfail = next((each for each in runner.xfail if _holds(each.when, scope, invented)), None)
+                    expected = xfail and Expected(xfail.reason, xfail.kind)
+                    found.append(Case(f"{head}{text}/{label}", name, config, skip, expected))
+        return found
+
+    def neighbours(self, sizes: Sizes, cases: Iterable[Case], row_at: Position, attrs_at: Position) -> tuple[Cell, ...]:
+        """Base cells one step away on one axis, on which the kernels of `cases` are all meant to work."""
+        spec, frame, attrs = self.spec, sizes.frame, self.spec.attrs.row(attrs_at)
+        needed = {(case.kernel, segment(case.config)) for case in cases if case.skip is None}
+        kernels = {kernel for kernel, _ in needed}
+        frames = list(self.frames.values())
+        turn = frames.index(frame)
+        axes = [
+            ((other, sizes.row, attrs) for other in [*frames[turn + 1 :], *frames[:turn]]),
+            ((frame, row, attrs) for row in _following(spec.shapes, row_at)),
+            *(
+                [(frame, sizes.row, row) for row in _along(spec.attrs, attrs_at, factor)]
+                for factor in range(len(attrs_at))
+            ),
+        ]
+        found = {stem_of(sizes)}
+        cells: list[Cell] = []
+        for steps in axes if needed else ():
+            for step in islice(steps, _TRIES):
+                try:
+                    other = Sizes(*step)
+                    stem = stem_of(other)
+                    runners = [
+                        each for each in self.runners if each.name in kernels and step[0].typing.text in each.dtypes
+                    ]
+                    there = self.cases(other, stem, "base", runners, False)
+                except SpecError:
+                    continue
+                sound = {(case.kernel, segment(case.config)) for case in there if not (case.skip or case.xfail)}
+                if stem not in found and needed <= sound:
+                    found.add(stem)
+                    cells.append(self.cell(other, stem, BASE, "base"))
+                    break
+        return tuple(cells[:_NEIGHBOURS])
+
+
+def stem_of(sizes: Sizes) -> str:
+    return f"{sizes.frame.typing.text}/{sizes.text}{segment(sizes.attrs)}"
+
+
+def too_many(spec: Spec) -> SpecError:
+    return mistake(spec.place, f"the axes multiply to more than the limit of {MAX_CASES:,} cases")
+
+
+def _following(axis: Axis, position: Position) -> Iterator[Row]:
+    for _ in range(axis.size - 1):
+        position = axis.after(position)
+        yield axis.row(position)
+
+
+def _along(axis: Axis, position: Position, factor: int) -> Iterator[Row]:
+    length = len(axis.factors[factor])
+    for step in range(1, min(length, _TRIES + 1)):
+        yield axis.row((*position[:factor], (position[factor] + step) % length, *position[factor + 1 :]))

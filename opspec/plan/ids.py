@@ -1,0 +1,60 @@
+"""The parts of an id. They need no quoting in a shell, and different contents never share a text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote
+
+from opspec.dtypes import DType
+from opspec.spec.model import Op
+from opspec.spec.reader import typed
+
+_LONGEST = 40  # of one value
+_WORD = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
+
+
+@lru_cache(maxsize=4096)
+def of_name(name: str) -> str:
+    return quote(name, safe="", errors="backslashreplace").replace("~", "%7E")
+
+
+def of_op(op: Op) -> str:
+    return of_name(op.name) if op.suite is None else f"{of_name(op.name)}/{of_name(op.suite)}"
+
+
+def of_shape(shape: tuple[int, ...]) -> str:
+    return "x".join(map(str, shape)) or "0d"
+
+
+def _plain(value: Any) -> str | None:
+    if isinstance(value, DType):
+        return f"torch.{value}"
+    if isinstance(value, str):
+        return value if _WORD.fullmatch(value) and typed(value) is value else None
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return None if isinstance(value, list | tuple | dict) else repr(value)
+
+
+def of_value(value: Any) -> str:
+    """A list is `0:1`, or `0:` for one item. What has no short, plain form ends in a digest."""
+    if type(value) is int and abs(value) < 10**_LONGEST:
+        return str(value)
+    if isinstance(value, list | tuple):
+        items = [_plain(item) for item in value]
+        text = None if None in items else ":".join(map(str, items)) + ":" * (len(items) < 2)
+    else:
+        text = _plain(value)
+    if text is not None and len(text) <= _LONGEST:
+        return text
+    from hashlib import blake2b
+
+    words = "_".join(re.findall(r"[\w.-]+", str(value)[:200], re.ASCII))[:20]
+    return f"{words}@{blake2b(ascii(value).encode(), digest_size=6).hexdigest()}"
+
+
+def of_settings(settings: Mapping[str, Any]) -> str:
+    return ",".join([f"{of_name(name)}={of_value(settings[name])}" for name in sorted(settings)])

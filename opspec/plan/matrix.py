@@ -1,0 +1,203 @@
+"""Specs to units: every cell that the selection asks for, made as it is needed."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from opspec.plan import edges, reach
+from opspec.plan.case import Unit
+from opspec.plan.grid import MAX_CASES, Grid, Runner, segment, stem_of, too_many
+from opspec.plan.selection import Selection
+from opspec.plan.sieve import Sieve
+from opspec.plan.sizes import Frame, Sizes
+from opspec.spec.axes import Position, Row
+from opspec.spec.definition import Spec
+from opspec.spec.errors import Place, Problems, each, mistake
+from opspec.spec.variants import BASE, Variant
+
+_ROWS_WITH_NEIGHBOURS = 3
+_HUGE_TRIES = 8  # rows, largest first, for one that `where` still allows once it has grown
+_KEPT_ATTRS = 10_000  # more combinations than this are made again for each shape, not held
+
+
+class _Step(NamedTuple):
+    """A variant, and the kernels that get it."""
+
+    variant: Variant
+    label: str
+    runners: list[Runner]
+    crossed: list[Runner]  # those that get it only as a cross of `all`
+
+
+class _Walk:
+    """The units of one spec at one row of `dtypes`."""
+
+    def __init__(self, grid: Grid, frame: Frame, sieve: Sieve) -> None:
+        self.grid, self.frame, self.sieve, self.spec = grid, frame, sieve, grid.spec
+        self.runners = [runner for runner in grid.runners if frame.typing.text in runner.dtypes]
+        self.steps = [
+            _Step(
+                variant,
+                variant.label,
+                having := [runner for runner in self.runners if variant in runner.variants],
+                [runner for runner in having if runner.variants[variant] is not None],
+            )
+            for variant in dict.fromkeys(variant for runner in self.runners for variant in runner.variants)
+            if sieve.takes_variant(variant) and reach.fits_dtypes(variant, frame)
+        ]
+        self.seen: set[int] = set()  # hashes of cells: rows and variants may coincide, and keys take more room
+        first = frame is next(other for other in grid.frames.values())
+        self.probed = set(islice(self.spec.shapes.positions(), _ROWS_WITH_NEIGHBOURS if first else 0))
+
+    def attrs(self) -> Iterator[tuple[Position, Row, str]]:
+        for position in self.sieve.positions(self.spec.attrs, self.spec.row_attrs):
+            row = self.spec.attrs.row(position)
+            yield position, row, segment(row)
+
+    def __iter__(self) -> Iterator[Unit]:
+        spec, frame = self.spec, self.frame
+        steps = [step for step in self.steps if step.variant.shape != "huge"]
+        kept = list(self.attrs()) if spec.attrs.size <= _KEPT_ATTRS else None
+        for row_at in self.sieve.positions(spec.shapes) if steps else ():
+            row = spec.shapes.row(row_at)
+            for attrs_at, attrs, text in self.attrs() if kept is None else kept:
+                sizes = Sizes(frame, row, attrs)
+                yield from self.units(sizes, segment(sizes.attrs) if spec.row_attrs else text, steps, row_at, attrs_at)
+        for step in self.steps:
+            if step.variant.shape == "huge":
+                yield from self.huge(step)
+
+    def is_new(self, key: str) -> bool:
+        before = len(self.seen)
+        self.seen.add(hash(key))
+        return len(self.seen) > before
+
+    def units(
+        self, sizes: Sizes, attrs: str, steps: list[_Step], row_at: Position, attrs_at: Position
+    ) -> Iterator[Unit]:
+        dtype = self.frame.typing.text
+        stem = f"{dtype}/{sizes.text}{attrs}"
+        is_new = self.is_new(stem)
+        editor = None
+        for step in steps:
+            variant = step.variant
+            if variant.shape is None:
+                if is_new and (unit := self.unit(sizes, stem, step, 0, row_at, attrs_at)):
+                    yield unit
+                continue
+            editor = editor or edges.Editor(sizes)
+            for rank, other in enumerate(edges.invented(editor, variant.shape)):
+                if rank and len(step.crossed) == len(step.runners):
+                    break
+                other_stem = f"{dtype}/{other.text}{attrs}"
+                if self.is_new(f"{other_stem}/{step.label}") and (
+                    unit := self.unit(other, other_stem, step, rank, row_at, attrs_at)
+                ):
+                    yield unit
+
+    def unit(
+        self, sizes: Sizes, stem: str, step: _Step, rank: int, row_at: Position, attrs_at: Position
+    ) -> Unit | None:
+        """`rank` counts the shapes that the variant made from one row: a cross of `all` takes only the first."""
+        grid, sieve, variant, runners = self.grid, self.sieve, step.variant, step.runners
+        if variant.layout and not reach.fits_shapes(variant, sizes):
+            return None
+        if sieve.ids and sizes.text not in sieve.segments:
+            return None
+        if step.crossed:
+            runners = [
+                runner
+                for runner in runners
+                if (better := runner.variants[variant]) is None
+                or not (rank or any(reach.fits_shapes(other, sizes) for other in better))
+            ]
+        every = grid.cases(sizes, stem, step.label, runners, variant.shape is not None)
+        if not (cases := sieve.kept(every)):
+            return None
+        cell = grid.cell(sizes, stem, variant, step.label)
+        if not sieve.takes_key(cell.key):
+            return None
+        probed = sieve.ids or (row_at in self.probed and variant == BASE and not any(attrs_at))
+        if probed and variant.shape != "huge":
+            return Unit(cell, tuple(cases), grid.neighbours(sizes, every, row_at, attrs_at))
+        return Unit(cell, tuple(cases))
+
+    def huge(self, step: _Step) -> Iterator[Unit]:
+        for attrs_at, attrs, _ in self.attrs():
+            rows = (Sizes(self.frame, row, attrs) for row in self.spec.shapes)
+            for sizes in heapq.nlargest(_HUGE_TRIES, rows, key=edges.largest_input):
+                stems = [(other, stem_of(other)) for other in edges.invented(edges.Editor(sizes), "huge")]
+                if (
+                    stems
+                    and reach.fits_shapes(step.variant, stems[0][0])
+                    and self.grid.cases(*stems[0], step.label, step.runners, True)
+                ):
+                    if self.is_new(f"{stems[0][1]}/{step.label}") and (
+                        unit := self.unit(*stems[0], step, 0, (), attrs_at)
+                    ):
+                        yield unit
+                    break
+
+
+def _units(grid: Grid, sieve: Sieve) -> Iterator[Unit]:
+    for frame in grid.frames.values():
+        if sieve.takes_typing(frame.typing):
+            yield from _Walk(grid, frame, sieve)
+
+
+def _grids(specs: Sequence[Spec], sieve: Sieve, device: str) -> list[Grid]:
+    total = 0
+
+    def grid_of(spec: Spec) -> Grid:
+        nonlocal total
+        grid = Grid(spec, device, sieve.added)
+        if (total := total + grid.size) > MAX_CASES:
+            total = 0
+            raise too_many(spec)
+        return grid
+
+    return each(grid_of, filter(sieve.takes_spec, specs))
+
+
+def units(specs: Sequence[Spec], selection: Selection, device: str) -> Iterator[Unit]:
+    """Raises SpecError at the first mistake; `count` finds them all beforehand."""
+    sieve = Sieve(selection)
+    for grid in _grids(specs, sieve, device):
+        yield from _units(grid, sieve)
+
+
+def checked_units(specs: Sequence[Spec], selection: Selection, device: str) -> Iterator[Unit]:
+    """The same units, and after the last a SpecError with every mistake that they showed."""
+    sieve, problems = Sieve(selection), Problems()
+    grids = _grids(specs, sieve, device)
+    owners: dict[str, list[Grid]] = defaultdict(list)
+    for grid in grids:
+        for runner in grid.runners:
+            owners[runner.prefix].append(grid)
+    rivals = {id(grid) for group in owners.values() if len(group) > 1 for grid in group}
+    first: dict[int, Grid] = {}  # by the hash of an id, for the few specs that share an op and a kernel's name
+    missing = set(sieve.ids)
+    for grid in grids:
+        with problems.caught():
+            for unit in _units(grid, sieve):
+                for case in unit.cases if missing or id(grid) in rivals else ():
+                    missing.discard(case.id)
+                    if (other := first.setdefault(hash(case.id), grid)) is not grid:
+                        advice = "give the op, a suite or the kernel another name"
+                        raise mistake(
+                            grid.spec.place, f"the spec at {other.spec.place} has the case {case.id} too; {advice}"
+                        )
+                yield unit
+    problems.check()
+    for wanted in sorted(missing):
+        problems.add(Place("--case"), f"no selected case has the id {wanted!r}; `opspec list --cases` shows them")
+    problems.check()
+
+
+def count(specs: Sequence[Spec], selection: Selection, device: str) -> int:
+    """The number of cases. This is also the check that `units` will meet no mistake."""
+    return sum(len(unit.cases) for unit in checked_units(specs, selection, device))

@@ -1,0 +1,161 @@
+"""What one row of `shapes` comes to: every tensor's shape, the symbols, and the scope that rules see."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from opspec.dtypes import ITEMSIZE, DType
+from opspec.expr.static import BUILT_IN, Tensor, frozen
+from opspec.plan import ids
+from opspec.spec.axes import MAX_DIMS, MAX_SIZE, Row, Shape
+from opspec.spec.definition import DtypeRow, Spec
+from opspec.spec.expression import Expr
+from opspec.spec.rows import COMMON
+
+
+class Typing(NamedTuple):
+    """One row of `dtypes`."""
+
+    text: str
+    dtype: str
+    dtypes: Mapping[str, str]
+
+
+def typing_of(spec: Spec, row: DtypeRow) -> Typing:
+    inputs = spec.op.inputs
+    named: Mapping[str, str] = {} if isinstance(row, str) else row
+    order = [each.name for each in inputs if each.name in named]
+    dtype = row if isinstance(row, str) else row[order[0]]
+    dtypes = {each.name: each.dtype for each in spec.op.outputs if each.dtype}
+    dtypes |= {each.name: each.dtype or dtype for each in inputs}
+    text = ",".join(f"{ids.of_name(name)}={named[name]}" for name in [*order, *sorted(named.keys() - set(order))])
+    return Typing(text or dtype, dtype, {**dtypes, **named})
+
+
+class Device(str):
+    """`device` in an expression: "cuda:1" equals "cuda" too."""
+
+    __slots__ = ()
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return other in (str(self), self.partition(":")[0], str(self) + ":0")
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+
+class Frame:
+    """What all rows of a spec share at one row of `dtypes`."""
+
+    def __init__(self, spec: Spec, typing: Typing, device: str) -> None:
+        self.spec, self.typing = spec, typing
+        self.inputs = tuple(each.name for each in spec.op.inputs)
+        self.free = tuple(name for name in self.inputs if name not in spec.own_shapes)
+        self.tensors = dict.fromkeys((*self.inputs, *spec.own_shapes))
+        self.not_symbols = {COMMON, *self.inputs, *spec.row_attrs}
+        self.context = {
+            **BUILT_IN,
+            "dtype": DType(typing.dtype),
+            "itemsize": ITEMSIZE[typing.dtype],
+            "device": Device(device),
+            "suite": spec.op.suite,
+        }
+
+
+def _sizes_from(expression: Expr, value: Any) -> list[int]:
+    sizes = list(value) if isinstance(value, tuple) else [value]
+    for place, size in enumerate(sizes):
+        if type(size) is float and size.is_integer():
+            size = sizes[place] = int(size)
+        if type(size) is not int or not 0 <= size <= MAX_SIZE:
+            raise expression.mistake(f"a size must be a whole number from 0 to 2**63 - 1, and this is {size!r:.40}")
+    return sizes
+
+
+class Sizes(dict[str, Any]):
+    """A row, worked out. As a mapping it is the scope of expressions, filled as they ask."""
+
+    __slots__ = ("attrs", "frame", "pending", "row", "shapes", "symbols", "text")
+
+    def __init__(self, frame: Frame, row: Row, attrs: Row) -> None:
+        self.frame, self.row = frame, row
+        if names := frame.spec.row_attrs:
+            attrs = {**attrs, **{name: value for name, value in row.items() if name in names}}
+        self.attrs = attrs
+        self.pending: list[Expr] = []
+        self.shapes: dict[str, tuple[int, ...]] = {}
+        self.symbols = {name: value for name, value in row.items() if name not in frame.not_symbols}
+        for name, value in self.symbols.items():
+            if type(value) is int:
+                self[name] = value
+            elif type(value) is Expr:
+                self.symbols[name] = self._symbol(name, value)
+        self.shapes = {name: self._shape(name) for name in frame.tensors}
+        self.text = self._text()
+
+    def __missing__(self, name: str) -> Any:
+        if name in self.symbols:
+            value = self.symbols[name]
+            return self._symbol(name, value) if type(value) is Expr else frozen(value)
+        if name in self.attrs:
+            return frozen(self.attrs[name])
+        if name in self.frame.tensors:
+            typing = self.frame.typing
+            return Tensor(self._shape(name), typing.dtypes.get(name, typing.dtype))
+        return self.frame.context[name]
+
+    def _value(self, expression: Expr) -> Any:
+        if expression.source in self:
+            return self[expression.source]
+        if any(expression is other for other in self.pending):
+            raise expression.mistake("it depends on itself")
+        self.pending.append(expression)
+        value = expression.value(self)
+        self.pending.pop()
+        return value
+
+    def _symbol(self, name: str, expression: Expr) -> Any:
+        value = self[name] = self._value(expression)
+        if not _is_data(value):
+            raise expression.mistake("a symbol must be a number, text or a list of them")
+        return str(value) if isinstance(value, Device) else value
+
+    def template(self, name: str) -> Shape:
+        """A tensor's shape as it was written."""
+        row = self.row
+        shape: Shape = row[name] if name in row else self.frame.spec.own_shapes.get(name, row.get(COMMON, ()))
+        return shape
+
+    def _shape(self, name: str) -> tuple[int, ...]:
+        if name not in self.shapes:
+            sizes: list[int] = []
+            for size in self.template(name):
+                if isinstance(size, int):
+                    sizes.append(size)
+                elif type(value := self._value(size)) is int and 0 <= value <= MAX_SIZE:
+                    sizes.append(value)
+                else:
+                    sizes += _sizes_from(size, value)
+                    if len(sizes) > MAX_DIMS:
+                        raise size.mistake(f"a shape has at most {MAX_DIMS} dimensions")
+            self.shapes[name] = tuple(sizes)
+        return self.shapes[name]
+
+    def _text(self) -> str:
+        frame, row, shapes = self.frame, self.row, self.shapes
+        given = [name for name in frame.inputs if name in row or (COMMON in row and name in frame.free)]
+        if not given and not self.symbols:
+            given = list(frame.inputs)
+        if tuple(given) == (frame.free or frame.inputs) and len({shapes[name] for name in given}) == 1:
+            parts = [ids.of_shape(shapes[given[0]])]
+        else:
+            parts = [f"{ids.of_name(name)}={ids.of_shape(shapes[name])}" for name in given]
+        if self.symbols:
+            parts.append(ids.of_settings(self.symbols))
+        return ",".join(parts) or "none"
+
+
+def _is_data(value: Any) -> bool:
+    return all(map(_is_data, value)) if isinstance(value, tuple) else isinstance(value, int | float | str | None)

@@ -1,0 +1,136 @@
+"""Axes: a list holds rows, whose values stay together; a mapping of lists is crossed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from opspec.spec.errors import each, quoted
+from opspec.spec.expression import Expr, expression
+from opspec.spec.grammar import Rule, entries_of, expected, identifier, items_of, literal, text_of, tuple_items
+from opspec.spec.reader import Entries, Items, Node, Scalar, is_blank, typed
+
+MAX_DIMS = 64
+MAX_SIZE = 2**63 - 1
+
+Row = Mapping[str, Any]
+Position = tuple[int, ...]  # an index into each factor
+Shape = tuple[int | Expr, ...]
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The product of its factors, never written out. A list of rows is one factor; a mapping has one for each key."""
+
+    factors: tuple[Sequence[Row], ...] = ()
+
+    @property
+    def size(self) -> int:
+        return math.prod(map(len, self.factors))
+
+    @property
+    def names(self) -> set[str]:
+        return {name for factor in self.factors for row in factor for name in row}
+
+    def row(self, position: Position) -> Row:
+        if len(position) == 1:
+            return self.factors[0][position[0]]
+        row: dict[str, Any] = {}
+        for factor, index in zip(self.factors, position, strict=True):
+            row.update(factor[index])
+        return row
+
+    def positions(self) -> Iterator[Position]:
+        return product(*(range(len(factor)) for factor in self.factors))
+
+    def after(self, position: Position) -> Position:
+        """The next position, and after the last the first."""
+        moved = list(position)
+        for place in reversed(range(len(moved))):
+            moved[place] = (moved[place] + 1) % len(self.factors[place])
+            if moved[place]:
+                break
+        return tuple(moved)
+
+    def __iter__(self) -> Iterator[Row]:
+        return map(self.row, self.positions())
+
+
+def _filled(nodes: list[Node], owner: Node) -> list[Node]:
+    if not nodes:
+        raise owner.mistake("the list is empty, so there would be no case")
+    return nodes
+
+
+def read_axis(
+    node: Node,
+    row: Callable[[Node], Row],
+    value: Callable[[str, Node], Any],
+    options: Callable[[str, Node], list[Node]] = lambda name, node: items_of(node),
+) -> Axis:
+    if not isinstance(node, Entries):
+        return Axis((each(row, _filled(items_of(node), node)),))
+
+    def factor(written: str) -> list[Row]:
+        name, values = identifier(node.keys[written]), node.values[written]
+        return each(lambda item: {name: value(name, item)}, _filled(options(name, values), values))
+
+    return Axis(tuple(each(factor, node.values)))
+
+
+def read_row(node: Node, value: Callable[[str, Node], Any]) -> Row:
+    entries = entries_of(node, "a row such as {name: value}")
+    return dict(each(lambda key: (identifier(entries.keys[key]), value(key, entries.values[key])), entries.values))
+
+
+def setting(name: str, node: Node) -> Any:
+    if is_blank(node):
+        raise node.mistake(
+            f"{quoted(name)} has no value; write null for None, and put text that holds commas in quotes"
+        )
+    return literal(node)
+
+
+def _settings(node: Node) -> Axis:
+    if isinstance(node, Items) and not node.items:
+        return Axis()
+    return read_axis(node, lambda row: read_row(row, setting), setting)
+
+
+def _size(node: Node) -> int | Expr:
+    text = text_of(node, "a size")
+    value = typed(text)
+    if isinstance(value, str):
+        if text[0].isdigit() and text.replace("x", "").isdigit():
+            raise node.mistake(f"write {quoted(text)} as a list: [{text.replace('x', ', ')}]")
+        return expression(text.removeprefix("*"), node.place, static=True)
+    if type(value) is float and value.is_integer():  # 1e6
+        value = int(value)
+    if type(value) is not int:
+        raise expected("a whole number or an expression", node)
+    if not 0 <= value <= MAX_SIZE:
+        raise node.mistake(f"a size cannot be {'negative' if value < 0 else 'above 2**63 - 1'}, and this is {text}")
+    return value
+
+
+def read_shape(node: Node) -> Shape:
+    items = items_of(node)
+    if len(items) == 1 and isinstance(only := items[0], Scalar) and ("," in only.text or only.text == "()"):
+        spread = tuple_items(only)
+        items = items if spread is None else spread
+    if len(items) > MAX_DIMS:
+        raise node.mistake(f"a shape has at most {MAX_DIMS} dimensions")
+    return tuple(each(_size, items))
+
+
+_SHAPE = {"type": ["array", "integer", "string"], "items": {"type": ["integer", "string"], "minimum": 0}, "minimum": 0}
+SHAPE = Rule(_SHAPE, read_shape)
+SETTINGS = Rule({"type": ["object", "array"], "items": {"type": "object"}}, _settings)
+# What a key of a row means depends on `inputs` and `attrs`, which may be inherited: `rows` reads this later.
+SHAPES = Rule(
+    {"type": ["array", "object", "integer", "string"], "items": {"anyOf": [_SHAPE, {"type": "object"}]}},
+    lambda node: node,
+)

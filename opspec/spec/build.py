@@ -1,0 +1,147 @@
+"""From the merged keys to a Spec."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from opspec.backends.registry import backends
+from opspec.spec import rows
+from opspec.spec.axes import Axis
+from opspec.spec.checks import CONTEXT, Parts, check, expressions_of
+from opspec.spec.definition import Own, Spec
+from opspec.spec.document import Layer
+from opspec.spec.errors import Problems
+from opspec.spec.expression import Expr
+from opspec.spec.kernels import Written
+from opspec.spec.model import Input, Op, Output, Subject, Values
+from opspec.spec.tensors import AUTO, Declared
+
+_AS_WRITTEN = ("description", "tags", "dtypes", "attrs", "config", "variants", "where", "skip", "xfail")
+# With a mistake in one of these, the spec's names are not known.
+_NAMING = frozenset({"extends", "inputs", "outputs", "attrs"})
+
+
+def _as_text(value: Any) -> Any:
+    """A setting as workers get it: expressions are text."""
+    if isinstance(value, Values):
+        return replace(value, data=_as_text(value.data))
+    if isinstance(value, tuple):
+        return tuple(map(_as_text, value))
+    return value.source if isinstance(value, Expr) else value
+
+
+def _settings(declared: Declared) -> dict[str, Any]:
+    return {key: _as_text(value) for key, value in (declared.settings or {}).items()}
+
+
+def _names(expressions: Iterable[Expr]) -> set[str]:
+    return {name for expression in expressions for name in expression.names}
+
+
+def _row_attrs(parts: Parts, keys: Iterable[str]) -> set[str]:
+    """The keys of shape rows that are attrs, though `attrs` does not list them.
+
+    Such a key is not in capitals and is no size of an input. The golden uses it, or nothing does.
+    """
+    of_inputs = _names(each for declared in parts.inputs.values() for each in expressions_of(declared.settings))
+    of_golden = _names(expressions_of(parts.golden))
+    of_others = _names(expressions_of([parts.outputs, parts.kernels, *map(parts.layer.values.get, _AS_WRITTEN)]))
+    return {
+        key for key in keys if not key.isupper() and key not in of_inputs and (key in of_golden or key not in of_others)
+    }
+
+
+def _shapes(parts: Parts) -> tuple[Axis, frozenset[str]]:
+    values, inputs = parts.layer.values, parts.inputs
+    if (node := values.get("shapes")) is None:
+        free = any({"shape", "values"}.isdisjoint(each.settings or ()) for each in inputs.values())
+        return rows.DEFAULT if free or not any(
+            "shape" in (each.settings or ()) for each in inputs.values()
+        ) else Axis(), frozenset()
+    keys = rows.keys_in(node).keys() - inputs.keys()
+    listed = values.get("attrs", Axis()).names
+    known = {*keys, *inputs, *listed, *CONTEXT}
+    attrs = keys & listed | _row_attrs(parts, keys)
+    axis = rows.read_shapes(node, inputs, keys & listed, known)
+    # A key that is computed from sizes, or that a size is computed from, is a symbol after all.
+    computed = (
+        [(name, each) for factor in axis.factors for row in factor for name, each in rows.expressions_in(row)]
+        if attrs - listed
+        else []
+    )
+    attrs -= ({name for name, _ in computed} | _names(each for _, each in computed)) - listed
+    return axis, frozenset(attrs)
+
+
+def _subjects(parts: Parts) -> dict[str, Subject]:
+    values = parts.layer.values
+
+    def needs(written: Written | None) -> tuple[str, ...]:
+        if written is None:
+            return ()
+        return (*written.own.get("requires", ()), *backends()[written.form.backend].requires(written.form))
+
+    shared = (*values.get("requires", ()), *needs(parts.golden))
+    return {
+        name: Subject(
+            name,
+            kernel.form,
+            kernel.own.get("tolerance", values.get("tolerance", AUTO)),
+            tuple(dict.fromkeys((*shared, *needs(kernel)))),
+        )
+        for name, kernel in parts.kernels.items()
+    }
+
+
+def _parts(layer: Layer, kernel: Written | None) -> Parts:
+    values = layer.values
+    lone = kernel or values.get("kernel")
+    kernels: Mapping[str, Written] = {lone.form.backend: lone} if lone else values.get("kernels", {})
+    inputs = values["inputs"].tensors if "inputs" in values else {"x": Declared({}, layer.place)}
+    outputs = values["outputs"].tensors if "outputs" in values else {}
+    return Parts(layer, inputs, outputs, values.get("golden"), kernels)
+
+
+def build(
+    layer: Layer, suite: str | None, source: tuple[str, ...], kernel: Written | None, problems: Problems
+) -> Spec | None:
+    """None if a mistake that was already told leaves too little to go on."""
+    values = layer.values
+    if layer.broken & _NAMING:
+        return None
+    if "op" not in values and "op" not in layer.broken:
+        problems.add(layer.place, "`op` is missing: give the op a name")
+    parts = _parts(layer, kernel)
+    golden = parts.golden
+    shapes, row_attrs = _shapes(parts)
+    op = Op(
+        key=repr((str(layer.place), suite, source, kernel and kernel.form.target)),
+        name=values.get("op", ""),
+        suite=suite,
+        source=source,
+        golden=golden.form if golden else None,
+        promote=golden.own.get("promote", not backends()[golden.form.backend].pointers) if golden else False,
+        inputs=tuple(Input(name, **_settings(declared)) for name, declared in parts.inputs.items()),
+        outputs=tuple(Output(name, **_settings(declared)) for name, declared in parts.outputs.items()),
+        subjects=_subjects(parts),
+        **{key: values[key] for key in ("raises", "timeout") if key in values},
+    )
+    tensors = {**parts.outputs, **parts.inputs}
+    spec = Spec(
+        op,
+        layer.place,
+        shapes,
+        row_attrs=row_attrs,
+        own_shapes={
+            name: each.settings["shape"] for name, each in tensors.items() if each.settings and "shape" in each.settings
+        },
+        own={
+            name: Own(**{key: value for key, value in written.own.items() if key in Own._fields})
+            for name, written in parts.kernels.items()
+        },
+        **{key: values[key] for key in _AS_WRITTEN if key in values},
+    )
+    check(spec, parts, problems)
+    return spec

@@ -1,0 +1,148 @@
+"""From paths and catalog names to Specs."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from opspec.spec import grammar
+from opspec.spec.build import build
+from opspec.spec.definition import Spec
+from opspec.spec.document import Layer, laid_over, read_layer
+from opspec.spec.errors import Place, Problems, SpecError, mistake, quoted, unknown
+from opspec.spec.kernels import Written, bare
+from opspec.spec.reader import Entries, Node, Scalar, documents
+
+__all__ = ["Spec", "catalog", "load", "load_catalog_op"]
+
+CATALOG = Path(__file__).parent.parent / "catalog"
+SUFFIXES = (".yaml", ".yml")
+MAX_EXTENDS = 32
+
+
+def _collected(folder: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise mistake(Place(str(error.filename)), f"cannot be read: {error.strerror}")
+
+    for parent, folders, files in os.walk(folder, onerror=refuse):
+        folders[:] = sorted(name for name in folders if not name.startswith(("_", ".")))
+        for name in sorted(files):
+            if name.lower().endswith(SUFFIXES) and not name.startswith(("_", ".")):
+                yield Path(parent, name)
+
+
+def _op_of(node: Node) -> str:
+    name = node.values.get("op") if isinstance(node, Entries) else None
+    return name.text if isinstance(name, Scalar) else ""
+
+
+class _Loader:
+    def __init__(self, kernel: str | None = None) -> None:
+        self.problems = Problems()
+        self.files: dict[str, list[Node]] = {}
+        self.layers: dict[Node, Layer] = {}
+        self.kernel: Written | None = None
+        if kernel is not None:
+            with self.problems.caught():
+                self.kernel = bare(kernel.strip(), Place("kernel"), Path.cwd())
+
+    def documents(self, path: Path) -> list[Node]:
+        key = os.path.realpath(path)
+        if key not in self.files:
+            self.files[key] = documents(str(path), self.problems)
+        return self.files[key]
+
+    def catalog(self, mentioning: str = "") -> Iterator[Node]:
+        for path in sorted(CATALOG.rglob("*.yaml")):
+            if mentioning in path.read_text(encoding="utf-8"):  # much quicker than parsing every file
+                yield from self.documents(path)
+
+    def catalog_op(self, name: str, place: Place, *, families: bool) -> Node:
+        if families or not name.startswith("_"):
+            for node in self.catalog(name):
+                if _op_of(node) == name:
+                    return node
+        ops = [op for op in map(_op_of, self.catalog()) if not op.startswith("_")]
+        raise mistake(place, unknown("catalog op", name, ops, "`opspec list --catalog` shows them"))
+
+    def parent(self, name: str, place: Place) -> Node:
+        if not name.lower().endswith(SUFFIXES) and "/" not in name:
+            return self.catalog_op(name, place, families=True)
+        path = Path(place.file).parent / name
+        if not grammar.is_file(path):
+            raise mistake(place, grammar.no_file(path))
+        found = self.documents(path)
+        if len(found) != 1:
+            raise mistake(place, f"{quoted(name)} holds {len(found)} specs, and `extends` needs exactly one")
+        return found[0]
+
+    def layer(self, node: Node, children: tuple[Node, ...] = ()) -> Layer:
+        """A document with all that it inherits."""
+        if node in self.layers:
+            return self.layers[node]
+        own = read_layer(node, self.problems)
+        below, chain = Layer(own.place), (*children, node)
+        if name := own.values.pop("extends", None):
+            place = own.places["extends"]
+            try:
+                parent = self.parent(name, place)
+                if parent in chain:
+                    circle = " -> ".join(each.place.file for each in (*chain[chain.index(parent) :], parent))
+                    raise mistake(place, f"`extends` makes a cycle: {circle}")
+                if len(chain) > MAX_EXTENDS:
+                    raise mistake(place, f"`extends` is chained more than the limit of {MAX_EXTENDS} deep")
+                below = self.layer(parent, chain)
+            except SpecError as error:
+                self.problems.extend(error.problems)
+                own.broken.add("extends")
+        self.layers[node] = laid_over(below, own, self.problems)
+        return self.layers[node]
+
+    def specs(self, node: Node, source: tuple[str, ...]) -> Iterator[Spec]:
+        whole = self.layer(node)
+        if "suites" in whole.broken:
+            return
+        for suite, overrides in whole.values.get("suites", {None: Layer(whole.place)}).items():
+            if self.problems.full:
+                return
+            with self.problems.caught():
+                layer = laid_over(whole, overrides, self.problems)
+                if spec := build(layer, suite, source, self.kernel, self.problems):
+                    yield spec
+
+    def done(self, specs: list[Spec]) -> list[Spec]:
+        self.problems.check()
+        return specs
+
+
+def load(paths: Sequence[Path], *, kernel: str | None = None) -> list[Spec]:
+    """The specs in these files and folders, one for each suite. `kernel` replaces their kernels."""
+    loader = _Loader(kernel)
+    files: dict[str, Path] = {}
+    specs: list[Spec] = []
+    for path in map(Path, paths):
+        with loader.problems.caught():
+            if not grammar.is_file(path, Path.exists):
+                raise mistake(Place(str(path)), "there is no such file or folder")
+            for file in _collected(path) if path.is_dir() else [path]:
+                files.setdefault(os.path.realpath(file), file)
+    for file in files.values():
+        with loader.problems.caught():
+            specs += [spec for node in loader.documents(file) for spec in loader.specs(node, ("run", str(file)))]
+    return loader.done(specs)
+
+
+def load_catalog_op(name: str, *, kernel: str | None = None) -> list[Spec]:
+    loader = _Loader(kernel)
+    specs: list[Spec] = []
+    with loader.problems.caught():
+        node = loader.catalog_op(name, Place("op"), families=False)
+        specs += loader.specs(node, ("check", name, kernel) if kernel else ("check", name))
+    return loader.done(specs)
+
+
+def catalog() -> list[Spec]:
+    loader = _Loader()
+    ops = [node for node in loader.catalog() if not _op_of(node).startswith("_")]
+    return loader.done([spec for node in ops for spec in loader.specs(node, ("check", _op_of(node)))])

@@ -1,0 +1,75 @@
+"""The `shapes` axis. In a row, a key is an input's shape, an attr or a symbol."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from opspec.spec.axes import Axis, Row, Shape, read_axis, read_row, read_shape, setting
+from opspec.spec.errors import SpecError
+from opspec.spec.expression import Expr, expression
+from opspec.spec.grammar import items_of, number_of
+from opspec.spec.reader import Entries, Items, Node, Scalar
+
+COMMON = ""  # the key of a row's shape for every input that has none of its own
+_DEFAULT = ((1,), (37,), (4099,), (64, 128), (33, 257), (3, 17, 65), (2, 5, 7, 9))
+DEFAULT = Axis(([{COMMON: shape} for shape in _DEFAULT],))
+
+
+def keys_in(node: Node | None) -> dict[str, Scalar]:
+    """Each key of any row, where it first appears."""
+    rows = [] if node is None else items_of(node)
+    return {name: key for row in reversed(rows) if isinstance(row, Entries) for name, key in row.keys.items()}
+
+
+def expressions_in(row: Row) -> Iterator[tuple[str, Expr]]:
+    for name, value in row.items():
+        for item in value if isinstance(value, tuple) else (value,):
+            if isinstance(item, Expr):
+                yield name, item
+
+
+def names_in(shape: Shape) -> set[str]:
+    return {name for size in shape if isinstance(size, Expr) for name in size.names}
+
+
+def _is_shape(node: Node) -> bool:
+    return not isinstance(node, Scalar) or node.text.startswith("(")
+
+
+def read_shapes(node: Node, inputs: Collection[str], attrs: Collection[str], known: Collection[str]) -> Axis:
+    """`known` are the names that tell a symbol's expression from plain text."""
+
+    def value(name: str, node: Node) -> Any:
+        if name in inputs:
+            return read_shape(node)
+        found = setting(name, node)
+        if name in attrs or type(found) is not str or (found.isidentifier() and found not in known):
+            return found
+        try:
+            return expression(found, node.place, static=True)
+        except SpecError:
+            if any(word in found for word in ("(", "//", "*")):
+                raise
+            return found
+
+    def row(node: Node) -> Row:
+        return read_row(node, value) if isinstance(node, Entries) else {COMMON: read_shape(node)}
+
+    def options(name: str, node: Node) -> list[Node]:
+        one_shape = name in inputs and not any(map(_is_shape, items_of(node)))
+        return [_unambiguous(node)] if one_shape else items_of(node)
+
+    if isinstance(node, Items) and node.items and not any(map(_is_shape, node.items)):
+        _unambiguous(node)
+    return read_axis(node, row, value, options)
+
+
+def _unambiguous(node: Node) -> Node:
+    """Where a list of shapes is expected, `[4, 8]` may be one shape or two."""
+    sizes = [item.text for item in items_of(node) if isinstance(item, Scalar) and number_of(item) is not None]
+    if sizes and len(items_of(node)) > 1:
+        texts = [item.text for item in items_of(node)[:6] if isinstance(item, Scalar)]
+        one, several = f"[[{', '.join(texts)}]]", f"[[{'], ['.join(texts)}]]"
+        raise node.mistake(f"a list of shapes is expected: write {one} for one shape, or {several} for several")
+    return node

@@ -1,0 +1,90 @@
+"""The variants' names, and what groups and `+` stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+from opspec.spec.errors import unknown
+
+VALUES = ("inf", "nan", "special", "wide", "tiny", "offset", "negative", "ties")
+LAYOUTS = ("transposed", "strided", "padded", "expanded", "misaligned", "channels_last")
+EDGES = ("tail", "empty", "scalar")
+GROUPS = {"values": VALUES, "layouts": LAYOUTS, "edges": EDGES, "all": (*VALUES, *LAYOUTS, *EDGES, "broadcast")}
+BY_NAME_ONLY = frozenset({"grad", "huge"})
+
+# A variant has at most one part of each kind.
+_KINDS = {
+    "grad": "grad",
+    **dict.fromkeys(VALUES, "values"),
+    **dict.fromkeys(LAYOUTS, "layout"),
+    **dict.fromkeys((*EDGES, "broadcast", "huge"), "shape"),
+}
+WORDS = ("base", *GROUPS, *_KINDS)
+
+# Many faults need two conditions, so `all` has these too. Of each line, the first that applies.
+CROSSES = (
+    ("offset+channels_last", "offset+transposed"),
+    ("nan+strided", "nan+misaligned"),
+    ("negative+tail",),
+    ("inf+tail",),
+)
+
+
+class Variant(NamedTuple):
+    grad: str | None = None
+    values: str | None = None
+    layout: str | None = None
+    shape: str | None = None
+
+    @property
+    def parts(self) -> frozenset[str]:
+        return frozenset(filter(None, self)) or frozenset({"base"})
+
+    @property
+    def label(self) -> str:
+        return "+".join(filter(None, self)) or "base"
+
+
+BASE = Variant()
+
+
+@lru_cache(maxsize=1024)
+def named(word: str) -> tuple[Variant, ...]:
+    """The variants that a name, a group or a `+` combination stands for. Raises ValueError."""
+    parts = [part.strip() for part in word.lower().split("+")]
+    for part in parts:
+        if part not in WORDS:
+            hint = "write several as a list, in [ ]" if "," in part else ""
+            raise ValueError(f"{word!r} is not one variant; {hint}" if hint else unknown("variant", part, WORDS))
+    found = []
+    if len(parts) <= len(Variant._fields):
+        for names in product(*(GROUPS.get(part, (part,)) for part in parts if part != "base")):
+            kinds = {_KINDS[name]: name for name in names}
+            if len(kinds) == len(names):
+                found.append(Variant(**kinds))
+    if not found:
+        raise ValueError(f"{word!r} cannot be combined: `+` joins at most one each of grad, values, layouts and shapes")
+    return tuple(found)
+
+
+def expanded(words: Iterable[str]) -> list[Variant]:
+    return list(dict.fromkeys(variant for word in words for variant in named(word)))
+
+
+class Label(str):
+    """`variant` in an expression: it equals its whole label, each of its parts, and their groups."""
+
+    __slots__ = ()
+    __hash__ = str.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            return any(variant.parts <= named(str(self))[0].parts for variant in named(str(other)))
+        except ValueError:
+            return False
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
