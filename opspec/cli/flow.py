@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import os
 import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -17,7 +16,7 @@ from opspec.cli import Refusal
 from opspec.cli.options import Where
 from opspec.run import launch
 from opspec.run.job import Settings
-from opspec.run.server import Unusable
+from opspec.run.server import RunError
 
 if TYPE_CHECKING:
     from opspec.plan.selection import Selection
@@ -36,25 +35,14 @@ def start(where: Where, reports: Mapping[str, Path], **settings: Any) -> Iterato
     try:
         given = Settings(device=where.device, seed=where.seed or 0, timeout=where.timeout, **settings)
         with launch.open_pool(given, where.jobs, where.scheduler) as pool:
-            _check_reports(reports)
+            from opspec.cli.report import check_reports
+
+            check_reports(reports)
             yield pool
-    except Unusable as error:
+    except RunError as error:
         raise Refusal(str(error)) from None
     except OSError as error:  # a full disk, or no file descriptors left
         raise click.ClickException(str(error)) from None
-
-
-def _check_reports(reports: Mapping[str, Path]) -> None:
-    from opspec.report.files import check_writable
-
-    taken: dict[Path, str] = {}
-    for name, path in reports.items():
-        if (other := taken.setdefault(path.resolve(), name)) != name:
-            raise Refusal(f"--{other} and --{name} are the same file, {path}")
-        try:
-            check_writable(path)
-        except OSError as error:
-            raise Refusal(f"--{name}: cannot write {path}: {error.strerror or error}") from None
 
 
 @contextlib.contextmanager
@@ -99,36 +87,8 @@ def collect(
     return results
 
 
-def write_reports(results: Results, reports: Mapping[str, Path]) -> bool:
-    """Whether all were written."""
-    from opspec.report.files import write
+def finish(results: Results, reports: Mapping[str, Path], verbosity: int) -> NoReturn:
+    from opspec.cli.report import deliver
 
-    written = True
-    for name, path in reports.items():
-        try:
-            write(results, name, path)
-        except OSError as error:
-            click.echo(f"Error: --{name}: cannot write {path}: {error.strerror or error}", err=True)
-            written = False
-    return written
-
-
-@contextlib.contextmanager
-def readers_may_leave() -> Iterator[None]:
-    """As `| head` does. That changes neither the reports nor the exit status."""
-    try:
-        yield
-        sys.stdout.flush()
-    except (BrokenPipeError, SystemExit):  # rich turns the one into the other
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def finish(results: Results, reports: Mapping[str, Path], verbosity: int, advice: str = "") -> NoReturn:
-    from opspec.report.terminal import show
-
-    written = write_reports(results, reports)
-    with readers_may_leave():
-        show(results, verbosity)
-        if advice:
-            click.echo(f"\n{advice}")
-    sys.exit(results.exit_code or int(not written))
+    with on_signal(lambda: None):  # all that is left is what an interrupt would ask for
+        sys.exit(deliver(results, reports, verbosity))

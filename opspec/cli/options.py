@@ -45,18 +45,10 @@ def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) 
 
 
 def _dtypes(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
-    found: list[str] = []
-    for spelling in _names(ctx, param, values):
-        if spelling.lower() in dtypes.GROUPS:
-            found += dtypes.GROUPS[spelling.lower()]
-        elif name := dtypes.canonical(spelling):
-            found.append(name)
-        else:
-            import difflib
-
-            near = difflib.get_close_matches(spelling.lower(), [*dtypes.ITEMSIZE, *dtypes.GROUPS], 1)
-            raise click.BadParameter(f"unknown dtype {spelling!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
-    return tuple(found)
+    try:
+        return dtypes.expand(_names(ctx, param, values))
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:

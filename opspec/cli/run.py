@@ -18,7 +18,6 @@ from opspec.run import launch
 from opspec.run.history import History
 
 if TYPE_CHECKING:
-    from opspec.report.store import Results
     from opspec.spec.load import Spec
 
 
@@ -60,7 +59,6 @@ def run_specs(
     shrink: bool,
     dump: Path | None,
     kernel: str | None = None,
-    advise: Callable[[Results], str] = lambda results: "",
 ) -> None:
     history = History(Path.cwd())
     if last_failed and where.seed is None:
@@ -82,7 +80,7 @@ def run_specs(
             with flow.on_signal(pool.interrupt):
                 shrink_failures(pool, specs, results)
             results.interrupted = pool.interrupted
-    flow.finish(results, reports, verbosity, advise(results))
+    flow.finish(results, reports, verbosity)
 
 
 @click.command()

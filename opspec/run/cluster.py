@@ -20,7 +20,7 @@ from opspec.run.job import Settings
 from opspec.run.lanes import WINDOW, Lanes
 from opspec.run.ledger import INTERRUPTED, Ledger
 from opspec.run.pool import Pool
-from opspec.run.server import Server, Unusable
+from opspec.run.server import Server, RunError
 from opspec.verdict import Result, Verdict
 
 CONNECT_SECONDS = 10
@@ -119,7 +119,7 @@ class Cluster:
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
-            raise Unusable(f"cannot reach a Dask scheduler at {address!r}: {error}") from None
+            raise RunError(f"cannot reach a Dask scheduler at {address!r}: {error}") from None
 
     def __enter__(self) -> Cluster:
         return self
@@ -141,10 +141,10 @@ class Cluster:
         try:
             self._client.wait_for_workers(1, timeout=NO_WORKER_SECONDS)
             return dict(self._submit(_Order(self._run, self.settings, self.preload).describe).result())
-        except Unusable:
+        except RunError:
             raise
         except Exception as error:
-            raise Unusable(f"the cluster cannot run opspec: {type(error).__name__}: {error}") from None
+            raise RunError(f"the cluster cannot run opspec: {type(error).__name__}: {error}") from None
 
     def _threads(self) -> int:
         try:

@@ -11,7 +11,7 @@ from opspec.backends.registry import preload
 from opspec.run.job import Settings
 from opspec.run.lanes import WINDOW
 from opspec.run.pool import Pool
-from opspec.run.server import Unusable
+from opspec.run.server import RunError
 
 if TYPE_CHECKING:
     from opspec.plan.case import Unit
@@ -27,13 +27,13 @@ def open_pool(settings: Settings, jobs: int | None = None, scheduler: str | None
     try:
         from opspec.run.cluster import Cluster
     except ModuleNotFoundError as error:
-        raise Unusable(f'--scheduler needs Dask ({error}): pip install ".[dask]"') from None
+        raise RunError(f'--scheduler needs Dask ({error}): pip install ".[dask]"') from None
     return Cluster(scheduler, settings, jobs)
 
 
 def require_kernels(specs: Sequence[Spec]) -> None:
     if bare := {f"{spec.op.source[1]}: {spec.op.name!r} has no kernel" for spec in specs if not spec.op.subjects}:
-        raise Unusable("\n".join(sorted(bare)) + "\nAdd `kernel:` to the spec, or pass --kernel.")
+        raise RunError("\n".join(sorted(bare)) + "\nAdd `kernel:` to the spec, or pass --kernel.")
 
 
 def modules_for(specs: Sequence[Spec]) -> tuple[str, ...]:
@@ -43,7 +43,7 @@ def modules_for(specs: Sequence[Spec]) -> tuple[str, ...]:
 
 
 def plan(pool: Pool | Cluster, specs: Sequence[Spec], selection: Selection) -> tuple[int, Iterator[Unit]]:
-    """How many cases there are on the pool's device, and their units. Raises `SpecError` or `Unusable`."""
+    """How many cases there are on the pool's device, and their units. Raises `SpecError` or `RunError`."""
     from opspec.plan import matrix
 
     pool.preload = modules_for(specs)

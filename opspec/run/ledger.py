@@ -21,8 +21,7 @@ KernelKey = tuple[tuple[str, ...], str, str]
 def expect(expected: Expected, verdict: Verdict) -> Verdict:
     """An error says nothing of the kernel, so it is never the failure that was expected."""
     if verdict.status == "pass":
-        message = f"passed, but is marked xfail: {expected.reason}"
-        return verdict._replace(status="xpass", message=message, cause=message)
+        return verdict._replace(status="xpass", message=expected.reason, cause=expected.reason)
     if verdict.status != "fail":
         return verdict
     if expected.kind not in (None, verdict.kind):

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import math
 import os
-from collections import Counter
 from collections.abc import Generator, Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +15,7 @@ from opspec.run.handle import TICK, Handle, Hello, wait
 from opspec.run.job import Settings
 from opspec.run.lanes import SHARED, WINDOW, Lanes
 from opspec.run.ledger import INTERRUPTED, Ledger
-from opspec.run.server import Server, Unusable
+from opspec.run.server import Server, RunError
 from opspec.verdict import Result
 
 MAX_BATCH = 512  # cases; their verdicts fit the pipe
@@ -82,7 +81,7 @@ class Pool:
 
     @property
     def environment(self) -> dict[str, Any]:
-        """The device and versions. Waits for the server's imports; raises `Unusable`."""
+        """The device and versions. Waits for the server's imports; raises `RunError`."""
         device, known = self.settings.device, self._server.environments
         if device not in known:
             with Handle(self._server.door(), Hello(device, describe=True), self.preload) as handle:
@@ -90,7 +89,7 @@ class Pool:
                 if answer is None:
                     answer = f"a worker {handle.ending()} as it started:\n{self._server.log()}{handle.printed()}"
             if isinstance(answer, str):
-                raise Unusable(answer.rstrip())
+                raise RunError(answer.rstrip())
             known[device] = answer
         return known[device]
 
@@ -103,8 +102,11 @@ class Pool:
         exit_first: bool = False,
     ) -> Generator[Result, None, None]:
         """One result for each case, in the order in which they finish. The device is always the pool's."""
+        return self.run_under(Ledger(max_failures, exit_first), units, settings or self.settings)
+
+    def run_under(self, ledger: Ledger, units: Iterable[Unit], settings: Settings) -> Generator[Result, None, None]:
+        """As `run`, with a ledger that may carry its counts over from an earlier call."""
         self._seats = self._seats or self._make_seats()
-        ledger = Ledger(max_failures, exit_first)
         lanes = Lanes(iter(units), ledger, self._accelerated)
         lanes.fill(WINDOW)
         lanes.spread(len(self._seats))
@@ -114,7 +116,7 @@ class Pool:
                     ledger.halted = INTERRUPTED
                 if ledger.halted:
                     break
-                self._dispatch(lanes, settings or self.settings, careful=exit_first or max_failures is not None)
+                self._dispatch(lanes, settings, careful=ledger.exit_first or ledger.max_failures is not None)
                 yield from ledger.take()
                 lanes.fill(MAX_BATCH * len(self._seats))
                 if busy := [seat.handle for seat in self._seats if seat.handle and seat.busy]:

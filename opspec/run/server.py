@@ -15,7 +15,7 @@ DEFAULT_JOB = "opspec.run.unit:run_unit"
 _START = "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; from opspec.run.forks import serve; serve()"
 
 
-class Unusable(Exception):
+class RunError(Exception):
     """No case can run: the device, the cluster or the installation is at fault."""
 
 

@@ -1,0 +1,86 @@
+"""Load specs, run them and read results, from Python. Kernels run in workers, as on the command line."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from os import PathLike
+from pathlib import Path
+from typing import Literal
+
+from opspec.dtypes import expand
+from opspec.plan.selection import Selection
+from opspec.report import files
+from opspec.report.store import Results as Results
+from opspec.run import launch
+from opspec.run.job import Settings
+from opspec.run.server import RunError as RunError
+from opspec.spec.errors import SpecError as SpecError
+from opspec.spec.load import Spec as Spec
+from opspec.spec.load import load
+from opspec.spec.load import load_catalog_op as load_catalog_op
+from opspec.verdict import Result as Result
+
+Names = str | Iterable[str]
+FilePath = str | PathLike[str]
+
+
+def _several(names: Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)
+
+
+def load_specs(*paths: FilePath, kernel: str | None = None) -> list[Spec]:
+    """The specs in these files and folders, one for each suite. Runs none of their code. Raises `SpecError`."""
+    return load([Path(path) for path in paths], kernel=kernel)
+
+
+def run_specs(
+    specs: Iterable[Spec],
+    *,
+    match: Names = (),
+    ids: Names = (),
+    dtypes: Names = (),
+    variants: Names = (),
+    tags: Names = (),
+    shard: tuple[int, int] | None = None,
+    device: str | None = None,
+    jobs: int | None = None,
+    seed: int = 0,
+    timeout: float | None = None,
+    max_failures: int | None = None,
+    scheduler: str | None = None,
+) -> Results:
+    """As `opspec run`, without printing. A kernel's fault is a result; `SpecError` and `RunError` mean nothing ran."""
+    for name, value in {"jobs": jobs, "timeout": timeout, "max_failures": max_failures}.items():
+        if value is not None and not 0 < value < math.inf:
+            raise ValueError(f"{name} must be a positive number, not {value}")
+    if shard and not 1 <= shard[0] <= shard[1]:
+        raise ValueError(f"shard must be (i, n) with i from 1 to n, not {shard}")
+    specs = list(specs)
+    launch.require_kernels(specs)
+    selection = Selection(
+        text=_several(match),
+        ids=_several(ids),
+        dtypes=expand(_several(dtypes)),
+        variants=_several(variants),
+        tags=_several(tags),
+        shard=shard,
+    )
+    settings = Settings(device=device, seed=seed, timeout=timeout, thorough=bool(selection.ids))
+    with launch.open_pool(settings, jobs, scheduler) as pool:
+        _, units = launch.plan(pool, specs, selection)
+        results = Results(pool.run(units, max_failures))
+        results.environment, results.run = pool.environment, launch.run_options(pool, selection)
+    return results
+
+
+def read_results(*paths: FilePath) -> Results:
+    """Read JSON reports, and merge them if there are several."""
+    return files.read([Path(path) for path in paths])
+
+
+def write_report(results: Results, format: Literal["json", "junit", "html", "markdown"], path: FilePath) -> None:
+    """Write a report, whole or not at all."""
+    if format not in files.FORMATS:
+        raise ValueError(f"unknown format {format!r}; choose from {', '.join(files.FORMATS)}")
+    files.write(results, format, Path(path))

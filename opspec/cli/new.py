@@ -1,0 +1,109 @@
+"""`opspec new`."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import click
+
+from opspec.cli import Refusal
+from opspec.spec.errors import nearest
+from opspec.spec.load import catalog
+from opspec.spec.model import Op
+
+_KERNEL = """\
+# A stand-in, so that the spec runs. Put your own kernel here; a path is relative to this file:
+#   kernel: my_kernels.py:{function}
+#   kernel: {{triton: my_kernels.py:{function}, grid: "cdiv(out.numel(), 256)", args: "{arguments}"}}
+#   kernel: {{c: my_kernels.cpp:{function}, args: "{arguments}"}}
+kernel: {kernel}
+"""
+_EXCEPTIONS = """\
+# tolerance: {{rtol: 1e-3, atol: 1e-5}}    # by default, only what rounding can explain
+# skip: [{{when: "dtype == 'bfloat16'", reason: not written yet}}]
+# xfail: [{{when: "variant == 'nan'", reason: drops NaN}}]
+"""
+FROM_CATALOG = f"""\
+op: {{name}}
+# The catalog gives the golden, the inputs, shapes, dtypes and variants. A key here replaces the catalog's.
+extends: {{name}}
+
+# A Python kernel is called as {{function}}({{parameters}}).
+{_KERNEL}
+# dtypes: [float32, float16]
+# variants: [values, edges]
+{_EXCEPTIONS}"""
+FROM_SCRATCH = f"""\
+op: {{name}}
+
+# What is right: an expression, torch.name, or file.py:name. Put your own op's here; it is run in float64.
+golden: x * torch.sigmoid(x)
+
+{_KERNEL}
+inputs: [x]                              # in the order of the call
+shapes: [[1], [37], [5, 1027]]           # sizes that cross the edges of your tiles
+dtypes: [float32, float16, bfloat16]
+variants: all                            # special values, other layouts, edge sizes
+# attrs: {{{{alpha: [1, 0.5]}}}}               # more arguments, for kernel and golden
+# config: {{{{BLOCK: [64, 1024]}}}}            # for the kernel alone
+{_EXCEPTIONS}"""
+
+
+def _scalar(text: str) -> str:
+    """In YAML, quoted if it could be taken for anything but text."""
+    plain = re.fullmatch(r"[a-zA-Z_][\w.]*(:\w+)?", text) and text.lower() not in ("null", "none", "true", "false")
+    return text if plain else json.dumps(text)
+
+
+def _stand_in(op: Op) -> str:
+    assert op.golden
+    form = op.golden
+    settings = {**({"args": form.args} if form.args else {}), **form.options}
+    return json.dumps({form.backend: form.target, **settings}) if settings else _scalar(form.target)
+
+
+@click.command()
+@click.argument("op")
+@click.option("-o", "--output", metavar="FILE", type=click.Path(path_type=Path), help="Default: specs/OP.yaml.")
+def command(op: str, output: Path | None) -> None:
+    """Write a commented spec to start from. It extends the catalog's OP, if there is one."""
+    from opspec.plan.matrix import units
+    from opspec.plan.selection import Selection
+
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", op):
+        raise Refusal(f"{op!r} cannot name an op: start with a letter, and go on with letters, digits, _, . or -")
+    known = {spec.op.name: spec for spec in reversed(catalog())}
+    names = {"name": _scalar(op), "function": re.sub(r"\W", "_", op)}
+    if spec := known.get(op):
+        inputs = [given.name for given in spec.op.inputs if not given.name.startswith("_")]
+        attrs = next(iter(units([spec], Selection(), "cpu"))).cell.attrs
+        text = FROM_CATALOG.format(
+            **names,
+            kernel=_stand_in(spec.op),
+            parameters=", ".join([*inputs, *(f"{name}=..." for name in attrs)]),
+            arguments=", ".join([*inputs, "out", "out.numel()"]),
+        )
+    else:
+        text = FROM_SCRATCH.format(**names, kernel="torch.nn.functional.silu", arguments="x, out, out.numel()")
+    path = output or Path("specs", f"{op}.yaml")
+    _create(path, text)
+    if not spec and (near := nearest(op, known)):
+        click.echo(f"The catalog has no {op!r}, but it has {near!r}.")
+    click.echo(f"Wrote {path}. Put your kernel in it, then: {shlex.join(['opspec', 'run', str(path)])}")
+
+
+def _create(path: Path, text: str) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch(exist_ok=False)
+    except OSError as error:
+        reason = "it is there already" if path.exists() else error.strerror
+        raise Refusal(f"cannot write {path}: {reason}. Name another file with --output.") from None
+    try:
+        path.write_text(text, encoding="utf-8")
+    except OSError as error:
+        path.unlink()
+        raise Refusal(f"cannot write {path}: {error.strerror}") from None
