@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from opspec.backends import references, siblings
-from opspec.backends.calling import Args, Caller, Keywords
+from opspec.backends.calling import Caller
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.backends.pypto_setup import contained, load_calculator
 from opspec.verdict import stop
@@ -21,6 +21,9 @@ from opspec.verdict import stop
 with contained():
     import pypto
     from pypto.frontend.parser.entry import JitCallableWrapper
+
+Args = tuple[Any, ...]
+Keywords = dict[str, Any]
 
 
 class _PyPTO:
@@ -51,7 +54,7 @@ class _PyPTO:
 
         def to_host(tensor: torch.Tensor) -> torch.Tensor:
             # PyPTO has no tensors without dimensions. An output's copy keeps its poison.
-            host = torch.atleast_1d(tensor.detach()).to("cpu", copy=True).contiguous()
+            host = tensor.detach().reshape(tensor.shape or 1).to("cpu", copy=True).contiguous()
             return copies.setdefault(id(tensor), (tensor, host))[1]
 
         args, keywords = _mapped(to_host, (args, keywords))
