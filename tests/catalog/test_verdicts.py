@@ -1,0 +1,90 @@
+"""Where a catalog spec departs from plain comparison with torch, it still tells right kernels from wrong ones."""
+
+import pytest
+import yaml
+
+# op -> a kernel that is right but differs from torch, and one that is wrong.
+KERNELS = {
+    "gelu": (
+        "(x.double() * (0.5 + 0.5 * torch.erf(x.double() * 0.5**0.5))).float()",
+        "torch.where(x.isinf(), nan, F.gelu(x))",
+    ),
+    "sinh": (
+        "torch.where(x.abs() < 80, x.sinh(), x.sign() * (x.abs() / 2).exp() / 2 * (x.abs() / 2).exp())",
+        "torch.where(x.abs() < 80, x.sinh(), x.sign() * x.abs().exp() / 2)",
+    ),
+    "hardswish": (
+        "torch.where(x <= -3, 0, torch.where(x >= 3, x, x * (x + 3) / 6))",
+        "torch.where(x <= -3, 0, x * (x + 3) / 6)",
+    ),
+    "gcd": (
+        "torch.gcd(x.long().abs(), y.long().abs()).to(x.dtype)",
+        "torch.gcd(x.long(), y.long()).to(x.dtype) * torch.where(x == -2**31, -1, 1).to(x.dtype)",
+    ),
+    "topk": (
+        "[part.flip(-1)[..., :k] for part in x.sort(stable=True)]",
+        "(x.topk(k).values, x.topk(k).indices.flip(-1))",
+    ),
+    "kthvalue": (
+        "(x.kthvalue(k).values, x.size(-1) - 1 - x.flip(-1).kthvalue(k).indices)",
+        "(x.kthvalue(k).values, x.kthvalue(k - 1).indices)",
+    ),
+    "all": ("(x == 0).sum(dim) == 0", "x.sum(dim) != x.sum(dim)"),
+    "any": ("(x != 0).sum(dim) > 0", "x.sum(dim) == x.sum(dim)"),
+    "cross_entropy": (
+        "F.nll_loss(x.log_softmax(1), target, reduction=reduction)",
+        "F.cross_entropy(x, target.clamp(min=0), reduction=reduction)",
+    ),
+    "quantize_int8_per_row": ("rows.py:int8_ties_up", "rows.py:int8_truncated"),
+    "quantize_float8_per_row": ("rows.py:float8_by_reciprocal", "rows.py:float8_through_e5m2"),
+}
+ROWS = """
+import torch
+
+def scaled(x, largest):
+    peak = x.abs().amax(-1, keepdim=True)
+    return x * (largest / peak), peak / largest
+
+def int8_ties_up(x):
+    q, scale = scaled(x, 127)
+    return (q + 0.5).floor().to(torch.int8), scale
+
+def int8_truncated(x):
+    q, scale = scaled(x, 127)
+    return q.to(torch.int8), scale
+
+def float8_by_reciprocal(x):
+    q, scale = scaled(x, 448)
+    return q.clamp(-448, 448).to(torch.float8_e4m3fn), scale
+
+def float8_through_e5m2(x):
+    q, scale = scaled(x, 448)
+    return q.to(torch.float8_e5m2).float().to(torch.float8_e4m3fn), scale
+"""
+
+
+@pytest.fixture(scope="module")
+def run(shared_project):
+    documents = [
+        {
+            "op": op,
+            "extends": op,
+            "kernels": {"right": right, "wrong": wrong},
+            "dtypes": ["int32" if op == "gcd" else "float32"],
+            "variants": ["values"],
+        }
+        for op, (right, wrong) in KERNELS.items()
+    ]
+    shared_project.write("rows.py", ROWS)
+    shared_project.write("ops.yaml", yaml.safe_dump_all(documents))
+    return shared_project.run("ops.yaml")
+
+
+@pytest.mark.parametrize("op", KERNELS)
+def test_another_right_answer_passes(run, op):
+    assert run.statuses(op=op, kernel="right") - {"skip"} == {"pass"}
+
+
+@pytest.mark.parametrize("op", KERNELS)
+def test_a_wrong_answer_fails(run, op):
+    assert run.kinds(op=op, kernel="wrong") == {"mismatch"}

@@ -1,0 +1,68 @@
+"""Every op of the catalog, with torch's own op as the kernel."""
+
+import os
+from fnmatch import fnmatch
+
+import pytest
+import yaml
+
+from opspec.spec.load import catalog
+
+# Where torch has the op but the catalog does not trust it as the golden. Elsewhere the kernel is the golden itself.
+TORCH = {
+    "cosh": "torch.cosh",
+    "gcd": "torch.gcd",
+    "gelu": "F.gelu",
+    "group_norm": "F.group_norm",
+    "sinh": "torch.sinh",
+}
+# The cases that may fail, since torch is wrong there: see docs/catalog.md. They need not, as that depends on the
+# processor and the release.
+TORCH_IS_WRONG = {
+    "cpu": [],
+    "cuda": [],
+}
+OPS = {spec.op.name: spec.op for spec in catalog()}
+
+
+def run_catalog(project, device, variants, *options):
+    documents = [
+        {
+            "op": name,
+            "extends": name,
+            "kernels": {"torch": TORCH.get(name, op.golden.target)},
+            **({"variants": variants} if variants else {}),
+        }
+        for name, op in OPS.items()
+    ]
+    project.write("catalog.yaml", yaml.safe_dump_all(documents))
+    return project.run("catalog.yaml", *options, device=device, timeout=3600)
+
+
+def assert_torch_passes(run, device):
+    wrong = [
+        f"{case['id']}: {case['message'].splitlines()[0]}"
+        for case in run.cases
+        if case["status"] not in ("pass", "skip")
+        and not any(fnmatch(case["id"], pattern) for pattern in TORCH_IS_WRONG[device])
+    ]
+    assert not wrong, "\n".join(wrong)
+    assert {case["op"] for case in run.where(status="pass", variant="base")} == set(OPS)
+    assert not run.where(status="skip", variant="base")
+
+
+def test_base_cases_and_gradients(project):
+    run = run_catalog(project, "cpu", ["grad"])
+    assert_torch_passes(run, "cpu")
+    assert {"exp", "layer_norm", "conv2d", "cross_entropy"} <= {case["op"] for case in run.where(variant="grad")}
+
+
+@pytest.mark.skipif(not os.environ.get("OPSPEC_WHOLE_CATALOG"), reason="takes minutes; set OPSPEC_WHOLE_CATALOG=1")
+def test_every_case_on_the_cpu(project):
+    assert_torch_passes(run_catalog(project, "cpu", None), "cpu")
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("variants", [None, ["grad"]], ids=["forward", "backward"])
+def test_every_case_on_a_gpu(project, variants):
+    assert_torch_passes(run_catalog(project, "cuda", variants), "cuda")
