@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Literal
 
-from opspec.dtypes import expand
 from opspec.plan.selection import Selection
 from opspec.report import files
 from opspec.report.store import Results as Results
@@ -61,7 +60,7 @@ def run_specs(
     selection = Selection(
         text=_several(match),
         ids=_several(ids),
-        dtypes=expand(_several(dtypes)),
+        dtypes=_several(dtypes),
         variants=_several(variants),
         tags=_several(tags),
         shard=shard,

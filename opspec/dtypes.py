@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 FLOAT8 = ("float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu")
@@ -37,22 +36,6 @@ def canonical(spelling: object) -> str | None:
     """The torch name of a dtype, from any of its spellings or a torch dtype; None if it is no dtype."""
     name = str(spelling).strip().lower().removeprefix("torch.")
     return name if name in ITEMSIZE else ALIASES.get(name)
-
-
-def expand(spellings: Iterable[str]) -> tuple[str, ...]:
-    """The torch names of these dtypes and groups. Raises ValueError for one that is neither."""
-    names: list[str] = []
-    for spelling in spellings:
-        if name := canonical(spelling):
-            names.append(name)
-        elif spelling.lower() in GROUPS:
-            names += GROUPS[spelling.lower()]
-        else:
-            from difflib import get_close_matches
-
-            near = get_close_matches(spelling.lower(), [*ITEMSIZE, *GROUPS], 1)
-            raise ValueError(f"unknown dtype {spelling!r}" + (f"; did you mean {near[0]!r}?" if near else ""))
-    return tuple(names)
 
 
 def is_inexact(name: str) -> bool:

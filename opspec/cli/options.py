@@ -12,7 +12,6 @@ from typing import Any
 
 import click
 
-from opspec import dtypes
 from opspec.plan.selection import Selection
 
 Command = Callable[..., Any]
@@ -44,13 +43,6 @@ def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) 
     return tuple(name.strip() for value in values for name in value.split(","))
 
 
-def _dtypes(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:
-    try:
-        return dtypes.expand(_names(ctx, param, values))
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
-
-
 def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tuple[int, int] | None:
     if value is None:
         return None
@@ -79,7 +71,7 @@ def selection_options(command: Command) -> Command:
         fold,
         many("-k", "text", metavar="TEXT", help="Only cases whose id contains TEXT."),
         many("--case", "ids", metavar="ID", help="Only this case."),
-        many("--dtype", "dtypes", metavar="NAME", callback=_dtypes, help="Only this dtype, or floats or ints."),
+        many("--dtype", "dtypes", metavar="NAME", callback=_names, help="Only this dtype, or floats or ints."),
         many("--variant", "variants", metavar="NAME", callback=_names, help="Only this variant or group."),
         many("--tag", "tags", metavar="NAME", callback=_names, help="Only specs with this tag."),
         click.option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, counted from 1."),

@@ -20,7 +20,7 @@ from opspec.run.job import Settings
 from opspec.run.lanes import WINDOW, Lanes
 from opspec.run.ledger import INTERRUPTED, Ledger
 from opspec.run.pool import Pool
-from opspec.run.server import Server, RunError
+from opspec.run.server import RunError, Server
 from opspec.verdict import Result, Verdict
 
 CONNECT_SECONDS = 10

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -37,11 +38,8 @@ class History:
         """The selected cases that failed."""
         from opspec.plan.matrix import units
 
-        return [
-            unit._replace(cases=cases)
-            for unit in (units(specs, selection, device) if self.failed else ())
-            if (cases := tuple(case for case in unit.cases if case.id in self.failed))
-        ]
+        ids = tuple(self.failed.intersection(selection.ids or self.failed))
+        return list(units(specs, dataclasses.replace(selection, ids=ids), device)) if ids else []
 
     def follow(self, results: Iterable[Result], seed: int) -> Iterator[Result]:
         """Pass `results` on, and remember them. A case that did not run keeps its record."""

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import shutil
+from collections import deque
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from opspec.backends.registry import preload
 from opspec.run.job import Settings
-from opspec.run.lanes import WINDOW
 from opspec.run.pool import Pool
 from opspec.run.server import RunError
 
@@ -18,6 +17,8 @@ if TYPE_CHECKING:
     from opspec.plan.selection import Selection
     from opspec.run.cluster import Cluster
     from opspec.spec.load import Spec
+
+KEPT_CASES = 50_000  # a larger run is planned twice, to check it and to run it, rather than held in memory
 
 
 def open_pool(settings: Settings, jobs: int | None = None, scheduler: str | None = None) -> Pool | Cluster:
@@ -32,8 +33,13 @@ def open_pool(settings: Settings, jobs: int | None = None, scheduler: str | None
 
 
 def require_kernels(specs: Sequence[Spec]) -> None:
-    if bare := {f"{spec.op.source[1]}: {spec.op.name!r} has no kernel" for spec in specs if not spec.op.subjects}:
-        raise RunError("\n".join(sorted(bare)) + "\nAdd `kernel:` to the spec, or pass --kernel.")
+    from opspec.spec.errors import Problems
+
+    problems = Problems()
+    for spec in specs:
+        if not spec.op.subjects:
+            problems.add(spec.place, f"{spec.op.name!r} has no kernel; add `kernel`, or pass --kernel")
+    problems.check()
 
 
 def modules_for(specs: Sequence[Spec]) -> tuple[str, ...]:
@@ -42,20 +48,27 @@ def modules_for(specs: Sequence[Spec]) -> tuple[str, ...]:
     return preload(forms, {name for subject in subjects for name in subject.requires})
 
 
-def plan(pool: Pool | Cluster, specs: Sequence[Spec], selection: Selection) -> tuple[int, Iterator[Unit]]:
-    """How many cases there are on the pool's device, and their units. Raises `SpecError` or `RunError`."""
+def _checked(specs: Sequence[Spec], selection: Selection, device: str) -> tuple[int, Iterator[Unit]]:
     from opspec.plan import matrix
 
+    total, kept = 0, deque[Unit]()
+    for unit in matrix.checked_units(specs, selection, device):
+        total += len(unit.cases)
+        if total <= KEPT_CASES:
+            kept.append(unit)
+    if total > KEPT_CASES:
+        return total, matrix.units(specs, selection, device)
+    return total, (kept.popleft() for _ in range(len(kept)))
+
+
+def plan(pool: Pool | Cluster, specs: Sequence[Spec], selection: Selection) -> tuple[int, Iterator[Unit]]:
+    """How many cases there are on the pool's device, and their units. Raises `SpecError` or `RunError`."""
     pool.preload = modules_for(specs)
-    # Only a worker can tell the default device. A wrong guess costs a second count.
+    # Only a worker can tell the default device. A wrong guess costs a second pass.
     guess = pool.settings.device or ("cuda" if shutil.which("nvidia-smi") else "cpu")
-    total = matrix.count(specs, selection, guess)
-    units = iter(matrix.units(specs, selection, guess))
-    ahead = list(islice(units, WINDOW))
+    planned = _checked(specs, selection, guess)
     device = pool.environment["device"]
-    if device == guess:
-        return total, chain(ahead, units)
-    return matrix.count(specs, selection, device), iter(matrix.units(specs, selection, device))
+    return planned if device == guess else _checked(specs, selection, device)
 
 
 def run_options(pool: Pool | Cluster, selection: Selection, kernel: str | None = None) -> dict[str, Any]:

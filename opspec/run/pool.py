@@ -15,7 +15,7 @@ from opspec.run.handle import TICK, Handle, Hello, wait
 from opspec.run.job import Settings
 from opspec.run.lanes import SHARED, WINDOW, Lanes
 from opspec.run.ledger import INTERRUPTED, Ledger
-from opspec.run.server import Server, RunError
+from opspec.run.server import RunError, Server
 from opspec.verdict import Result
 
 MAX_BATCH = 512  # cases; their verdicts fit the pipe
