@@ -30,13 +30,20 @@ class Where:
     scheduler: str | None = None
 
 
+def decorated(command: Command, *options: Decorator) -> Command:
+    """As if the options stood above the command, in this order."""
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
 def _folded(command: Command, fold: Callable[[dict[str, Any]], None], *options: Decorator) -> Command:
     @functools.wraps(command)
     def wrapper(**values: Any) -> Any:
         fold(values)
         return command(**values)
 
-    return functools.reduce(lambda inner, option: option(inner), reversed(options), wrapper)  # type: ignore[arg-type]
+    return decorated(wrapper, *options)
 
 
 def _names(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> tuple[str, ...]:

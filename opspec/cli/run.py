@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -24,7 +23,8 @@ if TYPE_CHECKING:
 def run_options(command: Command) -> Command:
     """All that `run_specs` takes from the command line."""
     folder = click.Path(file_okay=False, path_type=Path)
-    decorators: list[options.Decorator] = [
+    return options.decorated(
+        command,
         options.selection_options,
         click.option("--last-failed", is_flag=True, help="Only the cases that failed when last run from here."),
         options.where_options,
@@ -33,8 +33,7 @@ def run_options(command: Command) -> Command:
         click.option("--shrink", is_flag=True, help="Look for a small input that fails in the same way."),
         click.option("--dump", metavar="DIR", type=folder, help="Save failing inputs, and a script that reruns them."),
         options.report_options,
-    ]
-    return functools.reduce(lambda inner, decorator: decorator(inner), reversed(decorators), command)
+    )
 
 
 def _writable_folder(path: Path) -> Path:

@@ -105,7 +105,7 @@ class _Order:
 
 
 def _verdict(result: Result) -> Verdict:
-    return Verdict(*result[-len(Verdict._fields) :])
+    return Verdict._make(result[-len(Verdict._fields) :])
 
 
 class Cluster:

@@ -51,7 +51,8 @@ def modules_for(specs: Sequence[Spec]) -> tuple[str, ...]:
 def _checked(specs: Sequence[Spec], selection: Selection, device: str) -> tuple[int, Iterator[Unit]]:
     from opspec.plan import matrix
 
-    total, kept = 0, deque[Unit]()
+    total = 0
+    kept: deque[Unit] = deque()
     for unit in matrix.checked_units(specs, selection, device):
         total += len(unit.cases)
         if total <= KEPT_CASES:

@@ -11,12 +11,20 @@ from pathlib import Path
 from typing import Any
 
 DEFAULT_JOB = "opspec.run.unit:run_unit"
-# The working directory comes last on the path, so that a user's select.py does not replace Python's.
 _START = "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; from opspec.run.forks import serve; serve()"
 
 
 class RunError(Exception):
     """No case can run: the device, the cluster or the installation is at fault."""
+
+
+def _import_path() -> list[str]:
+    """The working directory comes last, so that a user's select.py does not replace Python's."""
+    here = str(Path.cwd())
+    path = [entry or here for entry in sys.path]
+    if Path(__file__).parents[2] == Path(here):  # unless this very package is found there
+        return [*path, here]
+    return [*(entry for entry in path if entry != here), here]
 
 
 class Server:
@@ -33,13 +41,11 @@ class Server:
     def _start(self) -> None:
         self._door, inside = socket.socketpair(type=socket.SOCK_DGRAM)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        here = str(Path.cwd())
-        path = [*(entry for entry in sys.path if entry not in ("", here)), here]
         fds = (inside.fileno(), self._door.fileno())
         with inside:
             # -u unbuffers C's stdio as well as Python's, so what was printed is there after a crash.
             self._process = subprocess.Popen(
-                [sys.executable, "-u", "-c", _START, f"{fds[0]},{fds[1]}", self._module, *path],
+                [sys.executable, "-u", "-c", _START, f"{fds[0]},{fds[1]}", self._module, *_import_path()],
                 stdin=subprocess.PIPE,
                 stdout=self._log,
                 stderr=self._log,
