@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import shutil
 import sys
 from collections import Counter
@@ -99,6 +100,7 @@ def command(
     """
     if of_catalog and (paths or kernel):
         raise click.UsageError("--catalog takes no PATH and no --kernel")
+    gc.disable()  # listing makes many small objects and no cycles
     specs = catalog() if of_catalog else load(paths or [Path("specs")], kernel=kernel)
     if cases:
         _ids(checked_units(specs, selection, device))

@@ -174,7 +174,8 @@ def _huge(editor: Editor) -> Iterator[Row]:
     biggest = max(sizes.frame.inputs, key=lambda name: math.prod(sizes.shapes[name]))
 
     def grown(knob: Knob, size: int) -> Sizes:
-        return measured(sizes, knob.turn(editor.row, size)) or sizes
+        other = measured(sizes, knob.turn(editor.row, size))
+        return sizes if other is None else other
 
     def elements(knob: Knob, size: int) -> int:
         return largest_input(grown(knob, size))

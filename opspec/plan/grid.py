@@ -19,6 +19,7 @@ from opspec.spec.variants import BASE, Label, Variant
 MAX_CASES = 10_000_000
 MAX_CONFIGS = 100_000  # of one kernel: they all travel with one set of inputs
 NO_KERNEL = "golden"  # stands in where a spec has none, so that it can be listed and audited
+_KEPT_ROWS = 20_000  # worked out once, for all dtypes and attrs
 _NEIGHBOURS = 6
 _TRIES = 8  # for each axis, to find a neighbour that `where` and `skip` allow
 
@@ -62,6 +63,7 @@ class Grid:
         self.spec, self.prefix = spec, ids.of_op(spec.op)
         self.device, self.added = device, tuple(added)
         self.frames: dict[str, Frame] = {}
+        self.constant: dict[Position, Sizes] = {}
         self.size = 0  # cases, before `where` and with one for each variant
         self.runners = [self._runner(name) for name in spec.op.subjects or [NO_KERNEL]]
         self.hidden = {*spec.attrs.names, *spec.shapes.names, *(each.name for each in spec.op.inputs)}
@@ -84,6 +86,14 @@ class Grid:
         configs = list({segment(row): row for row in config}.items())
         prefix = f"{self.prefix}/{ids.of_name(name)}/"
         return Runner(name, prefix, dtypes, configs, variants, spec.skip + own.skip, spec.xfail + own.xfail)
+
+    def sizes(self, frame: Frame, row_at: Position, attrs: Row) -> Sizes:
+        if (same := self.constant.get(row_at)) is not None:
+            return Sizes(frame, same.row, attrs, same)
+        sizes = Sizes(frame, self.spec.shapes.row(row_at), attrs)
+        if sizes.constant and len(self.constant) < _KEPT_ROWS:
+            self.constant[row_at] = sizes
+        return sizes
 
     def cell(self, sizes: Sizes, stem: str, variant: Variant, label: str) -> Cell:
         """`stem` is the part of an id that gives dtype, shape and attrs."""

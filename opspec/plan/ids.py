@@ -13,6 +13,7 @@ from opspec.spec.model import Op
 from opspec.spec.reader import typed
 
 _LONGEST = 40  # of one value
+_LARGEST = 10**_LONGEST
 _WORD = re.compile(r"[A-Za-z_][\w.-]*", re.ASCII)
 
 
@@ -25,6 +26,7 @@ def of_op(op: Op) -> str:
     return of_name(op.name) if op.suite is None else f"{of_name(op.name)}/{of_name(op.suite)}"
 
 
+@lru_cache(maxsize=4096)
 def of_shape(shape: tuple[int, ...]) -> str:
     return "x".join(map(str, shape)) or "0d"
 
@@ -41,7 +43,7 @@ def _plain(value: Any) -> str | None:
 
 def of_value(value: Any) -> str:
     """A list is `0:1`, or `0:` for one item. What has no short, plain form ends in a digest."""
-    if type(value) is int and abs(value) < 10**_LONGEST:
+    if type(value) is int and -_LARGEST < value < _LARGEST:
         return str(value)
     if isinstance(value, list | tuple):
         items = [_plain(item) for item in value]

@@ -50,7 +50,7 @@ class _Walk:
             if sieve.takes_variant(variant) and reach.fits_dtypes(variant, frame)
         ]
         self.seen: set[int] = set()  # hashes of cells: rows and variants may coincide, and keys take more room
-        first = frame is next(other for other in grid.frames.values())
+        first = frame is next(iter(grid.frames.values()))
         self.probed = set(islice(self.spec.shapes.positions(), _ROWS_WITH_NEIGHBOURS if first else 0))
 
     def attrs(self) -> Iterator[tuple[Position, Row, str]]:
@@ -63,9 +63,8 @@ class _Walk:
         steps = [step for step in self.steps if step.variant.shape != "huge"]
         kept = list(self.attrs()) if spec.attrs.size <= _KEPT_ATTRS else None
         for row_at in self.sieve.positions(spec.shapes) if steps else ():
-            row = spec.shapes.row(row_at)
             for attrs_at, attrs, text in self.attrs() if kept is None else kept:
-                sizes = Sizes(frame, row, attrs)
+                sizes = self.grid.sizes(frame, row_at, attrs)
                 yield from self.units(sizes, segment(sizes.attrs) if spec.row_attrs else text, steps, row_at, attrs_at)
         for step in self.steps:
             if step.variant.shape == "huge":
@@ -116,10 +115,10 @@ class _Walk:
                 or not (rank or any(reach.fits_shapes(other, sizes) for other in better))
             ]
         every = grid.cases(sizes, stem, step.label, runners, variant.shape is not None)
-        if not (cases := sieve.kept(every)):
+        if not (cases := sieve.kept(every) if sieve.ids or sieve.text else every):
             return None
         cell = grid.cell(sizes, stem, variant, step.label)
-        if not sieve.takes_key(cell.key):
+        if sieve.selection.shard and not sieve.in_shard(cell.key, *sieve.selection.shard):
             return None
         probed = sieve.ids or (row_at in self.probed and variant == BASE and not any(attrs_at))
         if probed and variant.shape != "huge":
@@ -128,17 +127,13 @@ class _Walk:
 
     def huge(self, step: _Step) -> Iterator[Unit]:
         for attrs_at, attrs, _ in self.attrs():
-            rows = (Sizes(self.frame, row, attrs) for row in self.spec.shapes)
-            for sizes in heapq.nlargest(_HUGE_TRIES, rows, key=edges.largest_input):
-                stems = [(other, stem_of(other)) for other in edges.invented(edges.Editor(sizes), "huge")]
-                if (
-                    stems
-                    and reach.fits_shapes(step.variant, stems[0][0])
-                    and self.grid.cases(*stems[0], step.label, step.runners, True)
-                ):
-                    if self.is_new(f"{stems[0][1]}/{step.label}") and (
-                        unit := self.unit(*stems[0], step, 0, (), attrs_at)
-                    ):
+            rows = (self.grid.sizes(self.frame, at, attrs) for at in self.spec.shapes.positions())
+            largest = heapq.nlargest(_HUGE_TRIES, rows, key=edges.largest_input)
+            for sizes in (grown for row in largest for grown in edges.invented(edges.Editor(row), "huge")):
+                stem = stem_of(sizes)
+                cases = self.grid.cases(sizes, stem, step.label, step.runners, True)
+                if cases and reach.fits_shapes(step.variant, sizes):
+                    if self.is_new(f"{stem}/{step.label}") and (unit := self.unit(sizes, stem, step, 0, (), attrs_at)):
                         yield unit
                     break
 
@@ -147,6 +142,7 @@ def _units(grid: Grid, sieve: Sieve) -> Iterator[Unit]:
     for frame in grid.frames.values():
         if sieve.takes_typing(frame.typing):
             yield from _Walk(grid, frame, sieve)
+    grid.constant.clear()
 
 
 def _grids(specs: Sequence[Spec], sieve: Sieve, device: str) -> list[Grid]:
@@ -186,7 +182,7 @@ def checked_units(specs: Sequence[Spec], selection: Selection, device: str) -> I
             for unit in _units(grid, sieve):
                 for case in unit.cases if missing or id(grid) in rivals else ():
                     missing.discard(case.id)
-                    if (other := first.setdefault(hash(case.id), grid)) is not grid:
+                    if id(grid) in rivals and (other := first.setdefault(hash(case.id), grid)) is not grid:
                         advice = "give the op, a suite or the kernel another name"
                         raise mistake(
                             grid.spec.place, f"the spec at {other.spec.place} has the case {case.id} too; {advice}"

@@ -63,10 +63,8 @@ class Sieve:
             return False
         return not self.variants or any(wanted.parts <= variant.parts for wanted in self.variants)
 
-    def takes_key(self, key: str) -> bool:
-        if self.selection.shard is None:
-            return True
-        index, count = self.selection.shard
+    @staticmethod
+    def in_shard(key: str, index: int, count: int) -> bool:
         # A CRC's low bits follow the text too closely, so mix them and use the high ones.
         return (zlib.crc32(key.encode()) * 0x9E3779B1 % 2**32) * count >> 32 == index - 1
 

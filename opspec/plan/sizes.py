@@ -54,6 +54,7 @@ class Frame:
         self.inputs = tuple(each.name for each in spec.op.inputs)
         self.free = tuple(name for name in self.inputs if name not in spec.own_shapes)
         self.tensors = dict.fromkeys((*self.inputs, *spec.own_shapes))
+        self.all_free = bool(self.inputs) and not spec.own_shapes
         self.not_symbols = {COMMON, *self.inputs, *spec.row_attrs}
         self.context = {
             **BUILT_IN,
@@ -77,28 +78,41 @@ def _sizes_from(expression: Expr, value: Any) -> list[int]:
 class Sizes(dict[str, Any]):
     """A row, worked out. As a mapping it is the scope of expressions, filled as they ask."""
 
-    __slots__ = ("attrs", "frame", "pending", "row", "shapes", "symbols", "text")
+    __slots__ = ("attrs", "constant", "frame", "pending", "row", "shapes", "symbols", "text")
+    shapes: dict[str, tuple[int, ...]]
+    symbols: dict[str, Any]
+    text: str  # its part of an id
 
-    def __init__(self, frame: Frame, row: Row, attrs: Row) -> None:
-        self.frame, self.row = frame, row
+    def __init__(self, frame: Frame, row: Row, attrs: Row, same: Sizes | None = None) -> None:
+        """`same` is this row at other dtypes or attrs, if it is `constant`."""
+        self.frame, self.row, self.constant = frame, row, True
         if names := frame.spec.row_attrs:
             attrs = {**attrs, **{name: value for name, value in row.items() if name in names}}
         self.attrs = attrs
+        if same is not None:
+            self.shapes, self.symbols, self.text = same.shapes, same.symbols, same.text
+        elif frame.all_free and COMMON in row and Expr not in map(type, shape := row[COMMON]):
+            self.shapes, self.symbols, self.text = dict.fromkeys(frame.inputs, shape), {}, ids.of_shape(shape)
+        else:
+            self._work_out()
+
+    def _work_out(self) -> None:
         self.pending: list[Expr] = []
-        self.shapes: dict[str, tuple[int, ...]] = {}
-        self.symbols = {name: value for name, value in row.items() if name not in frame.not_symbols}
+        self.shapes = {}
+        self.symbols = {name: value for name, value in self.row.items() if name not in self.frame.not_symbols}
         for name, value in self.symbols.items():
             if type(value) is int:
                 self[name] = value
             elif type(value) is Expr:
                 self.symbols[name] = self._symbol(name, value)
-        self.shapes = {name: self._shape(name) for name in frame.tensors}
+        self.shapes = {name: self._shape(name) for name in self.frame.tensors}
         self.text = self._text()
 
     def __missing__(self, name: str) -> Any:
         if name in self.symbols:
             value = self.symbols[name]
             return self._symbol(name, value) if type(value) is Expr else frozen(value)
+        self.constant = False
         if name in self.attrs:
             return frozen(self.attrs[name])
         if name in self.frame.tensors:
@@ -107,8 +121,6 @@ class Sizes(dict[str, Any]):
         return self.frame.context[name]
 
     def _value(self, expression: Expr) -> Any:
-        if expression.source in self:
-            return self[expression.source]
         if any(expression is other for other in self.pending):
             raise expression.mistake("it depends on itself")
         self.pending.append(expression)
@@ -134,7 +146,7 @@ class Sizes(dict[str, Any]):
             for size in self.template(name):
                 if isinstance(size, int):
                     sizes.append(size)
-                elif type(value := self._value(size)) is int and 0 <= value <= MAX_SIZE:
+                elif type(value := self.get(size.source) or self._value(size)) is int and 0 <= value <= MAX_SIZE:
                     sizes.append(value)
                 else:
                     sizes += _sizes_from(size, value)
@@ -145,9 +157,11 @@ class Sizes(dict[str, Any]):
 
     def _text(self) -> str:
         frame, row, shapes = self.frame, self.row, self.shapes
-        given = [name for name in frame.inputs if name in row or (COMMON in row and name in frame.free)]
-        if not given and not self.symbols:
-            given = list(frame.inputs)
+        given = frame.free if COMMON in row else [name for name in frame.inputs if name in row]
+        if not given and self.symbols:
+            return ids.of_settings(self.symbols)
+        if not given:
+            given = frame.inputs
         if tuple(given) == (frame.free or frame.inputs) and len({shapes[name] for name in given}) == 1:
             parts = [ids.of_shape(shapes[given[0]])]
         else:

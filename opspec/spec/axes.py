@@ -101,6 +101,8 @@ def _settings(node: Node) -> Axis:
 
 
 def _size(node: Node) -> int | Expr:
+    if type(node) is Scalar and len(node.text) < 10 and node.text.isdecimal():  # the usual case, among thousands
+        return int(node.text)
     text = text_of(node, "a size")
     value = typed(text)
     if isinstance(value, str):

@@ -19,8 +19,6 @@ from opspec.spec.model import Input, Op, Output, Subject, Values
 from opspec.spec.tensors import AUTO, Declared
 
 _AS_WRITTEN = ("description", "tags", "dtypes", "attrs", "config", "variants", "where", "skip", "xfail")
-# With a mistake in one of these, the spec's names are not known.
-_NAMING = frozenset({"extends", "inputs", "outputs", "attrs"})
 
 
 def _as_text(value: Any) -> Any:
@@ -54,25 +52,18 @@ def _row_attrs(parts: Parts, keys: Iterable[str]) -> set[str]:
 
 
 def _shapes(parts: Parts) -> tuple[Axis, frozenset[str]]:
+    """The axis, and which keys of its rows are attrs."""
     values, inputs = parts.layer.values, parts.inputs
     if (node := values.get("shapes")) is None:
-        free = any({"shape", "values"}.isdisjoint(each.settings or ()) for each in inputs.values())
-        return rows.DEFAULT if free or not any(
-            "shape" in (each.settings or ()) for each in inputs.values()
-        ) else Axis(), frozenset()
+        shaped = any("shape" in (each.settings or ()) for each in inputs.values())
+        return Axis() if shaped and not any(each.needs_shape for each in inputs.values()) else rows.DEFAULT, frozenset()
     keys = rows.keys_in(node).keys() - inputs.keys()
     listed = values.get("attrs", Axis()).names
-    known = {*keys, *inputs, *listed, *CONTEXT}
-    attrs = keys & listed | _row_attrs(parts, keys)
-    axis = rows.read_shapes(node, inputs, keys & listed, known)
-    # A key that is computed from sizes, or that a size is computed from, is a symbol after all.
-    computed = (
-        [(name, each) for factor in axis.factors for row in factor for name, each in rows.expressions_in(row)]
-        if attrs - listed
-        else []
-    )
-    attrs -= ({name for name, _ in computed} | _names(each for _, each in computed)) - listed
-    return axis, frozenset(attrs)
+    axis = rows.read_shapes(node, inputs, keys & listed, {*keys, *inputs, *listed, *CONTEXT})
+    unlisted = _row_attrs(parts, keys - listed)
+    for name, expression in rows.expressions_in(axis) if unlisted else ():
+        unlisted -= {name, *expression.names}  # computed from sizes, or a size is computed from it
+    return axis, frozenset(keys & listed | unlisted)
 
 
 def _subjects(parts: Parts) -> dict[str, Subject]:
@@ -104,18 +95,14 @@ def _parts(layer: Layer, kernel: Written | None) -> Parts:
     return Parts(layer, inputs, outputs, values.get("golden"), kernels)
 
 
-def build(
-    layer: Layer, suite: str | None, source: tuple[str, ...], kernel: Written | None, problems: Problems
-) -> Spec | None:
-    """None if a mistake that was already told leaves too little to go on."""
-    values = layer.values
-    if layer.broken & _NAMING:
-        return None
-    if "op" not in values and "op" not in layer.broken:
+def build(layer: Layer, suite: str | None, source: tuple[str, ...], kernel: Written | None, problems: Problems) -> Spec:
+    """`kernel` replaces the layer's. The Spec is of no use if this adds to `problems`."""
+    values, parts = layer.values, _parts(layer, kernel)
+    golden, shapes, row_attrs = parts.golden, Axis(), frozenset[str]()
+    if "op" not in values and layer.broken.isdisjoint({"op", "extends"}):
         problems.add(layer.place, "`op` is missing: give the op a name")
-    parts = _parts(layer, kernel)
-    golden = parts.golden
-    shapes, row_attrs = _shapes(parts)
+    with problems.caught():
+        shapes, row_attrs = _shapes(parts)
     op = Op(
         key=repr((str(layer.place), suite, source, kernel and kernel.form.target)),
         name=values.get("op", ""),

@@ -12,9 +12,10 @@ from opspec import dtypes
 from opspec.backends.references import is_reference
 from opspec.expr import static
 from opspec.spec import rows, variants
+from opspec.spec.axes import Axis
 from opspec.spec.definition import Spec
 from opspec.spec.document import Layer
-from opspec.spec.errors import Problems, nearest, unknown
+from opspec.spec.errors import Place, Problems, nearest, unknown
 from opspec.spec.expression import Expr, tree
 from opspec.spec.grammar import items_of
 from opspec.spec.kernels import Written
@@ -91,7 +92,7 @@ class _Checker:
     def golden(self) -> None:
         spec, outputs = self.spec, self.parts.outputs
         checked = self.results and all("check" in (outputs[name].settings or ()) for name in self.results)
-        if not (spec.op.golden or checked or spec.op.raises or self.layer.broken & {"golden", "raises"}):
+        if not (spec.op.golden or checked or spec.op.raises):
             self.problems.add(self.layer.place, "`golden` is missing: give the reference, or a `check` for each output")
 
     def clashes(self) -> None:
@@ -100,7 +101,7 @@ class _Checker:
             self.problems.add(places["attrs"], f"{name!r} is both an attr and a tensor")
         for name in self.row_keys.keys() & set(self.results) - inputs.keys():
             self.problems.add(self.row_keys[name].place, f"{name!r} is an output: give its shape under `outputs`")
-        configs = [(places.get("config"), self.spec.config)]
+        configs: list[tuple[Place | None, Axis | None]] = [(places.get("config"), self.spec.config)]
         configs += [(kernel.places.get("config"), kernel.own.get("config")) for kernel in self.parts.kernels.values()]
         for place, axis in configs:
             for name in axis.names & {*self.own, *self.results} if axis else ():
@@ -131,29 +132,27 @@ class _Checker:
 
     def shapes(self) -> None:
         spec, node = self.spec, self.layer.values.get("shapes")
-        for factor in spec.shapes.factors:
-            for expression in (each for row in factor for _, each in rows.expressions_in(row)):
-                self.names(expression, self.own, _LISTING)
+        for _, expression in rows.expressions_in(spec.shapes):
+            self.names(expression, self.own, _LISTING)
         if node is None:
             return
-        free = [each for each in spec.op.inputs if each.name not in spec.own_shapes]
-        needed = [each.name for each in free if not (each.values and each.values.form in ("python", "file"))]
+        free = self.parts.inputs.keys() - spec.own_shapes.keys()
+        needed = [name for name, declared in self.parts.inputs.items() if declared.needs_shape]
         sizes = {name for shape in spec.own_shapes.values() for name in rows.names_in(shape)} & self.row_keys.keys()
-        for row in items_of(node):
-            if self.problems.full:
-                break
-            keys = row.keys if isinstance(row, Entries) else {}
-            for name in needed if isinstance(row, Entries) else ():
-                if name not in keys:
-                    near = nearest(name, keys.keys() - self.parts.inputs.keys())
-                    hint = f"; is {near!r} meant to be {name!r}?" if near else ""
-                    self.problems.add(row.place, f"this row gives no shape for the input {name!r}{hint}")
-            if not (isinstance(row, Entries) or free):
-                self.problems.add(
-                    row.place, "no input takes this shape, as each has its own; give symbols, as in {N: 64}"
-                )
-            elif not keys.keys() & spec.own_shapes.keys():
-                for name in sizes - keys.keys() - self.attrs - self.parts.inputs.keys():
+        # Rows with the same keys have the same mistakes, so the first of them stands for all.
+        kinds = {tuple(row.keys) if isinstance(row, Entries) else None: row for row in reversed(items_of(node))}
+        for keys, row in kinds.items():
+            if keys is None and not free:
+                message = "no input takes this shape, as each has its own; give symbols, as in {N: 64}"
+                self.problems.add(row.place, message)
+                continue
+            given = set(keys or needed)
+            for name in (name for name in needed if name not in given and not self.problems.full):
+                near = nearest(name, given - self.parts.inputs.keys())
+                hint = f"; is {near!r} meant to be {name!r}?" if near else ""
+                self.problems.add(row.place, f"this row gives no shape for the input {name!r}{hint}")
+            if given.isdisjoint(spec.own_shapes):
+                for name in sizes - given - self.attrs - self.parts.inputs.keys():
                     self.problems.add(row.place, f"this row does not set {name!r}, which an input's shape needs")
 
     def dtypes(self) -> None:
@@ -205,15 +204,17 @@ class _Checker:
 
 
 def check(spec: Spec, parts: Parts, problems: Problems) -> None:
-    checker = _Checker(spec, parts, problems)
-    checker.golden()
-    if "shapes" in parts.layer.broken:
-        return
-    checker.clashes()
-    checker.shapes()
-    checker.dtypes()
-    if "config" not in parts.layer.broken:
-        checker.forms()
-    if not parts.layer.broken & {"config", "kernel", "kernels"}:
-        checker.conditions()
-    checker.tensors()
+    """A check is left out where a mistake that was already told would only cause more."""
+    checker, broken = _Checker(spec, parts, problems), parts.layer.broken
+    naming = {"inputs", "outputs", "attrs", "shapes"}
+    for run, needs in (
+        (checker.golden, {"golden", "raises", "outputs"}),
+        (checker.clashes, naming),
+        (checker.shapes, naming),
+        (checker.dtypes, naming),
+        (checker.tensors, naming),
+        (checker.forms, {*naming, "config"}),
+        (checker.conditions, {*naming, "config", "kernel", "kernels"}),
+    ):
+        if broken.isdisjoint({"extends", *needs}):
+            run()

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from opspec import dtypes
+from opspec.backends.native_forms import FIELD, words
 from opspec.backends.protocol import Backend, Form
 from opspec.backends.registry import backends
 from opspec.spec import grammar, variants
@@ -16,6 +17,7 @@ from opspec.spec.definition import Condition
 from opspec.spec.errors import Place, Problems, mistake, quoted, unknown
 from opspec.spec.expression import Expr, expression
 from opspec.spec.grammar import FLAG, STATIC, TEXT, Rule, either, listed, named, nullable, record
+from opspec.spec.options import from_schema
 from opspec.spec.reader import Entries, Items, Node, Scalar
 from opspec.spec.tensors import TOLERANCE
 from opspec.verdict import ERROR_KINDS, FAIL_KINDS
@@ -99,6 +101,9 @@ def _checked(written: Written, places: Mapping[str, Place]) -> Written:
     if (file := written.file) and not grammar.is_file(file):
         problems.add(written.place, grammar.no_file(file))
     problems.check()
+    if form.backend == "command":
+        fields = [field for word in words(form.target) for field in FIELD.findall(word) if field]
+        return written._replace(lists={"command": expression(", ".join(fields), written.place, arguments=True)})
     if form.backend != "python":
         return written
     code = grammar.code(form.target, written.place)
@@ -116,7 +121,7 @@ def bare(text: str, place: Place, folder: Path) -> Written:
 
 
 def _long_form(backend: Backend, extras: Mapping[str, Rule]) -> Rule:
-    options = {name: grammar.from_schema(name, schema) for name, schema in backend.options.items()}
+    options = {name: from_schema(name, schema) for name, schema in backend.options.items()}
     keys = record(
         {
             backend.name: Rule({"type": ["string", "array"]}, _target),

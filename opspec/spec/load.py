@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from opspec.spec import grammar
@@ -106,10 +107,8 @@ class _Loader:
         for suite, overrides in whole.values.get("suites", {None: Layer(whole.place)}).items():
             if self.problems.full:
                 return
-            with self.problems.caught():
-                layer = laid_over(whole, overrides, self.problems)
-                if spec := build(layer, suite, source, self.kernel, self.problems):
-                    yield spec
+            layer = replace(laid_over(whole, overrides, self.problems), place=whole.place)
+            yield build(layer, suite, source, self.kernel, self.problems)
 
     def done(self, specs: list[Spec]) -> list[Spec]:
         self.problems.check()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ _NUMBERS: tuple[tuple[re.Pattern[str], Any], ...] = (
 _TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map", "merge")}
 
 
+@lru_cache(maxsize=4096)
 def typed(text: str) -> Any:
     """What unquoted text means, by YAML 1.2 and with Python's `inf`, `nan` and `None`."""
     if text in _WORDS:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any
 
 from opspec.spec.axes import Axis, Row, Shape, read_axis, read_row, read_shape, setting
@@ -22,11 +22,16 @@ def keys_in(node: Node | None) -> dict[str, Scalar]:
     return {name: key for row in reversed(rows) if isinstance(row, Entries) for name, key in row.keys.items()}
 
 
-def expressions_in(row: Row) -> Iterator[tuple[str, Expr]]:
-    for name, value in row.items():
-        for item in value if isinstance(value, tuple) else (value,):
-            if isinstance(item, Expr):
-                yield name, item
+def expressions_in(axis: Axis) -> list[tuple[str, Expr]]:
+    """Each with the key that it stands under."""
+    return [
+        (name, item)
+        for factor in axis.factors
+        for row in factor
+        for name, value in row.items()
+        for item in (value if type(value) is tuple else (value,))
+        if type(item) is Expr
+    ]
 
 
 def names_in(shape: Shape) -> set[str]:

@@ -24,6 +24,12 @@ class Declared(NamedTuple):
     settings: dict[str, Any] | None
     place: Place
 
+    @property
+    def needs_shape(self) -> bool:
+        """Whether only a row of `shapes` can say how large this input is."""
+        settings = self.settings or {}
+        return "shape" not in settings and not ("values" in settings and settings["values"].form in ("python", "file"))
+
 
 class Declarations(NamedTuple):
     tensors: dict[str, Declared]
