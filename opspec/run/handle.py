@@ -13,7 +13,7 @@ import signal
 import socket
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from time import monotonic
 from typing import Any, NamedTuple
@@ -45,9 +45,18 @@ class Hello(NamedTuple):
 
 
 class Batch(NamedTuple):
-    units: Sequence[Unit]
+    packed: Sequence[Any]  # units as plain tuples, which pickle several times faster
     settings: Settings
     careful: bool  # hand the rest back after a failure, since it may be the last that is allowed
+
+    @classmethod
+    def of(cls, units: Iterable[Unit], settings: Settings, careful: bool) -> Batch:
+        return cls([(cell[:], [case[:] for case in cases], others) for cell, cases, others in units], settings, careful)
+
+    def units(self) -> Iterator[Unit]:
+        new = tuple.__new__
+        for cell, cases, others in self.packed:
+            yield new(Unit, (new(Cell, cell), tuple([new(Case, case) for case in cases]), others))
 
 
 def blame(phase: str, kind: str, what: str) -> Verdict:
@@ -114,7 +123,7 @@ class Handle:
     def give(self, units: Sequence[Unit], settings: Settings, careful: bool = False) -> None:
         self._units.extend(units)
         self._timeout, self.busy = settings.timeout, True
-        self._send(Batch(units, dataclasses.replace(settings, device=self.device), careful))
+        self._send(Batch.of(units, dataclasses.replace(settings, device=self.device), careful))
 
     def take_back(self) -> list[Unit]:
         """What a worker that is no longer busy has left undone."""

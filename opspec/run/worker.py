@@ -63,7 +63,7 @@ class _Worker:
 
     def run(self, batch: Batch) -> None:
         deadline = monotonic() + BATCH_SECONDS
-        for unit in batch.units:
+        for unit in batch.units():
             if not self._run_unit(unit, batch) or monotonic() > deadline:
                 break
         wire.write_record(self.ends.pipe, wire.RETIRED if self.spoiled else wire.RESTING)
