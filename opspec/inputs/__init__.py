@@ -1,0 +1,1 @@
+"""Case -> tensors: their values and their layouts."""

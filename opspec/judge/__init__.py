@@ -1,0 +1,1 @@
+"""Outputs + oracle -> a verdict, and what the wrong elements have in common."""

@@ -1,0 +1,92 @@
+"""The elements of one output that have not yet been found right."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from opspec.tensors import computable, inexact, rounded, same, ulp, widened
+
+CHUNK = 2**22  # elements handled at once, which bounds the temporaries
+Allowed = Callable[[Tensor], Tensor]  # flat places -> the error allowed there
+
+
+class Suspects:
+    """At first, all that differ from the golden rounded to the output's dtype."""
+
+    def __init__(self, got: Tensor, best: Tensor) -> None:
+        self.dtype, self.shape = got.dtype, tuple(got.shape)
+        self.raw = got.reshape(-1)
+        self.got, self.best = computable(self.raw), computable(best.reshape(-1))
+        self.allowed: Allowed | None = None
+        self.notes: list[str] = []
+        self.unjudged = 0
+        self.mask = torch.empty(len(self.got), dtype=torch.bool, device=got.device)
+        for start in range(0, len(self.got), 8 * CHUNK):
+            part = slice(start, start + 8 * CHUNK)
+            torch.logical_not(same(self.got[part], rounded(self.best[part], self.dtype)), out=self.mask[part])
+        self.differing = self.count = int(self.mask.count_nonzero()) if len(self.got) <= CHUNK else self._recount()
+        self.worst = 0.0  # the largest finite error among those cleared by a bound
+
+    def _recount(self) -> int:
+        return int(sum(part.count_nonzero() for part in self.mask.split(4 * CHUNK)))
+
+    def places(self, most: int = CHUNK) -> Tensor:
+        """The first suspects."""
+        found: list[Tensor] = []
+        for start in range(0, len(self.mask), CHUNK):
+            found.append(self.mask[start : start + CHUNK].nonzero()[:, 0] + start)
+            if sum(map(len, found)) >= min(most, self.count):
+                break
+        return torch.cat(found)[:most]
+
+    def clear(self, right: Callable[[Tensor], Tensor], note: str = "") -> int:
+        """Drop the suspects for which `right(places)` holds, and count them."""
+        before = self.count
+        span = 2**30 if self.count <= CHUNK else CHUNK
+        for start in range(0, len(self.mask) if before else 0, span):
+            places = self.mask[start : start + span].nonzero()[:, 0] + start
+            cleared = right(places)
+            self.mask[places] = ~cleared
+            self.count -= int(cleared.count_nonzero())
+        if note and self.count < before and note not in self.notes:
+            self.notes.append(note)
+        return before - self.count
+
+    def clear_equal(self, answer: Tensor, note: str = "") -> None:
+        answer = computable(answer.reshape(-1))
+        self.clear(lambda at: same(self.got[at], rounded(answer[at], self.dtype)), note)
+
+    def clear_within(self, allowed: Allowed, answer: Tensor | None = None, note: str = "") -> None:
+        """Drop those within a bound of the golden, or of another right answer."""
+        wanted = self.best if answer is None else computable(answer.reshape(-1))
+        self.allowed = allowed
+
+        def right(at: Tensor) -> Tensor:
+            got, goal, slack = widened(self.got[at]), widened(wanted[at]), allowed(at)
+            error = (got - goal).abs()
+            near = (error <= slack) & error.isfinite()
+            if answer is None and len(at):
+                self.worst = max(self.worst, float(error.masked_fill(~near, 0).max()))
+            if got.is_complex():
+                return near
+            # An error within the bound can carry a result past the largest finite value.
+            return near | (got.isinf() & goal.isfinite() & (goal * got.sign() + slack > torch.finfo(self.dtype).max))
+
+        self.clear(right, note)
+
+    def ulps(self) -> float | None:
+        """The worst error, in last places of the largest value. A cancelled element would dwarf all in its own."""
+        if not inexact(self.dtype):
+            return None
+        worst = self.worst
+        if self.count:
+            at = self.places()
+            worst = max(worst, float((widened(self.got[at]) - widened(self.best[at])).abs().nan_to_num(0, 0).max()))
+        if not worst:
+            return 0.0
+        chunks = self.got.split(8 * CHUNK) if not self.count else self.best.split(CHUNK)
+        largest = torch.stack([chunk.abs().nan_to_num_(0, 0).max() for chunk in chunks]).max().double()
+        return min(worst / float(ulp(largest, self.dtype.to_real())), 1e300)

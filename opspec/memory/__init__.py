@@ -1,0 +1,1 @@
+"""Guarded and poisoned buffers around one call, and what they show afterwards."""

@@ -1,0 +1,156 @@
+"""The buffers of one kernel call."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from opspec.memory.blocks import Block, Breach, new_block
+from opspec.memory.poison import Role
+from opspec.tensors import Values, bits, extent, fill_view, leaves, mapped
+from opspec.verdict import Stop, stop
+
+
+@dataclass(slots=True)
+class _Placed:
+    name: str
+    original: Tensor
+    view: Tensor  # ours; the kernel gets an alias, whose shape it could change
+    given: Tensor
+    writable: bool
+
+
+@dataclass(slots=True)
+class _Shared:
+    """Inputs that are views of one storage stay so."""
+
+    block: Block
+    members: list[_Placed]
+    snapshot: Any = None
+
+    def load(self) -> None:
+        for member in self.members:
+            fill_view(member.view, member.original)
+        self.snapshot = self.block.snapshot()
+
+
+class Arena:
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+        self._inputs: list[_Shared] = []
+        self._outputs: list[tuple[str, Block]] = []
+
+    def place(self, values: Values, writable: Collection[str]) -> dict[str, Any]:
+        """Guarded copies of these values, with the same strides and offsets."""
+        by_storage: dict[object, list[tuple[str, Tensor]]] = defaultdict(list)
+        for name, t in leaves(values):
+            if t.layout == torch.strided:
+                by_storage[t.data_ptr() - t.storage_offset() * t.element_size() or name, t.dtype].append((name, t))
+        copies: dict[int, Tensor] = {}
+        for group in by_storage.values():
+            first = group[0][1]
+            dense = len(group) == 1 and first.is_contiguous() and not first.storage_offset()
+            count = first.numel() if dense else max(t.storage_offset() + extent(t.shape, t.stride()) for _, t in group)
+            gaps = None if dense else Role.AROUND_INPUT
+            block = new_block(count, first.dtype, self.device, Role.AROUND_INPUT, gaps, first.storage_offset())
+            shared = _Shared(block, [])
+            for name, t in group:
+                view = block.body.as_strided(t.shape, t.stride(), block.body.storage_offset() + t.storage_offset())
+                given = copies.setdefault(id(t), view.detach())
+                shared.members.append(_Placed(name, t, view, given, name.partition("[")[0] in writable))
+            shared.load()
+            self._inputs.append(shared)
+        placed: dict[str, Any] = mapped(lambda t: copies[id(t)] if id(t) in copies else t.to(self.device), values)
+        return placed
+
+    def refill(self, values: Values) -> dict[str, Any] | None:
+        """New values in the buffers that hold the old ones; None if they are laid out differently."""
+        members = {member.name: member for shared in self._inputs for member in shared.members}
+        fresh = dict(leaves(values))
+        if fresh.keys() != members.keys() or any(_form(t) != _form(members[n].original) for n, t in fresh.items()):
+            return None
+        for name, t in fresh.items():
+            members[name].original = t
+        for shared in self._inputs:
+            shared.load()
+        copies = {id(t): members[name].given for name, t in fresh.items()}
+        placed: dict[str, Any] = mapped(lambda t: copies[id(t)], values)
+        return placed
+
+    def blank(
+        self, name: str, shape: tuple[int, ...], dtype: torch.dtype, strides: tuple[int, ...] | None = None
+    ) -> Tensor:
+        """A guarded tensor full of poison, for the kernel to fill."""
+        count = torch.Size(shape).numel() if strides is None else extent(shape, strides)
+        block = new_block(count, dtype, self.device, Role.AROUND_OUTPUT, Role.BLANK)
+        self._outputs.append((name, block))
+        # Detached, since autograd restricts what may be done to a view.
+        return (block.body.view(shape) if strides is None else block.body.as_strided(shape, strides)).detach()
+
+    def aliases_input(self, t: Tensor) -> bool:
+        start = t.data_ptr()
+        bodies = (shared.block.body for shared in self._inputs)
+        return any(0 <= start - body.data_ptr() < body.nbytes for body in bodies)
+
+    def inspect(self) -> None:
+        """Raise the first thing that the call should not have done to memory."""
+        for name, block in self._outputs:
+            if breach := block.breach():
+                raise _outside(name, block, breach)
+        for shared in self._inputs:
+            if not shared.block.matches(shared.snapshot):
+                _explain(shared)
+            for member in shared.members:
+                if not member.writable and _form(member.given) != _form(member.view):
+                    raise stop("mutated", f"the kernel changed the shape or strides of its input {member.name}")
+
+    def release(self) -> None:
+        for shared in self._inputs:
+            shared.block.release()
+        for _, block in self._outputs:
+            block.release()
+
+
+def _form(t: Tensor) -> tuple[object, ...]:
+    return t.shape, t.stride(), t.dtype
+
+
+def _outside(name: str, block: Block, breach: Breach) -> Stop:
+    count = block.body.numel()
+    side = "before the start" if breach.element < 0 else "past the end"
+    verb, kind = ("wrote", "overrun") if breach.wrote else ("read", "overread")
+    message = f"the kernel {verb} {side} of {name}: element {breach.element}, where it has {count}"
+    return stop(kind, message, f"{verb} {side}")
+
+
+def _explain(shared: _Shared) -> None:
+    """Something in or around these inputs changed, or a fence was touched. Raise, unless that was allowed."""
+    name = shared.members[0].name
+    if breach := shared.block.breach():
+        raise _outside(name, shared.block, breach)
+    written = [(member, member.view.clone()) for member in shared.members if member.writable]
+    _fill((member, member.original) for member, _ in written)
+    try:
+        if shared.block.matches(shared.snapshot):
+            return
+        for member in shared.members:
+            changed = bits(member.view) != bits(member.original.to(member.view.device))
+            if changed.any():
+                place = ", ".join(map(str, changed.nonzero()[0].tolist()[: member.view.ndim]))
+                advice = "" if ":" in member.name else "; if it may, give that input `scratch: true`"
+                count = f"{int(changed.sum())} of {changed.numel()} values, first at [{place}]"
+                what = member.name.replace(":", " of ")
+                raise stop("mutated", f"the kernel changed its input {what} ({count}){advice}", what)
+        raise stop("overrun", f"the kernel wrote between the elements of {name}, which is not dense", "wrote in gaps")
+    finally:
+        _fill(written)
+
+
+def _fill(contents: Iterable[tuple[_Placed, Tensor]]) -> None:
+    for member, source in contents:
+        fill_view(member.view.data, source)

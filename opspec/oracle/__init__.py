@@ -1,0 +1,1 @@
+"""Golden + inputs -> what is right: values, bounds, and what cannot be judged."""

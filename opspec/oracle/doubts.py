@@ -1,0 +1,91 @@
+"""Answers that are right besides the float64 golden's, and elements for which no answer can be called wrong."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from opspec.oracle.bounds import Experiments, Precision, flat
+from opspec.oracle.reference import Outputs
+from opspec.tensors import at_precision, by_parts, mapped_floats, parts, rounded, same
+
+ENORMOUS = 1e100
+
+
+def flushed(lab: Experiments) -> Outputs | None:
+    """The golden on inputs whose subnormals are zero; None if they have none."""
+
+    def flush(t: Tensor) -> Tensor:
+        if t.element_size() == 1 or t.layout != torch.strided:
+            return t
+        return by_parts(lambda real: real * (real.abs() >= torch.finfo(real.dtype).tiny).logical_or(real.isnan()), t)
+
+    def make() -> Outputs | None:
+        reference = lab.reference
+        if all(reference.magnitudes[0] >= torch.finfo(parts(t).dtype).tiny for t in reference.floats):
+            return None
+        return reference.attempt(mapped_floats(flush, reference.values), reference.precision)
+
+    outputs: Outputs | None = lab.once("flushed", make)
+    return outputs
+
+
+def limits(lab: Experiments) -> list[Outputs]:
+    """The golden as infinite inputs are approached, by two paths. Where they agree, the op has a limit."""
+
+    def approach(sign: int) -> Outputs | None:
+        generator = lab.generator(0)
+
+        def change(t: Tensor) -> Tensor:
+            spread = torch.empty(t.shape, dtype=t.dtype, device=t.device).uniform_(-1, 1, generator=generator)
+            return t.where(~t.isinf(), t.sign() * ENORMOUS * (2 + sign * spread))
+
+        return lab.reference.with_floats(change)
+
+    def make() -> list[Outputs]:
+        found = [approach(sign) for sign in (1, -1)] if lab.reference.precision and lab.reference.magnitudes[2] else []
+        return [outputs for outputs in found if outputs] if all(found) else []
+
+    paths: list[Outputs] = lab.once("limits", make)
+    return paths
+
+
+def _kind(t: Tensor) -> Tensor:
+    """0 for a finite number, and the value itself otherwise."""
+    return (~t.isfinite()).float() if t.is_complex() else t.masked_fill(t.isfinite(), 0).float()
+
+
+def unjudgeable(
+    lab: Experiments, name: str, precision: Precision, order_matters: bool, got: Tensor
+) -> Iterator[Tensor]:
+    """Masks of the elements whose value hangs on an overflow or underflow that a correct kernel may meet."""
+    best, info = lab.best[name], torch.finfo(precision.inner)
+    if narrow := lab.at(precision.inner):
+        held = rounded(best, at_precision(best.dtype, precision.inner))
+        yield ~same(_kind(held), _kind(flat(narrow[name])))
+    if not order_matters:
+        return
+
+    def on(key: str, change: Callable[[Tensor], Tensor]) -> Tensor:
+        outputs = lab.once((key, precision.inner), lambda: lab.reference.with_floats(change))
+        return flat(outputs[name]) if outputs else best
+
+    least, most, _ = lab.reference.magnitudes
+    large, small = max(math.sqrt(info.max) / 256, 16), math.sqrt(info.tiny) * min(256, info.max**0.1)
+    if most > large:  # products and partial sums of these overflow in one order, and not in another
+        yield ~same(best, on("large", lambda t: t.masked_fill((t.abs() > large) & t.isfinite(), math.nan)))
+    if least < small:  # the squares of these vanish
+        without = on("small", lambda t: t * (t.abs() >= small).logical_or(t.isnan()))
+        yield ~same(best, without) & ~((without - best).abs() <= best.abs() * precision.eps)
+    nudged = on("nudged", lambda t: t * torch.empty_like(t).uniform_(1 - 2**-20, 1, generator=lab.generator(0)))
+    yield ~best.isfinite() & nudged.isfinite()  # such as 0 / 0, where the 0 is a difference
+    # A long product can leave the range on its way, if its large factors or its small ones come first.
+    degree = ((on("scaled", lambda t: t * (1 - 2**-20)) - best) / best).abs() * 2**20
+    lost = (got == 0) | ~got.isfinite() | (best == 0) | ~best.isfinite()
+    upper = on("upper", lambda t: t.where((t.abs() > 1) & t.isfinite(), 1.0)).abs()
+    lower = on("lower", lambda t: t.where((t.abs() < 1) & (t != 0), 1.0)).abs()
+    many = on("halves", lambda t: torch.full_like(t, 0.5)).abs() < on("ones", torch.ones_like).abs() / 7
+    yield lost & many & ~(degree < 2.5) & ((upper > info.max) | (lower < info.tiny))

@@ -1,0 +1,36 @@
+"""All that is known of the right answer for one data set. Everything dear is worked out when first asked for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import torch
+
+from opspec.oracle.bounds import Experiments
+from opspec.oracle.reference import Reference
+from opspec.oracle.traits import FanIn, fan_in
+from opspec.tensors import Values
+
+
+@dataclass
+class Oracle:
+    reference: Reference
+    dtypes: Mapping[str, torch.dtype]  # that the kernel's outputs must have
+    rounding: Callable[[], frozenset[Any]]  # the golden's operations that round
+    ordinary: Callable[[], Values]  # plain data of the same shapes
+
+    @cached_property
+    def lab(self) -> Experiments:
+        return Experiments(self.reference, self.rounding)
+
+    @cached_property
+    def fans(self) -> dict[str, FanIn]:
+        return fan_in(self.reference, self.ordinary())
+
+    def order_matters(self, name: str) -> bool:
+        """Whether there are three operands or more to combine, so that correct kernels differ in what overflows."""
+        operands = len(self.reference.floats)
+        return self.fans[name].reduces or operands > 2 or (operands == 2 and len(self.rounding()) > 1)

@@ -1,0 +1,104 @@
+"""The golden's answers for one data set."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from opspec.oracle.modes import Float64, Visitor
+from opspec.tensors import Values, at_precision, inexact, leaves, mapped, mapped_floats, parts
+from opspec.verdict import Stop
+
+Outputs = dict[str, Tensor]
+# Runs the golden on values that it may overwrite. The dtype is that of their floats; None: the case's own.
+Golden = Callable[[Values, torch.dtype | None], Outputs]
+GIANT = 2**29  # elements; float64 copies of more than this fit no device beside the kernel's own tensors
+
+
+def run_golden(golden: Golden, values: Values, precision: torch.dtype | None, visit: Visitor | None = None) -> Outputs:
+    """The golden on its own dense copy of `values`, with their floats at `precision`."""
+
+    def copy(t: Tensor) -> Tensor:
+        if t.layout != torch.strided:
+            return t.to(at_precision(t.dtype, precision)) if precision and inexact(t.dtype) else t.clone()
+        dtype = at_precision(t.dtype, precision) if precision and inexact(t.dtype) else t.dtype
+        return t.to(dtype, copy=True, memory_format=torch.contiguous_format)
+
+    copies = mapped(copy, values)
+    if precision != torch.float64:
+        return golden(copies, precision)
+    default = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float64)
+    try:
+        with Float64(visit):
+            return golden(copies, precision)
+    finally:
+        torch.set_default_dtype(default)
+
+
+class Reference:
+    def __init__(self, golden: Golden, values: Values, own: Outputs | None, promote: bool) -> None:
+        """`own` is the golden's result at the case's own dtypes, if it has one there."""
+        self.golden, self.values, self.own = golden, values, own or {}
+        self.notes: tuple[str, ...] = ()
+        self.precision: torch.dtype | None = None  # of `best`
+        self.best = self.own
+        tensors = [t for _, t in leaves(values)] + list(self.own.values())
+        if own is None:
+            self.precision, self.best = torch.float64, run_golden(golden, values, torch.float64)
+        elif promote and any(inexact(t.dtype) for t in tensors):
+            if any(t.numel() > GIANT for t in tensors):
+                self.notes = ("too large for float64: judged against the golden at the case's own dtypes",)
+            elif (best := self.attempt(values, torch.float64)) is None:
+                self.notes = ("the golden does not run in float64: judged against it at the case's own dtypes",)
+            else:
+                self.precision, self.best = torch.float64, best
+
+    def attempt(self, values: Values, precision: torch.dtype | None, visit: Visitor | None = None) -> Outputs | None:
+        """The golden on other values; None if it rejects them."""
+        try:
+            outputs = run_golden(self.golden, values, precision, visit)
+        except (torch.OutOfMemoryError, MemoryError):
+            raise
+        except (Exception, Stop):
+            return None
+        return outputs if _shapes(outputs) == _shapes(self.best) else None
+
+    def with_floats(self, change: Callable[[Tensor], Tensor], precision: torch.dtype | None = None) -> Outputs | None:
+        """The golden on changed inputs, by default at the precision of `best`."""
+        return self.attempt(self.changed(change), precision or self.precision)
+
+    def changed(self, change: Callable[[Tensor], Tensor]) -> Values:
+        """`change` sees real numbers that have arithmetic: float64 if the golden is promoted."""
+
+        def apply(t: Tensor) -> Tensor:
+            work = torch.float64 if self.precision or parts(t).dtype == torch.float64 else torch.float32
+            held = t.to(at_precision(t.dtype, work))
+            result = torch.view_as_complex(change(parts(held)).contiguous()) if t.is_complex() else change(held)
+            return result if self.precision else result.to(t.dtype)
+
+        return mapped_floats(lambda t: apply(t) if t.layout == torch.strided else t, self.values)
+
+    @cached_property
+    def floats(self) -> list[Tensor]:
+        return [t for _, t in leaves(self.values) if inexact(t.dtype) and t.layout == torch.strided]
+
+    @cached_property
+    def magnitudes(self) -> tuple[float, float, bool]:
+        """The least and the greatest finite, non-zero size among the inputs, and whether one is infinite."""
+        least, most, infinite = float("inf"), 0.0, False
+        for t in self.floats:
+            if t.numel():
+                size = (parts(t) if parts(t).element_size() > 1 else t.float()).abs()
+                infinite |= bool(size.isinf().any())
+                size = size.nan_to_num_(0.0, 0.0)
+                most = max(most, float(size.max()))
+                least = min(least, float(size.masked_fill_(size == 0, float("inf")).min()))
+        return least, most, infinite
+
+
+def _shapes(outputs: Outputs) -> dict[str, torch.Size]:
+    return {name: t.shape for name, t in outputs.items()}

@@ -1,0 +1,28 @@
+"""An exception as a verdict."""
+
+from __future__ import annotations
+
+import re
+import traceback
+from pathlib import Path
+
+import torch
+
+from opspec.verdict import Stop, stop
+
+_OURS = str(Path(__file__).parent.parent)
+_NO_MEMORY = re.compile(r"out of memory|can't allocate memory|Cannot allocate memory|not enough memory", re.IGNORECASE)
+FRAMES = 4
+
+
+def blamed(error: BaseException, kind: str, what: str) -> Stop:
+    """Lack of memory is nobody's fault, whatever `kind` says."""
+    if isinstance(error, Stop):
+        return error
+    first, _, rest = str(error).strip().partition("\n")
+    if isinstance(error, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY.search(first):
+        return stop("memory", f"the case does not fit in memory: {first}", "memory")
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_OURS)]
+    trace = "".join(traceback.format_list(frames[-FRAMES:])).rstrip()
+    headline = f"{what}: {type(error).__name__}" + (f": {first}" if first else "")
+    return stop(kind, "\n".join(filter(None, (headline[:2000], rest[:8000], trace))))

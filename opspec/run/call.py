@@ -1,0 +1,170 @@
+"""Call a loaded kernel or golden on one data set, and name what it gave."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from opspec.backends import registry
+from opspec.backends.protocol import Call, Form, Kernel
+from opspec.expr.names import names_in
+from opspec.expr.runtime import realised, torch_dtype
+from opspec.inputs.make import cell_scope
+from opspec.memory import pages
+from opspec.memory.poison import is_blank
+from opspec.plan.case import Cell
+from opspec.tensors import Values, at_precision, inexact, leaves, name_of
+from opspec.verdict import stop
+
+# Values that are no inputs of the spec travel with the inputs, under these prefixes.
+WEIGHT, UPSTREAM = "weight:", "upstream gradient:"
+Outputs = dict[str, Tensor]
+
+
+class Loaded(NamedTuple):
+    kernel: Kernel
+    pointers: bool
+    host: bool
+    named: frozenset[str]  # in its `args`
+
+
+_loaded: dict[tuple[str, str | None, torch.device], Loaded | BaseException] = {}
+
+
+def load(op_key: str, name: str | None, form: Form, device: torch.device) -> Loaded:
+    """Once for each worker, whether it succeeds or not. The golden's name is None."""
+    key = op_key, name, device
+    if key not in _loaded:
+        backend = registry.backends()[form.backend]
+        host = backend.host(form)
+        try:
+            kernel = registry.load(form, torch.device("cpu") if host else device)
+            _loaded[key] = Loaded(kernel, backend.pointers, host, names_in(form.args or ""))
+        except Exception as error:
+            _loaded[key] = error
+        pages.set_trap()
+    found = _loaded[key]
+    if isinstance(found, BaseException):
+        raise found
+    return found
+
+
+def result_names(cell: Cell) -> list[str]:
+    return [output.name for output in cell.op.outputs if not output.name.endswith(".grad")]
+
+
+def default_form(cell: Cell, name: str, values: Values) -> tuple[tuple[int, ...], torch.dtype]:
+    """An output's shape and dtype where no golden has said."""
+    shapes = [t.shape for key, t in leaves(values) if ":" not in key]
+    try:
+        shape = cell.shapes[name] if name in cell.shapes else tuple(torch.broadcast_shapes(*shapes))  # type: ignore[no-untyped-call]
+    except RuntimeError:
+        raise stop("golden", f"nothing tells the shape of {name}: give that output a `shape`") from None
+    return shape, torch_dtype(cell.dtypes.get(name, cell.dtype))
+
+
+class Invocation:
+    """One call, from its arguments to its outputs and gradients."""
+
+    def __init__(
+        self,
+        loaded: Loaded,
+        cell: Cell,
+        values: Values,
+        scope: dict[str, Any],
+        names: list[str],
+        allocate: Callable[[str], Tensor],
+    ) -> None:
+        """`names` are the outputs to expect; none: as many as are returned."""
+        self.loaded, self.cell, self.values, self.scope, self.names = loaded, cell, values, scope, names
+        self.leaves: dict[str, Tensor] = {}
+        if cell.grad and any(key.startswith(UPSTREAM) for key in values):
+            self.values = values = {key: self._tracked(key, value) for key, value in values.items()}
+        self.filled = {
+            name: allocate(name)
+            for name in names or ["out"]
+            if (loaded.pointers or name in loaded.named) and name not in values
+        }
+
+    def _tracked(self, key: str, value: Any) -> Any:
+        if isinstance(value, list | tuple):
+            return [self._leaf(key, i, item) if isinstance(item, Tensor) else item for i, item in enumerate(value)]
+        return self._leaf(key, None, value) if isinstance(value, Tensor) else value
+
+    def _leaf(self, key: str, index: int | None, t: Tensor) -> Tensor:
+        spec = next((spec for spec in self.cell.op.inputs if spec.name == key), None)
+        wanted = spec.grad and not key.startswith("_") if spec else key.startswith(WEIGHT)
+        if not (wanted and inexact(t.dtype)):
+            return t
+        name = key.removeprefix(WEIGHT) + ("" if index is None else f"[{index}]")
+        if key in self.names:  # autograd lets no leaf be changed in place
+            self.leaves[name] = t.detach().clone().requires_grad_()
+            return t.detach().copy_(self.leaves[name])
+        self.leaves[name] = t.detach().requires_grad_()
+        return self.leaves[name]
+
+    def bind(self, config: Mapping[str, Any], device: torch.device) -> Callable[[], Any]:
+        return self.loaded.kernel.bind(self.call(config, device))
+
+    def call(self, config: Mapping[str, Any], device: torch.device) -> Call:
+        cell, values = self.cell, self.values
+        inputs = {spec.name: values[spec.name] for spec in cell.op.inputs if spec.name[0] != "_"}
+        weights = {}
+        if len(values) > len(cell.op.inputs):
+            weights = {key.removeprefix(WEIGHT): t for key, t in values.items() if key.startswith(WEIGHT)}
+        config = realised(config)
+        scope = {**self.scope, **config, **values, **self.filled}
+        dtype = name_of(self.scope["__precision"])
+        return Call(inputs, self.filled, realised(cell.attrs), config, scope, device, dtype, weights, is_blank)
+
+    def outputs(self, returned: Any, golden: bool) -> Outputs:
+        """A golden may return what a kernel has to leave in an input or in a tensor that it was handed."""
+        given = [returned] if isinstance(returned, Tensor) else [t for _, t in leaves(returned)]
+        if not self.names and not self.filled:
+            if not given:
+                raise TypeError(f"it returned {type(returned).__name__}, not a tensor")
+            return {"out": given[0]} if len(given) == 1 else {f"out{i}": t for i, t in enumerate(given)}
+        names = self.names or ["out"]
+        found = {name: self.filled.get(name, self.values.get(name)) for name in names}
+        open_names = [name for name in names if found[name] is None]
+        if len(given) == len(names):
+            taken = names if golden and not self.filled else open_names
+            found.update((name, t) for name, t in zip(names, given, strict=True) if name in taken)
+        elif len(given) == len(open_names):
+            found.update(zip(open_names, given, strict=True))
+        elif open_names:
+            gave = f"{len(given)} tensors" if given else f"{type(returned).__name__}, not a tensor"
+            who, kind = ("golden", "golden") if golden else ("kernel", "shape")
+            raise stop(kind, f"the {who} returned {gave}, where the outputs are {', '.join(names)}", "count")
+        return found  # type: ignore[return-value]
+
+    def with_gradients(self, outputs: Outputs) -> Outputs:
+        if not self.leaves:
+            return outputs
+        upstream = {name: self.values[UPSTREAM + name] for name in outputs if UPSTREAM + name in self.values}
+        tracked = [name for name in upstream if outputs[name].requires_grad]
+        if not tracked:
+            raise RuntimeError("its result has no backward: it does not require grad")
+        # Copied, since some backward passes reuse the memory of the forward result.
+        results = {name: t.detach().clone() for name, t in outputs.items()}
+        if any(outputs[name].shape != upstream[name].shape for name in tracked):
+            return results  # the shape is the fault to report
+        grads = torch.autograd.grad(
+            [outputs[name] for name in tracked],
+            list(self.leaves.values()),
+            [upstream[name].to(outputs[name].dtype) for name in tracked],
+            allow_unused=True,
+        )
+        for (name, leaf), grad in zip(self.leaves.items(), grads, strict=True):
+            results[f"{name}.grad"] = torch.zeros_like(leaf) if grad is None else grad.to_dense()
+        return results
+
+
+def scope_at(cell: Cell, device: torch.device, precision: torch.dtype | None = None) -> dict[str, Any]:
+    """A cell's names, with `dtype` following the precision at which a golden is run."""
+    dtype = torch_dtype(cell.dtype)
+    dtype = at_precision(dtype, precision) if precision and inexact(dtype) else dtype
+    return cell_scope(cell, device, dtype) | {"__precision": dtype}

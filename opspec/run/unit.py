@@ -1,0 +1,165 @@
+"""The job that tests kernels: each case of a unit, from its inputs to its verdict."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import torch
+
+from opspec.inputs.recipes import AGAIN, FIRST, Recipe, recipes
+from opspec.judge.outputs import Tally
+from opspec.plan.case import Case, Cell, Unit
+from opspec.run import devices
+from opspec.run.attempt import Attempt
+from opspec.run.job import Host, Settings
+from opspec.run.requires import lacking
+from opspec.run.trials import Trial, Trials
+from opspec.tensors import bits
+from opspec.verdict import Stop, Verdict, stop
+
+ONLY = "only"  # the option that limits a case to the data set of this number, as a first call
+DOUBTS = 2  # failures of one kernel that a worker confirms in a fresh one, before it believes the rest
+_called: set[tuple[str, str]] = set()
+_confirmed: Counter[tuple[str, str]] = Counter()
+
+
+def run_unit(unit: Unit, settings: Settings, host: Host) -> Iterator[Verdict]:
+    device = devices.select(settings.device or "cpu")
+    trials = Trials(unit.cell, settings.seed, device, host)
+    for case in unit.cases:
+        yield CaseRun(unit, case, trials, settings, device, host).verdict()
+
+
+class CaseRun:
+    def __init__(
+        self, unit: Unit, case: Case, trials: Trials, settings: Settings, device: torch.device, host: Host
+    ) -> None:
+        self.unit, self.cell, self.case, self.trials = unit, unit.cell, case, trials
+        self.settings, self.device, self.host = settings, device, host
+        self.key = unit.cell.op.key, case.kernel
+        self.tally = Tally()
+
+    def verdict(self) -> Verdict:
+        start = time.perf_counter()
+        try:
+            verdict = self._passed()
+        except Stop as stopped:
+            verdict = stopped.verdict
+            if self.device.type != "cpu" and verdict.status != "skip":
+                if devices.is_broken(self.device):
+                    self.host.retire()
+                elif verdict.kind == "overrun":
+                    self.trials.forget()  # no fence stops a stray write on a device
+        return verdict._replace(seconds=time.perf_counter() - start)
+
+    def _passed(self) -> Verdict:
+        cell, tally = self.cell, self.tally
+        if reason := self.case.skip or lacking(cell.op.subjects[self.case.kernel].requires, self.device):
+            return Verdict("skip", message=reason)
+        wanted = recipes(cell)
+        if (only := self.settings.options.get(ONLY)) is not None:
+            wanted = [recipe for recipe in (*wanted, AGAIN) if recipe.number == only]
+        rejected = []
+        for recipe in wanted:
+            try:
+                trial = self.trials.get(recipe)
+            except Stop as stopped:
+                if stopped.verdict.status != "skip":
+                    raise
+                rejected.append(stopped.verdict)
+            else:
+                self._try(trial, twice=only is None and recipe == FIRST and self._probes_history())
+        if len(rejected) == len(wanted):
+            return rejected[0]
+        if only is None:
+            for neighbour in self.unit.neighbours:
+                self._follow_with(neighbour)
+        if tally.unjudged and not tally.judged:
+            return Verdict("skip", message="no element could be judged", unjudged=tally.unjudged)
+        notes = (*tally.notes, *(["the golden rejects one of the variant's data sets"] if rejected else []))
+        return Verdict("pass", ulps=tally.ulps, judged=tally.judged, unjudged=tally.unjudged, notes=notes)
+
+    def _probes_history(self) -> bool:
+        return (self.cell.variant == "base" or self.settings.thorough) and not self.cell.op.raises
+
+    def _try(self, trial: Trial, twice: bool) -> None:
+        attempt = Attempt(self.cell, self.case, self.device, self.host)
+        used = self.key in _called
+        _called.add(self.key)
+        try:
+            try:
+                attempt.run(trial, self.tally)
+            except Stop as stopped:
+                verdict = self._told(stopped.verdict, attempt, trial, trial.recipe.label(self.cell))
+                if used and self._only_after_a_call(verdict, self.cell, trial.recipe):
+                    verdict = _unstable(verdict, "after an earlier call")
+                raise Stop(verdict) from None
+            if twice:
+                self._again(attempt)
+        finally:
+            attempt.release()
+
+    def _again(self, attempt: Attempt) -> None:
+        """New data in the same buffers. The first result must survive that, unless it is a view of an input."""
+        kept = {name: (t, t.clone()) for name, t in attempt.got.items() if not attempt.arena.aliases_input(t)}
+        try:
+            trial = self.trials.get(AGAIN)
+        except Stop:
+            return
+        try:
+            attempt.run(trial, self.tally, again=True)
+        except Stop as stopped:
+            verdict = self._told(stopped.verdict, attempt, trial, "")
+            if self._only_after_a_call(verdict, self.cell, AGAIN):
+                raise Stop(_unstable(verdict, "on a second call, with new data in the same buffers")) from None
+            if self.cell.variant == "base":
+                raise Stop(verdict) from None
+        for name, (t, copy) in kept.items():
+            if not torch.equal(bits(t), bits(copy)):
+                message = f"a second call overwrote the {name} that the first had returned: they share a buffer"
+                raise stop("unstable", message, "shared buffer")
+
+    def _follow_with(self, neighbour: Cell) -> None:
+        """A cache whose key lacks what sets the neighbour apart now serves it this case's entry."""
+        attempt = Attempt(neighbour, self.case, self.device, self.host)
+        try:
+            attempt.run(Trials(neighbour, self.settings.seed, self.device, self.host).get(FIRST), Tally())
+        except Stop as stopped:
+            if devices.is_broken(self.device):
+                self.host.retire()
+            elif self._only_after_a_call(stopped.verdict, neighbour, FIRST):
+                change = _difference(self.cell, neighbour)
+                raise Stop(_unstable(stopped.verdict, f"when a call with {change} follows this one")) from None
+        finally:
+            attempt.release()
+
+    def _only_after_a_call(self, verdict: Verdict, cell: Cell, recipe: Recipe) -> bool:
+        """Whether the data that has just failed passes as the first call of a fresh process."""
+        if verdict.kind not in ("mismatch", "shape", "dtype", "exception", "unwritten") or self.settings.options:
+            return False
+        if _confirmed[self.key] >= DOUBTS and not self.settings.thorough:
+            return False
+        alone = self.host.alone(
+            Unit(cell, (self.case,)), replace(self.settings, dump=None, options={ONLY: recipe.number})
+        )
+        _confirmed[self.key] += alone.status != "pass"
+        return alone.status == "pass"
+
+    def _told(self, verdict: Verdict, attempt: Attempt, trial: Trial, label: str) -> Verdict:
+        if verdict.status != "fail":
+            return verdict
+        first, newline, rest = verdict.message.partition("\n")
+        return verdict._replace(message=f"{first}, with {label}{newline}{rest}") if label else verdict
+
+
+def _unstable(verdict: Verdict, when: str) -> Verdict:
+    message = f"right as a first call, but wrong {when}, so it keeps state or races: {verdict.message}"
+    return verdict._replace(kind="unstable", message=message, cause="earlier call")
+
+
+def _difference(cell: Cell, other: Cell) -> str:
+    changed = [f"{name}={value}" for name, value in other.attrs.items() if repr(cell.attrs.get(name)) != repr(value)]
+    return ", ".join(changed) or (other.dtype if other.dtypes != cell.dtypes else "another shape")

@@ -1,0 +1,116 @@
+"""Small things that torch lacks, for every dtype."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import torch
+from torch import Tensor
+
+INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+Values = Mapping[str, Any]  # by name: tensors, lists of tensors, scalars, None
+
+
+def name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def inexact(dtype: torch.dtype) -> bool:
+    return dtype.is_floating_point or dtype.is_complex
+
+
+def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:
+    """The tensors in a value or a mapping of values, each with its name."""
+    if isinstance(value, Tensor):
+        yield name, value
+    elif isinstance(value, list | tuple):
+        for i, item in enumerate(value):
+            yield from leaves(item, f"{name}[{i}]")
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            yield from leaves(item, f"{name}[{key!r}]" if name else key)
+
+
+def mapped(change: Callable[[Tensor], Any], value: Any) -> Any:
+    """The same structure, with each tensor changed."""
+    if isinstance(value, Tensor):
+        return change(value)
+    if isinstance(value, dict):
+        return {key: mapped(change, item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(mapped(change, item) for item in value)
+    return value
+
+
+def mapped_floats(change: Callable[[Tensor], Tensor], values: Values) -> dict[str, Any]:
+    changed: dict[str, Any] = mapped(lambda t: change(t) if inexact(t.dtype) else t, values)
+    return changed
+
+
+def parts(t: Tensor) -> Tensor:
+    """A complex tensor's real and imaginary parts along a last axis; any other tensor as it is."""
+    return torch.view_as_real(t.resolve_conj()) if t.is_complex() else t
+
+
+def by_parts(change: Callable[[Tensor], Tensor], t: Tensor) -> Tensor:
+    return torch.view_as_complex(change(parts(t)).contiguous()) if t.is_complex() else change(t)
+
+
+def bits(t: Tensor) -> Tensor:
+    t = parts(t)
+    return t.view(INTEGER_OF_SIZE[t.element_size()])
+
+
+def at_precision(dtype: torch.dtype, real: torch.dtype) -> torch.dtype:
+    """`real`, or its complex twin if `dtype` is complex."""
+    if not dtype.is_complex:
+        return real
+    return torch.complex128 if real == torch.float64 else torch.complex64
+
+
+def widened(t: Tensor) -> Tensor:
+    return t.to(at_precision(t.dtype, torch.float64))
+
+
+def computable(t: Tensor) -> Tensor:
+    """The same values in a dtype for which torch has arithmetic."""
+    if t.dtype.is_floating_point and t.element_size() == 1:
+        return t.float()
+    if t.dtype == torch.complex32:
+        return t.to(torch.complex64)
+    return t.long() if t.dtype in (torch.uint16, torch.uint32, torch.uint64) else t
+
+
+def rounded(t: Tensor, dtype: torch.dtype) -> Tensor:
+    return computable(t.to(dtype))
+
+
+def same(a: Tensor, b: Tensor) -> Tensor:
+    """Equal, with NaN equal to NaN."""
+    if a.is_complex() and b.is_complex():
+        return same(a.real, b.real) & same(a.imag, b.imag)
+    return (a == b) | ((a != a) & (b != b))
+
+
+def ulp(size: Tensor, dtype: torch.dtype) -> Tensor:
+    """The spacing of `dtype` at each of these magnitudes."""
+    info = torch.finfo(dtype)
+    size = size.nan_to_num(0.0).clamp(info.tiny, info.max)
+    return size / torch.frexp(size).mantissa.mul(2) * info.eps
+
+
+def extent(shape: tuple[int, ...], strides: tuple[int, ...]) -> int:
+    """How many elements lie between a view's first and its last."""
+    if not math.prod(shape):
+        return 0
+    return 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+
+
+def fill_view(view: Tensor, source: Tensor) -> None:
+    """`copy_`, also for a view whose elements share memory."""
+    if 0 in view.stride():
+        once = tuple(slice(None) if stride else slice(1) for stride in view.stride())
+        view, source = view[once], source[once]
+    view.copy_(source)
