@@ -184,13 +184,16 @@ class Handle:
         outcomes = self._outcomes()
         phase, since = clock = self._clock()
         if dead:
+            if self._board[wire.PID] and not self._board[wire.ENDED]:  # the server died too, and has not cleared up
+                with contextlib.suppress(ProcessLookupError, PermissionError):
+                    os.killpg(int(self._board[wire.PID]), signal.SIGKILL)
             if phase and self._units:
-                outcomes.append(self._condemn(blame(phase, "crash", self.ending()), since))
+                outcomes += self._condemn(blame(phase, "crash", self.ending()), since)
         elif phase and self._units and monotonic() - since > self._limit(phase) and clock == self._clock():
             verdict = blame(phase, "timeout", f"{HANG} of {self._limit(phase):g} s")
             self._trace()
             late = self._outcomes()  # it may have finished just then
-            outcomes += late or [self._condemn(verdict, since)]
+            outcomes += late or self._condemn(verdict, since)
             dead = True
         if dead or self.gone:
             self._last_words = self.printed()
@@ -204,9 +207,14 @@ class Handle:
         while not self._is_dead() and monotonic() < deadline:
             wait([self])
 
-    def _condemn(self, verdict: Verdict, since: float) -> Outcome:
+    def _condemn(self, verdict: Verdict, since: float) -> list[Outcome]:
+        if self._board[wire.PROBING] and self._units[0].neighbours:
+            unit, *others = self.take_back()
+            rest = [unit._replace(cases=unit.cases[1:])] if unit.cases[1:] else []
+            self._units.extend([Unit(unit.cell, unit.cases[:1]), *rest, *others])
+            return []
         cell, case, verdict = self._settle(verdict._replace(seconds=monotonic() - since, printed=self.printed()))
-        return cell, case, expect(case.xfail, verdict) if case.xfail else verdict
+        return [(cell, case, expect(case.xfail, verdict) if case.xfail else verdict)]
 
     def printed(self) -> str:
         return _OWN_FRAMES.sub("", wire.read_printed(self._printed))

@@ -36,6 +36,12 @@ class Host(Protocol):
     def alone(self, unit: Unit, settings: Settings) -> Verdict:
         """The verdict on a unit of one case, from a fresh worker. This worker's clock stops meanwhile."""
 
+    def probe(self) -> None:
+        """The case has passed, and its neighbours are called next.
+
+        A crash or hang from here to its verdict belongs to their own cases, so it runs again without them.
+        """
+
     def retire(self) -> None:
         """This process is spoiled: replace it once the next verdict is delivered."""
 

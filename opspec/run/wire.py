@@ -15,8 +15,8 @@ import struct
 from typing import Any, NamedTuple
 
 # The board's slots. ENDED is 1 once the server has written STATUS: an exit status, or minus a signal's number.
-PID, PHASE, SINCE, ENDED, STATUS = range(5)
-BOARD_BYTES = 5 * 8
+PID, PHASE, SINCE, PROBING, ENDED, STATUS = range(6)
+BOARD_BYTES = 6 * 8
 PHASES = (None, "input", "golden", "load", "kernel")  # None: between cases, with no clock running
 
 RESTING, RETIRED = "resting", "retired"  # what ends a batch in the pipe

@@ -58,6 +58,9 @@ class _Worker:
             self.board[wire.SINCE] = monotonic()
             self.board[wire.PHASE] = phase
 
+    def probe(self) -> None:
+        self.board[wire.PROBING] = 1.0
+
     def retire(self) -> None:
         self.spoiled = True
 
@@ -80,6 +83,8 @@ class _Worker:
                     verdicts = _job(batch.settings.job)(rest, batch.settings, self)
                 verdict = next(verdicts)
             except BaseException as error:
+                if isinstance(error, SystemExit) and self.board[wire.PROBING] and unit.neighbours:
+                    os._exit(1)  # as any other death among neighbours
                 verdict, verdicts = self._escaped(error), None
             bad = self._deliver(case, verdict)
             if self.spoiled or (bad and batch.careful):
@@ -111,7 +116,7 @@ class _Worker:
             os.ftruncate(self.ends.printed, 0)
         if case.xfail:
             verdict = expect(case.xfail, verdict)
-        self.board[wire.PHASE] = _CODES[None]
+        self.board[wire.PHASE], self.board[wire.PROBING] = _CODES[None], 0.0
         wire.write_record(self.ends.pipe, tuple(verdict))
         if failed:  # these are large, and would soon fill the pipe
             self.line.send(b".")
