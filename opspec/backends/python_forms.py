@@ -57,6 +57,7 @@ PYTHON = Backend(
     },
     requires=_python_requires,
     problems=_python_problems,
+    host=lambda form: framework_of(form) == "numpy",
 )
 TRITON = Backend(
     name="triton",

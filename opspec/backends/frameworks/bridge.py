@@ -41,7 +41,6 @@ def connect(name: str, compiler: str | None, device: torch.device) -> tuple[Run,
 
         return (compilers.inductor() if compiler == "inductor" else compilers.jit()), {}
     framework: Framework = pkgutil.resolve_name(f"{__package__}.{_FRAMEWORKS[name]}")(device, compiler)
-    through_host = name == "numpy" and device.type != "cpu"
 
     def run(function: Callable[..., Any], args: Args, keywords: Keywords) -> Any:
         args, keywords = replaced((args, keywords), lambda value: isinstance(value, torch.dtype), framework.dtype)
@@ -49,28 +48,10 @@ def connect(name: str, compiler: str | None, device: torch.device) -> tuple[Run,
         if torch.is_grad_enabled() and any(tensor.requires_grad for tensor in tensors):
             results = _Differentiated.apply(framework, pure, *tensors)  # type: ignore[no-untyped-call]
             return results[0] if len(results) == 1 else results
-        if through_host:
-            return _on_host(framework, pure, tensors)
         result = framework.call(pure, [framework.array(tensor.detach()) for tensor in tensors])
         return replaced(result, framework.is_array, framework.tensor)
 
     return run, framework.names
-
-
-def _on_host(framework: Framework, pure: Pure, tensors: Sequence[torch.Tensor]) -> Any:
-    """Whole storages travel both ways, so that strides, and writes to them, are as on the device."""
-    storages = {tensor.untyped_storage().data_ptr(): tensor.untyped_storage() for tensor in tensors}
-    copies = {address: storage.cpu() for address, storage in storages.items()}  # type: ignore[no-untyped-call]
-    hosted = [
-        torch.tensor([], dtype=t.dtype).set_(
-            copies[t.untyped_storage().data_ptr()], t.storage_offset(), t.shape, t.stride()
-        )
-        for t in tensors
-    ]
-    result = framework.call(pure, [framework.array(tensor) for tensor in hosted])
-    for address, storage in storages.items():
-        storage.copy_(copies[address])
-    return result
 
 
 class _Differentiated(torch.autograd.Function):

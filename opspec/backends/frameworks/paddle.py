@@ -78,9 +78,9 @@ class Paddle:
 
 
 def _static(function: Pure, backend: str | None) -> Callable[..., Any]:
-    def run(*arrays: Any) -> Any:
+    def run(arrays: Sequence[Any]) -> Any:  # to_static takes no *args
         return function.run(*arrays)
 
     # Without `full_graph`, Paddle runs eagerly whatever it cannot translate.
-    static: Callable[..., Any] = paddle.jit.to_static(run, full_graph=True, backend=backend)
-    return static
+    static = paddle.jit.to_static(run, full_graph=True, backend=backend)
+    return lambda *arrays: static(list(arrays))

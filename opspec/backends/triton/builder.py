@@ -17,8 +17,9 @@ from opspec.backends.triton.floats import PACKED, Array
 from opspec.verdict import skip, stop
 
 Handle = Any  # a TensorHandle: a NumPy array, and the Triton dtype of its elements
-_UNDEFINED = np.array([0x7FD60000], np.uint32).view(np.float32)  # a NaN whose mark survives a cast to 16 bits
-_UNDEFINED_INTEGER = np.array([0x5B5B5B5B5B5B5B5B], np.uint64)
+# What undefined lanes hold, in turn. NaN alone would not do, since maximum ignores it. Each survives a cast to 16 bits.
+_UNDEFINED = np.array([0x7FD60000, 0x475B0000, 0xC75B0000], np.uint32).view(np.float32)  # NaN and ±56064
+_UNDEFINED_INTEGERS = np.array([0x5B5B5B5B5B5B5B5B, 0xA5A5A5A5A5A5A5A5, 0x1717171717171717], np.uint64)
 _triton_numpy_dtype = interpreter._get_np_dtype
 _numpy_dtypes: dict[str, np.dtype[Any]] = {}
 
@@ -139,8 +140,9 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
         _check(pointers, mask.data, writes=False)
         if other is None and not np.all(mask.data):
             dtype = pointers.get_element_ty()
-            lane = handle_of(_UNDEFINED if dtype.is_floating() else _UNDEFINED_INTEGER, dtype)
-            other = TensorHandle(np.full(pointers.data.shape, lane.data[0]), dtype)
+            lanes = handle_of(_UNDEFINED if dtype.is_floating() else _UNDEFINED_INTEGERS, dtype).data
+            turns = np.arange(pointers.data.size).reshape(pointers.data.shape) % len(lanes)
+            other = TensorHandle(lanes[turns], dtype)
             if self.undefined_at is None:
                 self.undefined_at = bounds.user_line()
         return super().create_masked_load(pointers, mask, other, *args, **keywords)
@@ -148,8 +150,8 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
     def create_masked_store(self, pointers: Handle, value: Handle, mask: Any, *args: Any) -> Any:
         _check(pointers, mask.data, writes=True)
         if self.undefined_at and value.dtype.scalar.is_floating():
-            marks = (values_of(value).astype(np.float32).view(np.uint32) >> 16) & 0x7FFF
-            if np.any((marks == 0x7FD6) & np.asarray(mask.data, dtype=bool)):
+            stored = values_of(value).astype(np.float32).view(np.uint32)
+            if np.any((stored << 1 == _UNDEFINED[:1].view(np.uint32) << 1) & np.asarray(mask.data, dtype=bool)):
                 hint = f"the NaN stored at {bounds.user_line()} comes from a masked load without `other`"
                 print(f"opspec: {hint}, such as {self.undefined_at}: its masked lanes are undefined", file=sys.stderr)
                 self.undefined_at = ""

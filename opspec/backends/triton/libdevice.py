@@ -30,8 +30,8 @@ def _bits(function: Callable[[int, int], int]) -> Callable[[Array], Array]:
     return lambda x: np.vectorize(function, otypes=[np.int32])(x.view(f"u{x.itemsize}").astype(object), 8 * x.itemsize)
 
 
-_SAME_NAME = """ceil floor trunc rint sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh hypot fmod
-    copysign signbit isnan isinf isfinite fabs abs ldexp"""
+_SAME_NAME = """ceil floor trunc rint sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh hypot
+    fmod copysign signbit isnan isinf isfinite fabs abs ldexp"""
 # By libdevice's own name, less the suffix that tells float from double. These compute in float64.
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in _SAME_NAME.split()},
