@@ -55,7 +55,7 @@ def _counts(specs: Sequence[Spec], units: Iterable[Unit], selection: Selection) 
             kernels = ", ".join(op.subjects) or "none"
             cases = "manual" if "manual" in spec.tags and not counts[op.key] else str(counts[op.key])
             rows.append(
-                (name, kernels if len(kernels) <= 24 else _plural(len(op.subjects), "kernel"), cases, spec.place.file)
+                (name, kernels if len(kernels) <= 24 else _plural(len(op.subjects), "kernel"), cases, op.source[1])
             )
     if rows[1:]:
         _table(rows, numbers=2)

@@ -100,7 +100,7 @@ def _settings(node: Node) -> Axis:
     return read_axis(node, lambda row: read_row(row, setting), setting)
 
 
-def _size(node: Node) -> int | Expr:
+def read_size(node: Node) -> int | Expr:
     if type(node) is Scalar and len(node.text) < 10 and node.text.isdecimal():  # the usual case, among thousands
         return int(node.text)
     text = text_of(node, "a size")
@@ -125,7 +125,7 @@ def read_shape(node: Node) -> Shape:
         items = items if spread is None else spread
     if len(items) > MAX_DIMS:
         raise node.mistake(f"a shape has at most {MAX_DIMS} dimensions")
-    return tuple(each(_size, items))
+    return tuple(each(read_size, items))
 
 
 _SHAPE = {"type": ["array", "integer", "string"], "items": {"type": ["integer", "string"], "minimum": 0}, "minimum": 0}

@@ -59,7 +59,9 @@ def _shapes(parts: Parts) -> tuple[Axis, frozenset[str]]:
         return Axis() if shaped and not any(each.needs_shape for each in inputs.values()) else rows.DEFAULT, frozenset()
     keys = rows.keys_in(node).keys() - inputs.keys()
     listed = values.get("attrs", Axis()).names
-    axis = rows.read_shapes(node, inputs, keys & listed, {*keys, *inputs, *listed, *CONTEXT})
+    shapes = [each.settings.get("shape") for each in inputs.values() if each.settings]
+    sizes = {size.source for size in expressions_of(shapes)} - listed
+    axis = rows.read_shapes(node, inputs, keys & listed, sizes, {*keys, *inputs, *listed, *CONTEXT})
     unlisted = _row_attrs(parts, keys - listed)
     for name, expression in rows.expressions_in(axis) if unlisted else ():
         unlisted -= {name, *expression.names}  # computed from sizes, or a size is computed from it

@@ -8,6 +8,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -75,24 +76,25 @@ def literal(node: Node) -> Any:
     assert isinstance(node, Scalar)
     if node.text.startswith("torch.") and (name := canonical(node.text)):
         return DType(name)
-    if node.plain and node.text.startswith("(") and (items := tuple_items(node)) is not None:
-        return tuple(map(literal, items))
+    if node.plain and node.text.startswith("("):
+        with suppress(SpecError):  # text, such as the pattern `(b h) n -> b h n`
+            if (items := tuple_items(node)) is not None:
+                return tuple(map(literal, items))
     return node.value
 
 
 def tuple_items(node: Scalar) -> list[Node] | None:
     """The items of text such as `(512, 256)`."""
-    parsed = tree(expression(node.text, node.place).source)
-    if not isinstance(parsed, ast.Tuple | ast.List):
+    source = expression(" ".join(node.text.splitlines()), node.place).source
+    if not isinstance(parsed := tree(source), ast.Tuple | ast.List):
         return None
-    source = f"({node.text.strip()}\n)"
-    return [node.with_text(_source_of(item, source)) for item in parsed.elts]
-
-
-def _source_of(item: ast.expr, source: str) -> str:
-    if isinstance(item, ast.Constant) and isinstance(item.value, str):
-        return item.value
-    return ast.get_source_segment(source, item) or ""
+    line = f"({source}".encode()  # as `tree` parses it; columns count bytes
+    return [
+        node.with_text(item.value, plain=False)
+        if isinstance(item, ast.Constant) and isinstance(item.value, str)
+        else node.with_text(line[item.col_offset : item.end_col_offset].decode())
+        for item in parsed.elts
+    ]
 
 
 def code(text: str, place: Place) -> Expr | str:

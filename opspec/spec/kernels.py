@@ -98,7 +98,8 @@ def _checked(written: Written, places: Mapping[str, Place]) -> Written:
     form, problems = written.form, Problems()
     for key, message in backends()[form.backend].problems(form).items():
         problems.add(places.get(key, written.place), message)
-    if (file := written.file) and not grammar.is_file(file):
+    # A library may be built only on the machines where `requires` lets the kernel run.
+    if (file := written.file) and not {".so", ".dylib"} & set(file.suffixes) and not grammar.is_file(file):
         problems.add(written.place, grammar.no_file(file))
     problems.check()
     if form.backend == "command":

@@ -66,9 +66,9 @@ class Scalar(Node):
     def value(self) -> Any:
         return typed(self.text) if self.plain else self.text
 
-    def with_text(self, text: str) -> Scalar:
+    def with_text(self, text: str, *, plain: bool = True) -> Scalar:
         node = Scalar(self._file, self._mark)
-        node.text, node.plain = text, self.plain
+        node.text, node.plain = text, plain
         return node
 
 
@@ -200,12 +200,19 @@ class _Reader:
 def _syntax_error(file: str, data: bytes, error: yaml.MarkedYAMLError) -> SpecError:
     mark, start = error.problem_mark, error.context_mark
     assert mark is not None
-    line = b"".join(data.splitlines()[mark.line : mark.line + 1])
+    lines = data.splitlines()
+    line = b"".join(lines[mark.line : mark.line + 1])
     message = f"not valid YAML: {error.problem}"
     if start is not None and start.line != mark.line:
         message += f" ({error.context} that starts on line {start.line + 1})"
-    if b"\t" in line:
+    if "depth" in message:  # some builds of libyaml stop first, as they read ahead
+        message = f"nested more than the limit of {MAX_DEPTH} deep"
+    elif b"\t" in line:
         message += "; this line has a tab, and YAML takes only spaces"
+    elif any("\N{NO-BREAK SPACE}".encode() in each for each in lines[max(mark.line - 1, 0) : mark.line + 1]):
+        message += "; there is a no-break space here or a line above, and YAML takes only plain spaces"
+    elif line.startswith(b"```"):
+        message += "; remove the Markdown fence"
     elif "flow" in (error.context or "") or "mapping values" in (error.problem or ""):
         message += f"; check the brackets and the indent, and if a value holds [ ] {{ }} or a colon, {_QUOTE}"
     return mistake(Place(file, mark.line + 1, mark.column + 1), message)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from opspec.spec.axes import Axis, Row, Shape, read_axis, read_row, read_shape, setting
+from opspec.spec.axes import Axis, Row, Shape, read_axis, read_row, read_shape, read_size, setting
 from opspec.spec.errors import SpecError
 from opspec.spec.expression import Expr, expression
 from opspec.spec.grammar import items_of, number_of
@@ -42,12 +42,16 @@ def _is_shape(node: Node) -> bool:
     return not isinstance(node, Scalar) or node.text.startswith("(")
 
 
-def read_shapes(node: Node, inputs: Collection[str], attrs: Collection[str], known: Collection[str]) -> Axis:
-    """`known` are the names that tell a symbol's expression from plain text."""
+def read_shapes(
+    node: Node, inputs: Collection[str], attrs: Collection[str], sizes: Collection[str], known: Collection[str]
+) -> Axis:
+    """`sizes` are the symbols that stand for a size, and `known` the names that tell an expression from a word."""
 
     def value(name: str, node: Node) -> Any:
         if name in inputs:
             return read_shape(node)
+        if name in sizes and not _is_shape(node):
+            return read_size(node)
         found = setting(name, node)
         if name in attrs or type(found) is not str or (found.isidentifier() and found not in known):
             return found
