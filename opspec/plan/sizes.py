@@ -91,7 +91,8 @@ class Sizes(dict[str, Any]):
         self.attrs = attrs
         if same is not None:
             self.shapes, self.symbols, self.text = same.shapes, same.symbols, same.text
-        elif frame.all_free and COMMON in row and Expr not in map(type, shape := row[COMMON]):
+        elif frame.all_free and COMMON in row and Expr not in map(type, row[COMMON]):
+            shape: tuple[int, ...] = row[COMMON]  # the usual row needs no scope
             self.shapes, self.symbols, self.text = dict.fromkeys(frame.inputs, shape), {}, ids.of_shape(shape)
         else:
             self._work_out()
