@@ -59,7 +59,7 @@ class _Site:
             with cls.lock:
                 site.free.append(pool)
                 if len(site.free) == len(site.pools):
-                    site.timer = threading.Timer(0 if pool.interrupted else IDLE_SECONDS, _leave, [run])
+                    site.timer = threading.Timer(0 if pool.interrupted else IDLE_SECONDS, _close_if_idle, [run])
                     site.timer.daemon = True
                     site.timer.start()
 
@@ -67,18 +67,21 @@ class _Site:
 _SITES: dict[str, _Site] = {}
 
 
+def _close_if_idle(run: str) -> None:
+    with _Site.lock:
+        if (site := _SITES.get(run)) and len(site.free) == len(site.pools):
+            del _SITES[run]
+            site.timer.cancel()
+            for pool in site.pools:
+                pool.close()
+            site.server.close()
+
+
 def _leave(run: str) -> None:
     """Close a run's site, or have the last of its tasks do so."""
-    with _Site.lock:
-        if site := _SITES.get(run):
-            for pool in site.pools:
-                pool.interrupt()
-            if len(site.free) == len(site.pools):
-                del _SITES[run]
-                site.timer.cancel()
-                for pool in site.pools:
-                    pool.close()
-                site.server.close()
+    for pool in _SITES[run].pools if run in _SITES else ():
+        pool.interrupt()
+    _close_if_idle(run)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -177,7 +180,7 @@ class Cluster:
                     break
                 lanes.fill(WINDOW)
                 while lanes.cases and len(flying) < (self.jobs or 2 * threads):
-                    lane = lanes.choose(object())
+                    lane = lanes.least_served()
                     share = min(size, -(-lanes.cases // max(1, 2 * threads)))
                     if taken := lanes.take(lane, self, share, float("inf"))[0]:
                         future = self._submit(dataclasses.replace(order, units=tuple(taken)).verdicts)

@@ -69,17 +69,25 @@ class Lanes:
                 self._add(unit)
 
     def choose(self, worker: object) -> Hashable:
-        """A lane whose kernel this worker has compiled, or else one that nobody has, or else the longest."""
-        free = []
+        """A lane whose kernel this worker has compiled, or else one that nobody has, or else half of another's."""
         for key in self._lanes:
-            owner = self._owners.get(key)
-            if owner is worker:
+            if self._owners.get(key) is worker:
                 return key
-            if owner is None and key is not SHARED and not free:
-                free.append(key)
-        if free or SHARED in self._lanes:
-            return free[0] if free else SHARED
-        return max(self._lanes, key=lambda key: len(self._lanes[key]))
+        key = self.least_served()
+        if key not in self._owners:
+            return key
+        # The far half: units that lie together have one shape, and so need the same specialisation.
+        lane, half = self._lanes[key], object()
+        if len(lane) == 1:
+            return key
+        self._lane(half).extendleft([lane.pop() for _ in range(len(lane) // 2)])
+        return half
+
+    def least_served(self) -> Hashable:
+        for key in self._lanes:
+            if key is not SHARED and key not in self._owners:
+                return key
+        return SHARED if SHARED in self._lanes else max(self._lanes, key=lambda key: len(self._lanes[key]))
 
     def next_footprint(self, key: Hashable) -> int:
         return footprint(self._lanes[key][0].cell)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import resource
 import socket
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-DEFAULT_JOB = "opspec.run.unit:run_unit"
+OPEN_FILES = 8192  # a worker takes four, and the usual limit is too low for the largest hosts
 _START = "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; from opspec.run.forks import serve; serve()"
 
 
@@ -33,9 +34,12 @@ class Server:
     It ends, and takes all its descendants along, when this process closes its standard input or dies.
     """
 
-    def __init__(self, job: str = DEFAULT_JOB) -> None:
+    def __init__(self, job: str) -> None:
         self.environments: dict[str | None, dict[str, Any]] = {}  # by device, as its workers described them
         self._module = job.partition(":")[0]
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < OPEN_FILES:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(OPEN_FILES, hard) if hard >= 0 else OPEN_FILES, hard))
         self._start()
 
     def _start(self) -> None:

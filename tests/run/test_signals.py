@@ -1,0 +1,103 @@
+"""What happens to a run from outside."""
+
+import json
+import os
+import resource
+import signal
+import subprocess
+
+import psutil
+import pytest
+
+
+@pytest.fixture
+def stuck(project, write_spec, watcher):
+    """A run whose first case has passed and whose second hangs, and all its processes."""
+    write_spec(project, "a", "leaves_children", "naps", "right", shapes="[[3]]")
+    process = watcher.start(project, "run", ".", "-j", 1, "--json", "out.json")
+    (worker,) = watcher.pids(project.path / "waiting")
+    return process, worker, watcher.descendants(process.pid)
+
+
+def read(project):
+    return json.loads((project.path / "out.json").read_text())["cases"]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_reports_what_is_known(project, watcher, stuck, number):
+    process, _, family = stuck
+    os.killpg(process.pid, number)
+    out, err = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert "Traceback" not in err
+    assert "interrupted" in out.lower()
+    assert [case["status"] for case in read(project)] == ["pass", "skip", "skip"]
+    assert len(family) > 3
+    assert not watcher.alive(family)
+
+
+def test_nothing_outlives_a_killed_parent(watcher, stuck):
+    process, _, family = stuck
+    process.kill()
+    assert len(family) > 3
+    watcher.until(lambda: not watcher.alive(family))
+
+
+def test_a_worker_killed_from_outside_costs_one_case(project, watcher, stuck):
+    process, worker, family = stuck
+    os.kill(worker, signal.SIGKILL)
+    process.communicate(timeout=60)
+    assert process.returncode == 1
+    assert [(case["status"], case["kind"]) for case in read(project)] == [
+        ("pass", None),
+        ("fail", "crash"),
+        ("pass", None),
+    ]
+    assert not watcher.alive(family)
+
+
+def test_a_killed_fork_server_is_replaced(project, write_spec, watcher):
+    write_spec(project, "a", "leaves_a_child", "naps", "right", shapes="[[3]]")
+    process = watcher.start(project, "run", ".", "-j", 1, "--json", "out.json")
+    (worker,) = watcher.pids(project.path / "waiting")
+    psutil.Process(worker).parent().kill()
+    process.communicate(timeout=120)
+    assert [case["status"] for case in read(project)] == ["pass", "fail", "pass"]
+    assert not watcher.alive([worker, *watcher.pids(project.path / "children")])
+
+
+def test_an_interrupt_while_starting(project, write_spec, watcher):
+    write_spec(project, "a", "hangs")
+    process = watcher.start(project, "run", ".")
+    family = watcher.until(lambda: watcher.descendants(process.pid))
+    process.send_signal(signal.SIGINT)
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    watcher.until(lambda: not watcher.alive(family))
+
+
+def test_a_closed_pipe_changes_neither_report_nor_status(project, write_spec, watcher):
+    write_spec(project, "a", "leaves_children")
+    process = watcher.start(project, "run", ".", "-v", "--json", "out.json", stdout=subprocess.PIPE)
+    process.stdout.close()
+    assert (process.stderr.read(), process.wait()) == ("", 0)
+    assert len(read(project)) == 3
+    assert not watcher.alive(watcher.pids(project.path / "children"))
+
+
+def test_a_full_disk_keeps_the_old_report(project, write_spec, watcher):
+    write_spec(project, "a", "right", shapes=str([[n] for n in range(1, 200)]))
+    old = project.write("out.json", "old")
+
+    def limit():  # writes past this size fail as they do on a full disk
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1"}
+    process = watcher.start(project, "run", ".", "--json", "out.json", preexec_fn=limit, env=env)
+    out, err = process.communicate(timeout=120)
+    assert process.returncode == 1
+    assert "cannot write out.json" in err
+    assert "Traceback" not in err
+    assert "199" in out
+    assert old.read_text() == "old"
+    assert sorted(path.name for path in project.path.iterdir()) == ["a.yaml", "k.py", "out.json"]
