@@ -22,7 +22,7 @@ Facts = dict[Axis, Any]  # whole numbers as they are, and all else as text
 
 DTYPE, VARIANT, SUITE = ("case", "dtype"), ("case", "variant"), ("case", "suite")
 # Of the largest input.
-SIZE, LAST, FIRST, RANK = ("size", "size"), ("size", "last axis"), ("size", "first axis"), ("case", "rank")
+SIZE, LAST, FIRST, RANK = ("size", "size"), ("size", "last axis"), ("size", "first axis"), ("case", "ndim")
 STRIDED = frozenset({"transposed", "strided", "padded", "expanded", "channels_last"})
 MAX_VALUES = 256  # that are remembered for one axis
 MAX_CANDIDATES = 60  # that are tried in threes
@@ -68,6 +68,7 @@ class Study:
         self.tests: list[tuple[tuple[Axis, ...], Callable[..., int]]] = []
         # Sets of conditions are bit masks.
         self.refuted = 0
+        self.others = 0  # cases that went wrong in another way
         self.passes: Counter[int] = Counter()  # by the conditions that they break
         self.passing: list[set[Any]] = []  # for each condition, the values with which a passing case breaks it
 
@@ -84,6 +85,7 @@ class Study:
     def compare(self, case: Facts, *, passed: bool, member: bool) -> None:
         self.dtypes.add(case[DTYPE])
         if not (passed or member):
+            self.others += 1
             return
         if not self.tests:
             self._prepare()
@@ -116,7 +118,8 @@ class Study:
         return test
 
     def explain(self) -> Explanation:
-        chosen = self._choose()
+        # Where most of the rest fail too, the few that pass are luck, and say nothing of this cause.
+        chosen = self._choose() if self.others <= 4 * self.passes.total() else []
         left = self._unexplained(chosen)
         # The subject that reads best as a noun comes first, and the dtype last.
         chosen.sort(key=lambda i: (self.conditions[i].noun == "case", self.conditions[i].axes == (DTYPE,), i))

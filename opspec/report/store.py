@@ -62,7 +62,7 @@ class Group(NamedTuple):
     row: Row
     causes: frozenset[Cause]
     cases: int
-    result: Result  # the smallest of them (of its most common cause, if it has several)
+    result: Result  # the smallest that shows the fault (of the most common cause, if there are several)
 
 
 @dataclass
@@ -117,8 +117,7 @@ class Results:
         if cause not in row.causes and len(row.causes) >= MAX_CAUSES:
             cause = cause._replace(text=OTHERS)
         row.causes[cause] += 1
-        size = sum(map(math.prod, result.shapes.values()))
-        rank = (size == 0, size, result.variant != "base", result.dtype != "float32", len(result.id), result.id)
+        rank = _rank(result)
         if cause not in row.smallest or rank < row.smallest[cause][0]:
             row.smallest[cause] = (rank, result)
 
@@ -186,6 +185,15 @@ class Results:
         if self.problems or any(self.summary[status] for status in BAD):
             return 1
         return 0 if self.summary["pass"] or self.summary["xfail"] else 5
+
+
+def _rank(result: Result) -> tuple[Any, ...]:
+    """Small before large, but last of all those that can show no pattern: one element, or nothing written."""
+    sizes = list(map(math.prod, result.shapes.values()))
+    largest, evidence = max(sizes, default=0), result.evidence
+    blank = result.kind == "unwritten" and evidence is not None and evidence.wrong == math.prod(evidence.shape)
+    plain = (result.variant != "base", result.dtype != "float32", len(result.id), result.id)
+    return largest == 0, largest == 1, blank, sum(sizes), *plain
 
 
 def cause_of(result: Result) -> Cause:

@@ -44,10 +44,10 @@ function histogram(bins) {
   const most = Math.max(1, ...bins.map(([, count]) => count));
   const cells = bins.flatMap(([label, count]) => {
     const bar = make("div", "bar");
-    bar.style.width = `${(100 * Math.log1p(count)) / Math.log1p(most)}%`;
+    bar.style.width = count ? `max(2px, ${(100 * count) / most}%)` : 0;
     return [make("span", "", label), bar, make("span", "", number(count))];
   });
-  const caption = "How much: elements by error, as a multiple of the allowed error (log scale)";
+  const caption = "How much: wrong elements by their error (x: times what is allowed)";
   return make("figure", "", make("figcaption", "", caption), make("div", "histogram", ...cells));
 }
 

@@ -1,0 +1,101 @@
+import random
+
+import pytest
+
+from opspec.report.findings import findings
+from opspec.report.store import Results
+
+MATRICES = {"shapes": [(4, 64), (5, 64), (64, 5), (64, 37), (2, 128)], "config": [{}]}
+SYMBOLS = {"symbols": [{"M": m, "K": k} for m in (16, 33) for k in (32, 48, 100, 7)], "config": [{}]}
+FAULTS = {
+    "every size that is no multiple of BLOCK, in all dtypes": (lambda r, n: n % r.config["BLOCK"], {}),
+    "every size that is no multiple of 256, in all dtypes": (lambda r, n: n % 256, {}),
+    "every size that is above BLOCK, in all dtypes": (lambda r, n: n > r.config["BLOCK"], {}),
+    "every size that is 1024 or more, in all dtypes": (lambda r, n: n > 800, {}),
+    "every size of 37, with BLOCK 64, in all dtypes": (lambda r, n: n == 37 and r.config["BLOCK"] == 64, {}),
+    "every case in float16": (lambda r, n: r.dtype == "float16", {}),
+    "every case with variant nan, in float16": (lambda r, n: r.variant == "nan" and r.dtype == "float16", {}),
+    "every last axis that is no multiple of 64, in all dtypes": (lambda r, n: r.shapes["x"][-1] % 8, MATRICES),
+    "every case where K is no multiple of 16, in all dtypes": (lambda r, n: r.symbols["K"] % 16, SYMBOLS),
+    "every case with dim [0, 1], in all dtypes": (
+        lambda r, n: r.attrs["dim"] == (0, 1),
+        {"attrs": [{"dim": 0}, {"dim": (0, 1)}, {"dim": None}]},
+    ),
+    "every case with a non-contiguous layout, in all dtypes": (
+        lambda r, n: r.variant not in ("base", "misaligned"),
+        {"variants": ["base", "misaligned", "transposed", "nan+strided"]},
+    ),
+    "every case with variant grad, in all dtypes": (
+        lambda r, n: "grad" in r.variant,
+        {"variants": ["base", "strided", "grad", "grad+strided"]},
+    ),
+}
+
+
+@pytest.mark.parametrize("told", FAULTS)
+def test_the_condition_is_named(make, told):
+    fails, axes = FAULTS[told]
+    results = make.grid(fails, **axes)
+    (finding,) = findings(results)
+    assert finding.headline == f"{results.summary['fail']} of {len(results)} cases: {told}"
+
+
+def test_the_values_that_pass_are_named(make):
+    (finding,) = findings(make.grid(lambda r, n: n > 800 and r.variant == "nan"))
+    assert finding.contrasts == (
+        "fails with size 1024 and 4096; passes with size 1, 37, 256 and 781",
+        "passes with variant base and strided",
+    )
+
+
+def test_a_condition_that_is_not_enough_says_so(make):
+    chance = random.Random(0)
+    results = make.grid(lambda r, n: r.variant == "nan" and chance.random() < 0.6)
+    (finding,) = findings(results)
+    assert finding.headline.endswith(
+        f"only with variant nan, in all dtypes; {36 - results.summary['fail']} such cases pass"
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_no_pattern_is_seen_in_noise(make, seed):
+    chance = random.Random(seed)
+    (finding,) = findings(make.grid(lambda r, n: chance.random() < 0.3))
+    assert finding.headline.endswith("cases: in all dtypes")
+    assert not finding.contrasts
+
+
+def test_a_lucky_pass_among_failures_explains_nothing(make):
+    results = make.grid(lambda r, n: (n > 1 or r.variant != "nan") and {"cause": str(r.config["BLOCK"])})
+    assert [finding.headline for finding in findings(results)] == ["51 of 108 cases: in all dtypes"] * 2
+
+
+def test_a_skip_is_no_evidence_of_passing(make):
+    results = Results([make.result("fail"), make.result("fail", shape=(9,)), make.result("skip", dtype="float16")])
+    assert [finding.headline for finding in findings(results)] == ["all 2 cases"]
+
+
+def test_an_unwritten_tail_is_one_finding_whatever_it_looks_like(make):
+    def tail(result, size):
+        block = result.config["BLOCK"]
+        return size % block and {"kind": "unwritten", "cause": "tail" if size > block else "all"}
+
+    assert [finding.headline[:15] for finding in findings(make.grid(tail))] == ["63 of 108 cases"]
+
+
+def test_the_biggest_causes_are_shown_and_the_rest_counted(make):
+    results = Results(make.result("fail", shape=(i,), cause=f"c{n}") for n in range(1, 7) for i in range(n))
+    told = findings(results)
+    assert [finding.result.cause for finding in told] == ["c6", "c5", "c4"]
+    assert [finding.rest for finding in told] == ["", "", "relu/k: 6 more cases with 3 other causes (mismatch)"]
+
+
+def test_one_load_error_is_told_once_for_all_its_kernels(make):
+    def broken(op, message):
+        return [make.result("error", op=op, shape=(n,), kind="load", message=message) for n in range(100)]
+
+    results = Results([*(r for op in "abc" for r in broken(op, "no module x")), *broken("d", "no module y")])
+    assert [(finding.title, finding.headline) for finding in findings(results)] == [
+        ("a/k, b/k and c/k", "all 300 cases"),
+        ("d/k", "all 100 cases"),
+    ]
