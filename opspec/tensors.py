@@ -97,8 +97,8 @@ def same(a: Tensor, b: Tensor) -> Tensor:
 def ulp(size: Tensor, dtype: torch.dtype) -> Tensor:
     """The spacing of `dtype` at each of these magnitudes."""
     info = torch.finfo(dtype)
-    size = size.nan_to_num(0.0).clamp(info.tiny, info.max)
-    return size / torch.frexp(size).mantissa.mul(2) * info.eps
+    size = size.double().nan_to_num(0.0).clamp_(info.tiny, info.max)
+    return size.view(torch.int64).bitwise_and_(0x7FF << 52).view(torch.float64).mul_(info.eps)
 
 
 def extent(shape: tuple[int, ...], strides: tuple[int, ...]) -> int:

@@ -57,6 +57,8 @@ def recipes(cell: Cell) -> list[Recipe]:
         laid.append(None)  # for the layout's next turn
     upstream = (None, "strided", "transposed", "expanded") if cell.grad else (None,)
     count = 1 if is_large(cell) else max(len(valued), len(laid), len(upstream))
+    if cell.values and (cell.layout or cell.invented):  # a cross; each of its parts gets all data sets on its own
+        count = min(count, len(styles))
     return [
         Recipe(i, *valued[i % len(valued)], laid[i % len(laid)], i, upstream[i % len(upstream)]) for i in range(count)
     ]

@@ -16,7 +16,7 @@ from opspec.memory.poison import Role, holds, stems_from
 from opspec.tensors import Values, bits, computable, inexact, leaves, widened
 from opspec.verdict import Evidence, Sample, Stop, Verdict
 
-STUDIED = 2**18  # elements, from the first wrong row on
+STUDIED = 2**14  # elements, from the first wrong row on
 SAMPLES = 3
 HEAT = (16, 48)
 BINS = (2, 4, 16, 256, 65536)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -10,7 +11,8 @@ from torch import Tensor
 from opspec.tensors import computable, inexact, rounded, same, ulp, widened
 
 CHUNK = 2**22  # elements handled at once, which bounds the temporaries
-Allowed = Callable[[Tensor], Tensor]  # flat places -> the error allowed there
+Places = Tensor | slice  # in the flat output
+Allowed = Callable[[Places], Tensor]
 
 
 class Suspects:
@@ -27,14 +29,18 @@ class Suspects:
         for start in range(0, len(self.got), 8 * CHUNK):
             part = slice(start, start + 8 * CHUNK)
             torch.logical_not(same(self.got[part], rounded(self.best[part], self.dtype)), out=self.mask[part])
-        self.differing = self.count = int(self.mask.count_nonzero()) if len(self.got) <= CHUNK else self._recount()
+        self.differing = self.count = self._recount()
         self.worst = 0.0  # the largest finite error among those cleared by a bound
 
     def _recount(self) -> int:
+        if len(self.mask) <= CHUNK:
+            return int(self.mask.count_nonzero())
         return int(sum(part.count_nonzero() for part in self.mask.split(4 * CHUNK)))
 
     def places(self, most: int = CHUNK) -> Tensor:
         """The first suspects."""
+        if self.count <= CHUNK and len(self.mask) < 2**31:
+            return self.mask.nonzero()[:most, 0]
         found: list[Tensor] = []
         for start in range(0, len(self.mask), CHUNK):
             found.append(self.mask[start : start + CHUNK].nonzero()[:, 0] + start)
@@ -42,15 +48,19 @@ class Suspects:
                 break
         return torch.cat(found)[:most]
 
-    def clear(self, right: Callable[[Tensor], Tensor], note: str = "") -> int:
+    def clear(self, right: Callable[[Places], Tensor], note: str = "") -> int:
         """Drop the suspects for which `right(places)` holds, and count them."""
         before = self.count
-        span = 2**30 if self.count <= CHUNK else CHUNK
-        for start in range(0, len(self.mask) if before else 0, span):
-            places = self.mask[start : start + span].nonzero()[:, 0] + start
-            cleared = right(places)
-            self.mask[places] = ~cleared
-            self.count -= int(cleared.count_nonzero())
+        if before > len(self.mask) // 8 or before > CHUNK:  # picking them out would cost more than it saves
+            for start in range(0, len(self.mask), CHUNK):
+                part = slice(start, start + CHUNK)
+                self.mask[part] &= ~right(part)
+            self.count = self._recount()
+        elif before:
+            places = self.places()
+            left = ~right(places)
+            self.mask[places] = left
+            self.count = int(left.count_nonzero())
         if note and self.count < before and note not in self.notes:
             self.notes.append(note)
         return before - self.count
@@ -64,18 +74,24 @@ class Suspects:
         wanted = self.best if answer is None else computable(answer.reshape(-1))
         self.allowed = allowed
 
-        def right(at: Tensor) -> Tensor:
+        def right(at: Places) -> Tensor:
             got, goal, slack = widened(self.got[at]), widened(wanted[at]), allowed(at)
             error = (got - goal).abs()
-            near = (error <= slack) & error.isfinite()
-            if answer is None and len(at):
-                self.worst = max(self.worst, float(error.masked_fill(~near, 0).max()))
-            if got.is_complex():
+            near = (error <= slack) & (error < math.inf)
+            if answer is None:
+                self.worst = max(self.worst, float(error.where(near & self.mask[at], 0).max()))
+            if got.is_complex() or not (infinite := got.abs() == math.inf).any():
                 return near
             # An error within the bound can carry a result past the largest finite value.
-            return near | (got.isinf() & goal.isfinite() & (goal * got.sign() + slack > torch.finfo(self.dtype).max))
+            return near | (infinite & goal.isfinite() & (goal * got.sign() + slack > torch.finfo(self.dtype).max))
 
         self.clear(right, note)
+
+    def far_beyond(self, bound: Tensor) -> bool:
+        """Whether so many are so far outside a bound that no sharper estimate of it could clear them all."""
+        at = self.places()
+        far = ~((widened(self.got[at]) - widened(self.best[at])).abs() <= 16 * bound[at])
+        return int(far.count_nonzero()) >= max(32, len(self.mask) // 8)
 
     def ulps(self) -> float | None:
         """The worst error, in last places of the largest value. A cancelled element would dwarf all in its own."""

@@ -7,9 +7,9 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
-from opspec.judge.suspects import Suspects
+from opspec.judge.suspects import Places, Suspects
 from opspec.oracle import doubts
-from opspec.oracle.bounds import Precision, allowed_errors, last_places
+from opspec.oracle.bounds import ALL_TERMS, Precision, allowed_errors, last_places
 from opspec.oracle.modes import low_bits
 from opspec.oracle.oracle import Oracle
 from opspec.spec.model import Tolerance
@@ -31,7 +31,7 @@ def _close(suspects: Suspects, rtol: float, atol: float) -> None:
 
 
 def _ulps(suspects: Suspects, count: float) -> None:
-    def allowed(at: Tensor) -> Tensor:
+    def allowed(at: Places) -> Tensor:
         best = widened(suspects.best[at])
         nearest = widened(rounded(best, suspects.dtype))
         # Counted from the correctly rounded value, as maths libraries state their errors.
@@ -98,20 +98,22 @@ def _auto(suspects: Suspects, name: str, oracle: Oracle, tolerance: Tolerance) -
     if suspects.dtype.is_complex:  # libraries disagree on which part of a complex infinity is NaN
         suspects.clear(lambda at: ~suspects.got[at].isfinite() & ~rounded(suspects.best[at], suspects.dtype).isfinite())
     if rounds and floating and suspects.count:
-        for bound in allowed_errors(lab, name, precision, oracle.fans[name], oracle.order_matters(name)):
+        bounds = allowed_errors(lab, name, precision, oracle.fans[name], lambda: oracle.order_matters(name))
+        for stage, bound in enumerate(bounds):
             suspects.clear_within(bound.__getitem__)
-            if name in reference.own:  # the op may mean something else there, such as an eps that follows the dtype
+            if stage >= ALL_TERMS and name in reference.own:
+                # The op may mean something else at its own dtypes, as with an eps that follows the dtype.
                 suspects.clear_within(bound.__getitem__, reference.own[name])
             _flushes(suspects, name, oracle, tolerance)
-            if not suspects.count:
-                return
+            if not suspects.count or (stage == ALL_TERMS and suspects.far_beyond(bound)):
+                break
     if suspects.count and (narrow := lab.at(precision.inner)):
         suspects.clear_equal(narrow[name])
     if suspects.count and floating and (paths := doubts.limits(lab)):
         _limit(suspects, *(path[name].reshape(-1) for path in paths))
     if suspects.count and rounds and not floating:
         # An integer made from a rounded float, as in quantisation, may fall on either side of a tie.
-        for outputs in lab.once(("ties", precision), lambda: list(lab.jittered(8 * precision.eps, 24))):
+        for outputs in lab.once(("ties", precision), lambda: list(lab.jittered(8 * precision.eps, 24, 12))):
             suspects.clear_equal(outputs[name])
     if suspects.count and rounds and floating:
         for mask in doubts.unjudgeable(lab, name, precision, oracle.order_matters(name), suspects.got):
@@ -123,7 +125,7 @@ def _auto(suspects: Suspects, name: str, oracle: Oracle, tolerance: Tolerance) -
 def _limit(suspects: Suspects, one: Tensor, other: Tensor) -> None:
     eps = torch.finfo(suspects.dtype).eps
 
-    def right(at: Tensor) -> Tensor:
+    def right(at: Places) -> Tensor:
         got, ends = suspects.got[at], [rounded(path[at], suspects.dtype) for path in (one, other)]
         near = [same(got, end) | (((got - end).abs() <= 16 * eps * end.abs()) & end.isfinite()) for end in ends]
         return suspects.best[at].isnan() & near[0] & near[1]

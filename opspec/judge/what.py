@@ -53,11 +53,11 @@ def _not_finite(w: Wrong) -> Symptom | None:
 
 
 def _misplaced(w: Wrong) -> Symptom | None:
-    if len(w.at) < 4 or len(w.wanted.unique()) < 4:
+    if len(w.at) < 4 or len(w.wanted[:256].unique()) < 4 or w.nearly(w.got, w.wanted):
         return None
     for shift, unit in ((1, "place"), (w.row, "row")):
         for sign, side in ((1, "next"), (-1, "previous")):
-            if w.nearly(w.got, w.all_wanted[(w.at + sign * shift) % len(w.all_wanted)]):
+            if shift < len(w.all_wanted) and w.nearly(w.got, w.all_wanted[(w.at + sign * shift) % len(w.all_wanted)]):
                 return "shifted", f"is off by one {unit}: it holds the {side} {unit}'s value"
     if w.nearly(w.all_got.sort().values, w.all_wanted.sort().values) and w.nearly(
         w.got.sort().values, w.wanted.sort().values

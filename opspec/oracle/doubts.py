@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
-from opspec.oracle.bounds import Experiments, Precision, flat
+from opspec.oracle.bounds import Precision
+from opspec.oracle.experiments import Experiments, flat
+from opspec.oracle.noise import Noise, stepped
 from opspec.oracle.reference import Outputs
 from opspec.tensors import at_precision, by_parts, mapped_floats, parts, rounded, same
 
@@ -29,28 +31,23 @@ def flushed(lab: Experiments) -> Outputs | None:
             return None
         return reference.attempt(mapped_floats(flush, reference.values), reference.precision)
 
-    outputs: Outputs | None = lab.once("flushed", make)
-    return outputs
+    return lab.once("flushed", make)
 
 
 def limits(lab: Experiments) -> list[Outputs]:
     """The golden as infinite inputs are approached, by two paths. Where they agree, the op has a limit."""
 
     def approach(sign: int) -> Outputs | None:
-        generator = lab.generator(0)
-
-        def change(t: Tensor) -> Tensor:
-            spread = torch.empty(t.shape, dtype=t.dtype, device=t.device).uniform_(-1, 1, generator=generator)
-            return t.where(~t.isinf(), t.sign() * ENORMOUS * (2 + sign * spread))
-
-        return lab.reference.with_floats(change)
+        noise = Noise(0)
+        return lab.reference.with_floats(
+            lambda t: t.where(~t.isinf(), t.sign() * ENORMOUS * (2 + sign * noise.like(t)))
+        )
 
     def make() -> list[Outputs]:
         found = [approach(sign) for sign in (1, -1)] if lab.reference.precision and lab.reference.magnitudes[2] else []
         return [outputs for outputs in found if outputs] if all(found) else []
 
-    paths: list[Outputs] = lab.once("limits", make)
-    return paths
+    return lab.once("limits", make)
 
 
 def _kind(t: Tensor) -> Tensor:
@@ -80,12 +77,14 @@ def unjudgeable(
     if least < small:  # the squares of these vanish
         without = on("small", lambda t: t * (t.abs() >= small).logical_or(t.isnan()))
         yield ~same(best, without) & ~((without - best).abs() <= best.abs() * precision.eps)
-    nudged = on("nudged", lambda t: t * torch.empty_like(t).uniform_(1 - 2**-20, 1, generator=lab.generator(0)))
-    yield ~best.isfinite() & nudged.isfinite()  # such as 0 / 0, where the 0 is a difference
+    if not best.isfinite().all():  # such as 0 / 0, where the 0 is a difference
+        yield ~best.isfinite() & on("nudged", stepped(0, 2**-20)).isfinite()
     # A long product can leave the range on its way, if its large factors or its small ones come first.
-    degree = ((on("scaled", lambda t: t * (1 - 2**-20)) - best) / best).abs() * 2**20
     lost = (got == 0) | ~got.isfinite() | (best == 0) | ~best.isfinite()
-    upper = on("upper", lambda t: t.where((t.abs() > 1) & t.isfinite(), 1.0)).abs()
-    lower = on("lower", lambda t: t.where((t.abs() < 1) & (t != 0), 1.0)).abs()
-    many = on("halves", lambda t: torch.full_like(t, 0.5)).abs() < on("ones", torch.ones_like).abs() / 7
-    yield lost & many & ~(degree < 2.5) & ((upper > info.max) | (lower < info.tiny))
+    if not lost.any():
+        return
+    many = on("halves", lambda t: torch.full_like(t, 0.5)).abs() < on("ones", torch.ones_like).abs() / 15
+    if many.any():
+        upper = on("upper", lambda t: t.where((t.abs() > 1) & t.isfinite(), 1.0)).abs()
+        lower = on("lower", lambda t: t.where((t.abs() < 1) & (t != 0), 1.0)).abs()
+        yield lost & many & ((upper > info.max) | (lower < info.tiny))

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
+from opspec.oracle.noise import Noise
 from opspec.tensors import bits, inexact, leaves, mapped, parts, widened
 
 WIDER = {torch.float32: torch.float64, torch.complex64: torch.complex128}
@@ -34,7 +35,7 @@ class Float64(TorchDispatchMode):
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if not _makes_values(func) and func.is_view:
+        if func.is_view:
             return func(*args, **kwargs)
         if kwargs.get("dtype") in WIDER:
             kwargs = {**kwargs, "dtype": WIDER[kwargs["dtype"]]}
@@ -62,12 +63,13 @@ def shorten(t: Tensor, kept: int) -> bool:
     return True
 
 
-def jitter(rounding: Collection[Any], size: float, kept: int, generator: torch.Generator) -> Visitor:
-    """Moves what the `rounding` operations give by a relative `size` at most. Values of `kept` bits stay."""
+def jitter(rounding: Collection[Any], size: float, kept: int, seed: int) -> Visitor:
+    """Moves what the `rounding` operations give by a relative `size`, or less. Values of `kept` bits stay."""
+    noise = Noise(seed)
 
     def visit(operation: Any, t: Tensor) -> None:
         if operation in rounding:
-            noise = torch.empty_like(t).uniform_(-size, size, generator=generator)
-            t.mul_(noise.masked_fill_(low_bits(t, kept) == 0, 0).add_(1) if kept else noise.add_(1))
+            steps = noise.like(t) * (size / 1.5)
+            t.mul_((steps.masked_fill_(low_bits(t, kept) == 0, 0) if kept else steps).add_(1))
 
     return visit

@@ -9,10 +9,9 @@ from typing import Any
 
 import torch
 
-from opspec.oracle.bounds import Experiments
+from opspec.oracle.experiments import Experiments
 from opspec.oracle.reference import Reference
-from opspec.oracle.traits import FanIn, fan_in
-from opspec.tensors import Values
+from opspec.oracle.traits import FanIn
 
 
 @dataclass
@@ -20,7 +19,7 @@ class Oracle:
     reference: Reference
     dtypes: Mapping[str, torch.dtype]  # that the kernel's outputs must have
     rounding: Callable[[], frozenset[Any]]  # the golden's operations that round
-    ordinary: Callable[[], Values]  # plain data of the same shapes
+    fan_in: Callable[[Reference], dict[str, FanIn]]
 
     @cached_property
     def lab(self) -> Experiments:
@@ -28,7 +27,7 @@ class Oracle:
 
     @cached_property
     def fans(self) -> dict[str, FanIn]:
-        return fan_in(self.reference, self.ordinary())
+        return self.fan_in(self.reference)
 
     def order_matters(self, name: str) -> bool:
         """Whether there are three operands or more to combine, so that correct kernels differ in what overflows."""

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from opspec.oracle.modes import Float64, Visitor
-from opspec.tensors import Values, at_precision, inexact, leaves, mapped, mapped_floats, parts
+from opspec.tensors import Values, at_precision, by_parts, inexact, leaves, mapped, mapped_floats, parts, widened
 from opspec.verdict import Stop
 
 Outputs = dict[str, Tensor]
@@ -22,9 +22,9 @@ def run_golden(golden: Golden, values: Values, precision: torch.dtype | None, vi
     """The golden on its own dense copy of `values`, with their floats at `precision`."""
 
     def copy(t: Tensor) -> Tensor:
-        if t.layout != torch.strided:
-            return t.to(at_precision(t.dtype, precision)) if precision and inexact(t.dtype) else t.clone()
         dtype = at_precision(t.dtype, precision) if precision and inexact(t.dtype) else t.dtype
+        if t.layout != torch.strided:
+            return t.to(dtype, copy=True)
         return t.to(dtype, copy=True, memory_format=torch.contiguous_format)
 
     copies = mapped(copy, values)
@@ -67,20 +67,24 @@ class Reference:
             return None
         return outputs if _shapes(outputs) == _shapes(self.best) else None
 
-    def with_floats(self, change: Callable[[Tensor], Tensor], precision: torch.dtype | None = None) -> Outputs | None:
-        """The golden on changed inputs, by default at the precision of `best`."""
-        return self.attempt(self.changed(change), precision or self.precision)
+    def with_floats(self, change: Callable[[Tensor], Tensor]) -> Outputs | None:
+        """The golden on changed inputs, at the precision of `best`."""
+        return self.attempt(self.changed(change), self.precision)
+
+    @cached_property
+    def _workable(self) -> Values:
+        return mapped_floats(widened, self.values) if self.precision else self.values
 
     def changed(self, change: Callable[[Tensor], Tensor]) -> Values:
-        """`change` sees real numbers that have arithmetic: float64 if the golden is promoted."""
+        """`change` sees real numbers of float32 or wider, and leaves them as they are."""
 
         def apply(t: Tensor) -> Tensor:
-            work = torch.float64 if self.precision or parts(t).dtype == torch.float64 else torch.float32
-            held = t.to(at_precision(t.dtype, work))
-            result = torch.view_as_complex(change(parts(held)).contiguous()) if t.is_complex() else change(held)
-            return result if self.precision else result.to(t.dtype)
+            if t.layout != torch.strided:
+                return t
+            held = t if parts(t).element_size() >= 4 else t.to(at_precision(t.dtype, torch.float32))
+            return by_parts(change, held).to(t.dtype)
 
-        return mapped_floats(lambda t: apply(t) if t.layout == torch.strided else t, self.values)
+        return mapped_floats(apply, self._workable)
 
     @cached_property
     def floats(self) -> list[Tensor]:

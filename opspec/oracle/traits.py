@@ -57,7 +57,9 @@ def fan_in(reference: Reference, ordinary: Values) -> dict[str, FanIn]:
 
     def tame(t: Tensor) -> Tensor:
         twin = plain.get(names[id(t)], t)
-        return twin.to(t.device, t.dtype).contiguous() if inexact(t.dtype) and twin.shape == t.shape else t
+        if not (inexact(t.dtype) and twin.shape == t.shape and t.layout == torch.strided):
+            return t
+        return (widened(twin) if reference.precision else twin.to(t.dtype)).to(t.device).contiguous()
 
     values = mapped(tame, reference.values)
     start = reference.attempt(values, reference.precision) or {}

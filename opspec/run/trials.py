@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import torch
 from torch import Tensor
@@ -16,15 +16,16 @@ from opspec.inputs.recipes import Recipe
 from opspec.inputs.styles import ORDINARY, WIDE
 from opspec.oracle.oracle import Oracle
 from opspec.oracle.reference import Golden, Outputs, Reference, run_golden
-from opspec.oracle.traits import rounding_operations
+from opspec.oracle.traits import FanIn, fan_in, rounding_operations
 from opspec.plan.case import Cell
 from opspec.run import devices
 from opspec.run.blame import blamed
 from opspec.run.call import UPSTREAM, WEIGHT, Invocation, Loaded, default_form, load, result_names, scope_at
 from opspec.run.job import Host
-from opspec.tensors import Values, at_precision, inexact, mapped
+from opspec.tensors import Values, at_precision, inexact, leaves, mapped
 from opspec.verdict import Stop, skip
 
+T = TypeVar("T")
 INFLATED = 5  # the size that a probe gives an axis of fewer than two elements
 
 
@@ -34,7 +35,16 @@ class Trial(NamedTuple):
     oracle: Oracle
 
 
-_rounding: dict[str, frozenset[Any]] = {}
+_traits: dict[tuple[str, ...], Any] = {}
+
+
+def _remembered(key: tuple[str, ...], find: Callable[[], T]) -> T:
+    if key not in _traits:
+        if len(_traits) > 4096:
+            _traits.clear()
+        _traits[key] = find()
+    found: T = _traits[key]
+    return found
 
 
 class Trials:
@@ -70,7 +80,7 @@ class Trials:
             raise self._rejected(error, "input", "the inputs cannot be made", cell.invented) from None
         if op.golden is None or op.raises:
             nothing = Reference(lambda values, precision: {}, self._near(values), {}, promote=False)
-            return Trial(recipe, values, Oracle(nothing, {}, frozenset, dict))
+            return Trial(recipe, values, Oracle(nothing, {}, frozenset, lambda reference: {}))
         if self._golden is None:
             self.host.enter("load")
             try:
@@ -87,7 +97,7 @@ class Trials:
         for name in cell.shapes.keys() & dtypes.keys() & set(self.names) if cell.invented else ():
             if name in values and reference.best[name].shape != cell.shapes[name]:
                 raise skip(f"the result does not fit in {name} at the shapes that `{cell.variant}` made")
-        return Trial(recipe, values, Oracle(reference, dtypes, self._rounding, self._ordinary))
+        return Trial(recipe, values, Oracle(reference, dtypes, self._rounding, self._fan_in))
 
     def _rejected(self, error: BaseException, kind: str, what: str, invented: bool) -> Stop:
         stopped = blamed(error, kind, what)
@@ -171,20 +181,24 @@ class Trials:
         key = repr((cell.op.name, dtypes, cell.shapes, cell.symbols, cell.attrs, cell.grad))
         return cell._replace(key=key, dtype=full(cell.dtype), dtypes=dtypes, values=None, layout=None, variant="base")
 
-    def _ordinary(self) -> Values:
-        try:
-            return self._probe(self._plain_cell(), Recipe(0))
-        except (Exception, Stop):
-            return {}
+    def _fan_in(self, reference: Reference) -> dict[str, FanIn]:
+        cell = self._plain_cell()
+
+        def find() -> dict[str, FanIn]:
+            try:
+                return fan_in(reference, self._probe(cell, Recipe(0)))
+            except (Exception, Stop):
+                return fan_in(reference, {})
+
+        # Where indices or masks steer the sums, or the golden's precision limits the probe, the data counts.
+        if not reference.precision or any(not inexact(t.dtype) for _, t in leaves(reference.values)):
+            return find()
+        return _remembered(("fan-in", cell.op.key, cell.key), find)
 
     def _rounding(self) -> frozenset[Any]:
         cell = self._plain_cell()
-        key = cell.op.key + cell.key
-        if key not in _rounding:
-            if len(_rounding) > 4096:
-                _rounding.clear()
-            _rounding[key] = rounding_operations(self._probes(_inflated(cell)), cell.op.promote)
-        return _rounding[key]
+        key = "rounding", cell.op.key, cell.key
+        return _remembered(key, lambda: rounding_operations(self._probes(_inflated(cell)), cell.op.promote))
 
     def _probes(self, cell: Cell) -> Iterator[tuple[Golden, Callable[[], Values]]]:
         for number, style in enumerate((ORDINARY, WIDE)):

@@ -74,7 +74,8 @@ class CaseRun:
                 self._try(trial, twice=only is None and recipe == FIRST and self._probes_history())
         if len(rejected) == len(wanted):
             return rejected[0]
-        if only is None:
+        if only is None and self.unit.neighbours:
+            self.host.probe()
             for neighbour in self.unit.neighbours:
                 self._follow_with(neighbour)
         if tally.unjudged and not tally.judged:
