@@ -84,7 +84,7 @@ def _package_root(file: Path) -> Path:
 def roots(file: Path | None, folder: Path) -> Roots:
     """The file's own folder, the one that holds its package, and the spec's."""
     folders = (file.parent, _package_root(file), folder) if file else (folder,)
-    return tuple(dict.fromkeys(map(str, folders)))
+    return tuple(dict.fromkeys(str(folder.resolve()) for folder in folders))
 
 
 def import_file(file: Path) -> ModuleType:
