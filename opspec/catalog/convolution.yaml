@@ -53,7 +53,7 @@ shapes:
 op: conv_transpose2d
 extends: _convolution
 description: The transpose of conv2d
-golden: torch.nn.functional.conv_transpose2d
+golden: opspec.catalog.goldens:conv_transpose2d
 inputs:
   x: {shape: [B, C, H, W]}
   weight: {shape: [C, K, 3, 3]}

@@ -1,6 +1,8 @@
-"""Goldens of the catalog that torch lacks and that are too long for an expression. Only workers import this."""
+"""Goldens of the catalog that are too long for an expression. Only workers import this."""
 
 from __future__ import annotations
+
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,6 +10,11 @@ from torch import Tensor
 
 def _wide(x: Tensor) -> Tensor:
     return x.to(torch.promote_types(x.dtype, torch.float32))
+
+
+def conv_transpose2d(x: Tensor, weight: Tensor, bias: Tensor, **attrs: Any) -> Tensor:
+    """torch's own adds up float16 in float16 on the CPU."""
+    return torch.nn.functional.conv_transpose2d(_wide(x), _wide(weight), _wide(bias), **attrs).to(x.dtype)
 
 
 def _rotated(a: Tensor, b: Tensor, cos: Tensor, sin: Tensor) -> list[Tensor]:

@@ -44,7 +44,8 @@ golden: torch.mean
 op: prod
 extends: _product
 description: The product along dim
-golden: torch.prod
+# torch keeps a 16-bit product in 16 bits on the CPU.
+golden: torch.prod(x.to(torch.promote_types(x.dtype, torch.float32)), dim).to(x.dtype)
 ---
 op: amax
 extends: _along_dim

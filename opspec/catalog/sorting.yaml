@@ -44,7 +44,8 @@ attrs: {k: [20]}
 op: median
 extends: _one_rank
 description: The lower median of the last axis, and its place; NaN wins
-golden: torch.median
+# torch's median reads past an expanded input on the CPU.
+golden: torch.median(x.contiguous(), dim)
 attrs: {dim: [-1]}
 ---
 op: searchsorted

@@ -10,16 +10,30 @@ from opspec.spec.load import catalog
 
 # Where torch has the op but the catalog does not trust it as the golden. Elsewhere the kernel is the golden itself.
 TORCH = {
+    "conv_transpose2d": "F.conv_transpose2d",
     "cosh": "torch.cosh",
     "gcd": "torch.gcd",
     "gelu": "F.gelu",
     "group_norm": "F.group_norm",
+    "median": "torch.median",
+    "prod": "torch.prod",
     "sinh": "torch.sinh",
 }
 # The cases that may fail, since torch is wrong there: see docs/catalog.md. They need not, as that depends on the
 # processor and the release.
 TORCH_IS_WRONG = {
-    "cpu": [],
+    "cpu": [
+        "conv_transpose2d/torch/float16/*",
+        "cosh/torch/float32/*",
+        "gcd/torch/int*",
+        "gelu/torch/*/inf*",
+        "gelu/torch/*/special",
+        "gelu/torch/*/wide",
+        "group_norm/torch/*channels_last",
+        "median/torch/*/expanded",
+        "prod/torch/float16/*",
+        "sinh/torch/float32/*",
+    ],
     "cuda": [],
 }
 OPS = {spec.op.name: spec.op for spec in catalog()}
@@ -44,7 +58,7 @@ def assert_torch_passes(run, device):
         f"{case['id']}: {case['message'].splitlines()[0]}"
         for case in run.cases
         if case["status"] not in ("pass", "skip")
-        and not any(fnmatch(case["id"], pattern) for pattern in TORCH_IS_WRONG[device])
+        and (case["variant"] == "base" or not any(fnmatch(case["id"], known) for known in TORCH_IS_WRONG[device]))
     ]
     assert not wrong, "\n".join(wrong)
     assert {case["op"] for case in run.where(status="pass", variant="base")} == set(OPS)
@@ -52,7 +66,8 @@ def assert_torch_passes(run, device):
 
 
 def test_base_cases_and_gradients(project):
-    run = run_catalog(project, "cpu", ["grad"])
+    dtypes = [f"--dtype={name}" for name in ("float32", "int8", "int64", "float8_e4m3fn")]
+    run = run_catalog(project, "cpu", ["grad"], *dtypes)
     assert_torch_passes(run, "cpu")
     assert {"exp", "layer_norm", "conv2d", "cross_entropy"} <= {case["op"] for case in run.where(variant="grad")}
 

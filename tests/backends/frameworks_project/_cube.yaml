@@ -1,0 +1,3 @@
+golden: x * x * x
+shapes: [[4, 5]]
+variants: []

@@ -1,0 +1,16 @@
+op: paddle
+extends: _cube.yaml
+kernels:
+  right:
+    python: paddle_ops.py:cube
+    framework: paddle
+    dtypes: [float32, float64, int64]
+    variants: [layouts, empty, scalar, grad]
+  right_into: {python: paddle_ops.py:cube_into, framework: paddle, args: "x, out"}
+  right_static: {python: paddle_ops.py:only_when_static, framework: paddle, compile: jit, variants: [grad]}
+  right_expression: {python: "paddle.pow(x, 3).astype(dtype)", framework: paddle}
+  wrong: {python: paddle.square, framework: paddle}
+  in_place: {python: paddle_ops.py:in_place, framework: paddle}
+  bad_backward: {python: paddle_ops.py:bad_backward, framework: paddle, variants: [grad]}
+  cinn: {python: paddle_ops.py:cube, compile: cinn}
+  beyond: {python: paddle_ops.py:cube, framework: paddle, dtypes: [uint32]}

@@ -1,0 +1,4 @@
+golden: x * factor
+attrs: {factor: [3]}
+shapes: [[4, 5]]
+variants: []

@@ -1,0 +1,5 @@
+import select
+
+
+def shift(x):
+    return x + hasattr(select, "poll")

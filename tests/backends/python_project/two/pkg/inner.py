@@ -1,0 +1,5 @@
+from . import STEP
+
+
+def shift(x):
+    return x + STEP

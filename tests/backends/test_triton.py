@@ -1,0 +1,183 @@
+"""Triton, interpreted and compiled. In the project's specs, kernels named right* must pass on both."""
+
+import importlib.util
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+PROJECT = Path(__file__).with_name("triton_project")
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("triton"), reason="needs Triton")
+
+
+@pytest.fixture(scope="module")
+def run_on(shared_project):
+    return cache(lambda device: shared_project.run(PROJECT, device=device))
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def run(request, run_on):
+    return run_on(request.param)
+
+
+def line_of(comment):
+    lines = (PROJECT / "launches.py").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if line.endswith(f"# {comment}"))
+
+
+def test_right_kernels_pass(run):
+    right = [case for case in run.cases if case["kernel"].startswith("right")]
+    assert sum(case["dtype"] == "bfloat16" for case in right) > 10
+    assert [(case["id"], case["message"]) for case in right if case["status"] != "pass"] == []
+
+
+@pytest.mark.parametrize(("op", "kernel"), [("add", "wrong"), ("cast", "truncates")])
+def test_wrong_kernels_fail(run, op, kernel):
+    assert {(case["status"], case["kind"]) for case in run.where(op=op, kernel=kernel)} == {("fail", "mismatch")}
+
+
+@pytest.mark.parametrize("op", ["clamp", "maximum"])
+def test_plain_clamp_and_maximum_lose_nan(run, op):
+    assert run.statuses(op=op, kernel="drops_nan", variant="base") == {"pass"}
+    assert run.statuses(op=op, kernel="drops_nan", variant="nan") == {"fail"}
+
+
+def test_an_unmasked_store_is_an_overrun(run):
+    assert run.kinds(kernel="unmasked_store") == {"overrun"}
+
+
+@pytest.mark.parametrize("kernel", ["tuned_halves", "wrapped_halves"])
+def test_one_trial_of_an_autotuner_does_not_fill_what_another_leaves(run, kernel):
+    assert run.kinds(kernel=kernel) == {"unwritten"}
+
+
+def test_debug_turns_assertions_on(run):
+    assert run.statuses(kernel="asserts") == {"fail"}
+
+
+@pytest.mark.parametrize(
+    ("kernel", "words"),
+    [
+        ("bad_range", "power of 2"),
+        ("bad_grid", "grid `n / 8`"),
+        ("no_block", "gets nothing for 'BLOCK'"),
+        ("tuned_and_given", "its own autotuner"),
+        ("not_jit", "no @triton.jit function"),
+        ("not_python", "use the `triton` form"),
+    ],
+)
+def test_what_cannot_be_launched_is_a_load_error(run, kernel, words):
+    (case,) = run.where(kernel=kernel)
+    assert case["kind"] == "load"
+    assert words in case["message"].splitlines()[0]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "kind", "words"),
+    [
+        ("unmasked_load", "overread", f"launches.py:{line_of('overread')} reads up to 27 elements past the end of x_ptr"),
+        ("unmasked_store", "overrun", f"launches.py:{line_of('overrun')} writes up to 27 elements past the end of out"),
+        ("reads_before", "overread", "1 element before the start of x_ptr"),
+        ("atomic_past_end", "overrun", "1 element past the end of out_ptr"),
+        ("far_store", "overrun", "past the end of out_ptr"),
+    ],
+)
+def test_the_interpreter_names_a_stray_access(run_on, kernel, kind, words):
+    (case,) = run_on("cpu").where(kernel=kernel)
+    assert case["kind"] == kind
+    assert words in case["message"]
+
+
+def test_masked_lanes_without_other_are_undefined_in_the_interpreter(run_on):
+    run = run_on("cpu")
+    assert run.statuses(op="sum", kernel="no_other") == run.statuses(op="max", kernel="no_other") == {"fail"}
+    assert "without `other`" in run.where(op="sum", kernel="no_other")[0]["printed"]
+
+
+@pytest.mark.parametrize(("kernel", "words"), [("bessel", "j0"), ("assembly", "inline_asm")])
+def test_what_the_interpreter_cannot_do_is_a_skip(run_on, kernel, words):
+    (case,) = run_on("cpu").where(kernel=kernel)
+    assert case["status"] == "skip"
+    assert words in case["message"]
+
+
+def test_a_wrapper_may_import_triton_inside_the_call(project):
+    project.write(
+        "late.py",
+        """
+        import torch
+
+        def copy(x):
+            import launches
+
+            out = torch.empty_like(x)
+            launches.unmasked_load[(1,)](x, out, x.numel())
+            return out
+        """,
+    )
+    project.write("launches.py", (PROJECT / "launches.py").read_text())
+    project.write("late.yaml", "{op: copy, golden: x, kernel: late.py:copy, shapes: [[64], [37]], variants: []}")
+    assert sorted(str(case["kind"]) for case in project.run().cases) == ["None", "overread"]
+
+
+@pytest.mark.gpu
+def test_the_case_after_an_illegal_access_passes(project):
+    project.write(
+        "order.yaml",
+        f"""
+        op: copy
+        golden: x
+        inputs: {{x: {{shape: [n]}}}}
+        shapes: [{{n: 37}}, {{n: 38}}]
+        variants: []
+        kernels:
+          a_illegal: {{triton: "{PROJECT}/launches.py:far_store", grid: 1}}
+          b_right: {{triton: "{PROJECT}/launches.py:copy", grid: 1, config: {{BLOCK: [64]}}}}
+        """,
+    )
+    run = project.run(".", "-j", 1, device="cuda")
+    assert run.statuses(kernel="a_illegal") == {"fail"}
+    assert run.statuses(kernel="b_right") == {"pass"}
+
+
+@pytest.mark.gpu
+def test_huge_needs_64_bit_offsets_and_shared_memory_has_a_limit(project):
+    project.write(
+        "k.py",
+        """
+        import triton
+        import triton.language as tl
+
+        @triton.jit
+        def copy(x, out, n, WIDE: tl.constexpr):
+            i = tl.program_id(0).to(tl.int64 if WIDE else tl.int32) * 4096 + tl.arange(0, 4096)
+            tl.store(out + i, tl.load(x + i, mask=i < n), mask=i < n)
+
+        @triton.jit
+        def greedy(x, out, n):
+            places = tl.arange(0, 128)[:, None] * 128 + tl.arange(0, 128)[None, :]
+            total = tl.zeros((128, 128), tl.float32)
+            for step in range(n):
+                total = tl.dot(tl.load(x + places + step * 16384), tl.load(out + places + step * 16384), total)
+            tl.store(out + places, total)
+        """,
+    )
+    project.write(
+        "k.yaml",
+        """
+        op: copy
+        golden: x
+        shapes: [[16384]]
+        dtypes: [float16]
+        variants: [huge]
+        kernels:
+          narrow: {triton: k.py:copy, grid: "cdiv(x.numel(), 4096)", args: "x, out, x.numel(), False"}
+          wide: {triton: k.py:copy, grid: "cdiv(x.numel(), 4096)", args: "x, out, x.numel(), True"}
+          greedy: {triton: k.py:greedy, grid: 1, args: "x, out, 0", config: {num_stages: [12]}, variants: []}
+        """,
+    )
+    run = project.run(device="cuda")
+    assert run.statuses(kernel="wide", variant="huge") == run.statuses(kernel="narrow", variant="base") == {"pass"}
+    assert run.statuses(kernel="narrow", variant="huge") == {"fail"}
+    assert run.kinds(kernel="greedy") == {"load"}
+    assert "shared memory" in run.where(kernel="greedy")[0]["message"]

@@ -1,0 +1,4 @@
+inputs: [x, y]
+shapes: [[37]]
+dtypes: [bfloat16, float32]
+variants: [nan]
