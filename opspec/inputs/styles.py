@@ -53,6 +53,14 @@ def _masked(source: Source, ordinary: Ordinary, row: int) -> Tensor:
     return values
 
 
+def _blanked(source: Source, ordinary: Ordinary, row: int) -> Tensor:
+    """Whole rows and windows with no finite value, where a maximum that starts from a finite one shows."""
+    values = ordinary()
+    if source.floating and not source.domain:
+        values[source.count // 2 :] = -math.inf
+    return values
+
+
 def _nan(which: slice) -> Callable[[Source, Ordinary, int], Tensor]:
     def make(source: Source, ordinary: Ordinary, row: int) -> Tensor:
         values = ordinary()
@@ -140,6 +148,7 @@ STYLES: dict[str | None, tuple[Style, ...]] = {
         Style("both extremes", _infinite(1, -1)),
         Style("-inf", _masked, alone=True),
         Style("+inf", _infinite(1)),
+        Style("-inf in all the second half", _blanked),
     ),
     "nan": (
         Style("planted values", _nan(slice(None))),

@@ -81,7 +81,9 @@ def allowed_errors(
     def with_rounding_inside(tries: int) -> Tensor:
         bound = linear(2 * tries)
         if order_matters():  # an underflow may be multiplied by any input
-            bound += floor * min(lab.reference.magnitudes[1], math.sqrt(info.max))
+            stored = torch.finfo(precision.output if len(lab.reference.floats) > 1 else precision.inner)
+            underflow = max(floor, stored.tiny * stored.eps if stored.bits > 8 else 0)
+            bound += underflow * min(lab.reference.magnitudes[1], math.sqrt(info.max))
         if promoted:
             narrow = precision.inner if precision.inner != torch.float64 else torch.float32
             bound += 8 * eps / torch.finfo(narrow).eps * lab.golden_error(name, narrow, tries)

@@ -9,6 +9,8 @@ from dataclasses import replace
 
 import torch
 
+from opspec.backends.registry import backends
+from opspec.dtypes import ITEMSIZE, is_inexact
 from opspec.inputs.recipes import AGAIN, FIRST, Recipe, recipes
 from opspec.judge.outputs import Tally
 from opspec.plan.case import Case, Cell, Unit
@@ -21,8 +23,11 @@ from opspec.tensors import bits
 from opspec.verdict import Stop, Verdict, stop
 
 ONLY = "only"  # the option that limits a case to the data set of this number, as a first call
+LAST = "last"  # the option that calls a case's neighbours before it
+STATEFUL = ("mismatch", "shape", "dtype", "exception", "unwritten")  # the kinds that an earlier call can cause
 DOUBTS = 2  # failures of one kernel that a worker confirms in a fresh one, before it believes the rest
 _called: set[tuple[str, str]] = set()
+_reversed: set[tuple[str, str]] = set()
 _confirmed: Counter[tuple[str, str]] = Counter()
 
 
@@ -62,6 +67,8 @@ class CaseRun:
         wanted = recipes(cell)
         if (only := self.settings.options.get(ONLY)) is not None:
             wanted = [recipe for recipe in (*wanted, AGAIN) if recipe.number == only]
+        for neighbour in self.unit.neighbours if LAST in self.settings.options else ():
+            self._follow_with(neighbour)
         rejected = []
         for recipe in wanted:
             try:
@@ -78,6 +85,7 @@ class CaseRun:
             self.host.probe()
             for neighbour in self.unit.neighbours:
                 self._follow_with(neighbour)
+            self._after_narrower()
         if tally.unjudged and not tally.judged:
             return Verdict("skip", message="no element could be judged", unjudged=tally.unjudged)
         notes = (*tally.notes, *(["the golden rejects one of the variant's data sets"] if rejected else []))
@@ -137,9 +145,24 @@ class CaseRun:
         finally:
             attempt.release()
 
+    def _after_narrower(self) -> None:
+        """A cache filled in a narrow dtype spoils a wide one, but not the reverse. Only a fresh process can show it."""
+        narrower = [cell for cell in self.unit.neighbours if ITEMSIZE[cell.dtype] < ITEMSIZE[self.cell.dtype]]
+        form = self.cell.op.subjects[self.case.kernel].form
+        # Such caches live in Python wrappers, and other forms are dear to load twice.
+        if not (narrower and is_inexact(self.cell.dtype)) or backends()[form.backend].pointers or form.options:
+            return
+        if self.cell.variant != "base" or (self.key in _reversed and not self.settings.thorough):
+            return
+        _reversed.add(self.key)
+        settings = replace(self.settings, dump=None, options={ONLY: FIRST.number, LAST: True})
+        verdict = self.host.alone(Unit(self.cell, (self.case,), (narrower[0],)), settings)
+        if verdict.kind in STATEFUL:
+            raise Stop(_unstable(verdict, f"after a call with {narrower[0].dtype}"))
+
     def _only_after_a_call(self, verdict: Verdict, cell: Cell, recipe: Recipe) -> bool:
         """Whether the data that has just failed passes as the first call of a fresh process."""
-        if verdict.kind not in ("mismatch", "shape", "dtype", "exception", "unwritten") or self.settings.options:
+        if verdict.kind not in STATEFUL or self.settings.options:
             return False
         if _confirmed[self.key] >= DOUBTS and not self.settings.thorough:
             return False
