@@ -32,6 +32,18 @@ def test_wrong_kernels_fail(run, op):
     assert run.kinds(op=op, kernel="wrong") == {"mismatch"}
 
 
+@pytest.mark.gpu
+def test_functions_and_modules_on_a_gpu(project):
+    run = project.run(PROJECT / "calls.yaml", device="cuda")
+    right = [case for case in run.cases if case["kernel"].startswith("right")]
+    assert {"calls", "numpy", "norm", "linear", "jit"} <= {case["op"] for case in right}
+    assert [(case["id"], case["message"]) for case in right if case["status"] != "pass"] == []
+    assert {(case["op"], case["kind"]) for case in run.where(kernel="wrong")} == {
+        (op, "mismatch") for op in ("calls", "numpy_golden", "norm", "jit")
+    }
+    assert run.kinds(kernel="frozen_bias", variant="grad") == {"mismatch"}
+
+
 @pytest.mark.parametrize(
     ("op", "kernel", "words"),
     [

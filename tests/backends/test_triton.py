@@ -120,64 +120,27 @@ def test_a_wrapper_may_import_triton_inside_the_call(project):
     assert sorted(str(case["kind"]) for case in project.run().cases) == ["None", "overread"]
 
 
-@pytest.mark.gpu
-def test_the_case_after_an_illegal_access_passes(project):
-    project.write(
-        "order.yaml",
-        f"""
-        op: copy
-        golden: x
-        inputs: {{x: {{shape: [n]}}}}
-        shapes: [{{n: 37}}, {{n: 38}}]
-        variants: []
-        kernels:
-          a_illegal: {{triton: "{PROJECT}/launches.py:far_store", grid: 1}}
-          b_right: {{triton: "{PROJECT}/launches.py:copy", grid: 1, config: {{BLOCK: [64]}}}}
-        """,
-    )
-    run = project.run(".", "-j", 1, device="cuda")
-    assert run.statuses(kernel="a_illegal") == {"fail"}
-    assert run.statuses(kernel="b_right") == {"pass"}
+@pytest.fixture(scope="module")
+def limits(shared_project):
+    """One worker, so that each kernel follows the one before it."""
+    return shared_project.run(PROJECT / "_limits.yaml", "-j", 1, device="cuda")
 
 
 @pytest.mark.gpu
-def test_huge_needs_64_bit_offsets_and_shared_memory_has_a_limit(project):
-    project.write(
-        "k.py",
-        """
-        import triton
-        import triton.language as tl
+def test_the_case_after_an_illegal_access_passes(limits):
+    assert [case["kind"] for case in limits.where(kernel="illegal")] == ["crash"] * 2
+    assert [case["status"] for case in limits.where(kernel="next")] == ["pass"] * 2
 
-        @triton.jit
-        def copy(x, out, n, WIDE: tl.constexpr):
-            i = tl.program_id(0).to(tl.int64 if WIDE else tl.int32) * 4096 + tl.arange(0, 4096)
-            tl.store(out + i, tl.load(x + i, mask=i < n), mask=i < n)
 
-        @triton.jit
-        def greedy(x, out, n):
-            places = tl.arange(0, 128)[:, None] * 128 + tl.arange(0, 128)[None, :]
-            total = tl.zeros((128, 128), tl.float32)
-            for step in range(n):
-                total = tl.dot(tl.load(x + places + step * 16384), tl.load(out + places + step * 16384), total)
-            tl.store(out + places, total)
-        """,
-    )
-    project.write(
-        "k.yaml",
-        """
-        op: copy
-        golden: x
-        shapes: [[16384]]
-        dtypes: [float16]
-        variants: [huge]
-        kernels:
-          narrow: {triton: k.py:copy, grid: "cdiv(x.numel(), 4096)", args: "x, out, x.numel(), False"}
-          wide: {triton: k.py:copy, grid: "cdiv(x.numel(), 4096)", args: "x, out, x.numel(), True"}
-          greedy: {triton: k.py:greedy, grid: 1, args: "x, out, 0", config: {num_stages: [12]}, variants: []}
-        """,
-    )
-    run = project.run(device="cuda")
-    assert run.statuses(kernel="wide", variant="huge") == run.statuses(kernel="narrow", variant="base") == {"pass"}
-    assert run.statuses(kernel="narrow", variant="huge") == {"fail"}
-    assert run.kinds(kernel="greedy") == {"load"}
-    assert "shared memory" in run.where(kernel="greedy")[0]["message"]
+@pytest.mark.gpu
+def test_huge_needs_64_bit_offsets(limits):
+    assert limits.statuses(kernel="wide") == limits.statuses(kernel="narrow", variant="base") == {"pass"}
+    assert limits.statuses(kernel="wide", variant="huge") == {"pass"}
+    assert limits.statuses(kernel="narrow", variant="huge") == {"fail"}
+
+
+@pytest.mark.gpu
+def test_too_much_shared_memory_is_a_load_error(limits):
+    (case,) = limits.where(kernel="greedy")
+    assert case["kind"] == "load"
+    assert "shared memory" in case["message"]

@@ -8,7 +8,7 @@ kernels:
   right_lambda: "lambda t, factor: t * factor"
   right_chosen: {python: "torch.mul if factor else torch.add", args: "x, factor"}
   right_function_class: {python: ops.py:Scale, args: x}
-  right_numpy_result: x.numpy() * factor
+  right_numpy_result: x.cpu().numpy() * factor
   wrong: {python: ops.py:fixed, args: x}
   lacks_attr: ops.py:fixed
   builtin_lacks_attr: torch.relu

@@ -96,3 +96,22 @@ def wrapped_halves(x):
     tuned_halves.cache.clear()  # so that every call tunes
     tuned_halves[(1,)](x, out, x.numel())
     return out
+
+
+@triton.jit
+def long_copy(x, out, n, WIDE: tl.constexpr):
+    program = tl.program_id(0)
+    if WIDE:
+        program = program.to(tl.int64)
+    i = program * 4096 + tl.arange(0, 4096)
+    tl.store(out + i, tl.load(x + i, mask=i < n), mask=i < n)
+
+
+@triton.jit
+def greedy(x, out, n):
+    """Each pipeline stage takes 64 KB of shared memory."""
+    places = tl.arange(0, 128)[:, None] * 128 + tl.arange(0, 128)[None, :]
+    total = tl.zeros((128, 128), tl.float32)
+    for step in range(n):
+        total = tl.dot(tl.load(x + places + step * 16384), tl.load(out + places + step * 16384), total)
+    tl.store(out + places, total)
