@@ -18,7 +18,14 @@ if TYPE_CHECKING:
 
 ENTRY_POINTS = "opspec.backends"
 # A requirement -> the extra of opspec that brings it.
-EXTRAS = {"triton": "triton", "paddle": "paddle", "pypto": "pypto", "jax": "jax", "cupy": "cupy", "cuda.bindings": "cuda"}
+EXTRAS = {
+    "triton": "triton",
+    "paddle": "paddle",
+    "pypto": "pypto",
+    "jax": "jax",
+    "cupy": "cupy",
+    "cuda.bindings": "cuda",
+}
 
 
 @cache

@@ -6,11 +6,13 @@ inside custom ops and backward passes, where many kernels allocate.
 
 from __future__ import annotations
 
+import dis
 import functools
 import os
 import sys
+import threading
 from collections.abc import Callable
-from types import FrameType
+from types import FrameType, ModuleType
 from typing import Any
 
 import torch
@@ -19,9 +21,16 @@ from torch import Tensor
 from opspec.memory.arena import Arena
 from opspec.memory.poison import Role, word
 from opspec.tensors import bits
+from opspec.verdict import Stop, Verdict
 
 GUARDED = 32  # allocations in one call; later ones are poisoned only, since each guard is a mapping of its own
 _TORCH = f"{torch.__path__[0]}{os.sep}"
+_DOT = {dis.opmap[name] for name in ("LOAD_ATTR", "LOAD_METHOD") if name in dis.opmap}
+_lock = threading.RLock()
+
+
+class Outgrown(Stop):
+    """The kernel resized the storage of a tensor that it allocated, which guards forbid. Call it again without them."""
 
 
 class Watch:
@@ -29,48 +38,99 @@ class Watch:
 
     active: Watch | None = None
 
-    def __init__(self, arena: Arena) -> None:
-        self.arena, self.count = arena, 0
+    def __init__(self, arena: Arena, guards: bool = True) -> None:
+        self.arena, self.limit, self.count = arena, GUARDED if guards else 0, 0
 
     def __enter__(self) -> None:
         Watch.active = self
-        vars(torch).update(_WATCHED)
+        torch.__class__ = _WatchedTorch
 
-    def __exit__(self, *exception: object) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         Watch.active = None
-        vars(torch).update(_PLAIN)
+        torch.__class__ = ModuleType
+        if self.count and isinstance(error, RuntimeError) and "storage that is not resizable" in str(error):
+            raise Outgrown(Verdict("skip", message="the kernel resizes a tensor that opspec has put between guards"))
 
     def adopt(self, t: Tensor, caller: FrameType) -> Tensor:
         device = self.arena.device
-        plain = type(t) is Tensor and t.layout == torch.strided and not t.is_quantized and not t.requires_grad
+        if type(t) is not Tensor or caller.f_code.co_filename.startswith(_TORCH) or _is_recorded(t):
+            return t
+        plain = t.layout == torch.strided and not t.is_quantized and not t.requires_grad
         here = t.device.type == device.type and device.index in (None, t.device.index)
-        if not (plain and here and t.numel()) or caller.f_code.co_filename.startswith(_TORCH):
+        if not (plain and here and t.numel()):
             return t
-        self.count += 1
-        if self.count > GUARDED:
-            bits(t).fill_(word(Role.BLANK, t.dtype))
-            return t
-        name = f"the tensor allocated at {caller.f_code.co_filename.rpartition(os.sep)[2]}:{caller.f_lineno}"
-        Watch.active = None
-        try:
-            return self.arena.blank(name, t.shape, t.dtype, t.stride())
-        finally:
-            Watch.active = self
+        with _lock:
+            if self.count < self.limit:
+                self.count += 1
+                name = f"the tensor allocated at {caller.f_code.co_filename.rpartition(os.sep)[2]}:{caller.f_lineno}"
+                return self.arena.blank(name, t.shape, t.dtype, t.stride())
+        bits(t).fill_(word(Role.BLANK, t.dtype))
+        return t
+
+
+def _is_recorded(t: Tensor) -> bool:
+    """A tracer or a transform would take our tensor for a constant, and a CUDA graph would put off its filling."""
+    return bool(
+        torch._C._is_tracing()
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._are_functorch_transforms_active()
+        or (t.is_cuda and torch.cuda.is_current_stream_capturing())
+    )
 
 
 def _watched(allocate: Callable[..., Tensor]) -> Callable[..., Tensor]:
     @functools.wraps(allocate)
     def watched(*args: Any, **kwargs: Any) -> Tensor:
         t = allocate(*args, **kwargs)
-        if torch.compiler.is_compiling() or Watch.active is None or "out" in kwargs or kwargs.get("pin_memory"):
+        if torch.compiler.is_compiling() or "out" in kwargs or kwargs.get("pin_memory"):
             return t
-        return Watch.active.adopt(t, sys._getframe(1))
+        watch = Watch.active
+        return watch.adopt(t, sys._getframe(1)) if watch else t
 
     return watched
 
 
-_PLAIN = {name: getattr(torch, name) for name in ("empty", "empty_like", "empty_strided")}
-_WATCHED = {name: _watched(allocate) for name, allocate in _PLAIN.items()}
+class _Swapped:
+    """Only code outside torch that says `torch.empty` gets ours.
+
+    torch keeps tables of its own functions, filled on first use, and its compilers know functions by identity.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.name, self.plain = name, getattr(torch, name)
+        self.watched = _watched(self.plain)
+
+    def __get__(self, module: ModuleType | None, owner: type) -> Any:
+        found = vars(torch)[self.name]
+        if torch.compiler.is_compiling() or found is not self.plain:
+            return found
+        frame = sys._getframe(1)
+        code = frame.f_code
+        return (
+            self.watched if code.co_code[frame.f_lasti] in _DOT and not code.co_filename.startswith(_TORCH) else found
+        )
+
+    def __set__(self, module: ModuleType, value: Any) -> None:
+        vars(torch)[self.name] = value
+
+
+class _WatchedTorch(ModuleType):
+    empty, empty_like, empty_strided = map(_Swapped, ("empty", "empty_like", "empty_strided"))
+
+
+def _movable(resize: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """Guarded memory cannot grow, so a tensor that outgrows it moves out, as a workspace kept between calls may."""
+
+    @functools.wraps(resize)
+    def movable(t: Tensor, /, *args: Any, **kwargs: Any) -> Tensor:
+        plain = not torch.compiler.is_compiling() and type(t) is Tensor and t.layout == torch.strided
+        if plain and Watch.active and not _is_recorded(t):
+            storage, count = t.untyped_storage(), resize(torch.zeros(0, device="meta"), *args, **kwargs).numel()
+            if not storage.resizable() and (t.storage_offset() + count) * t.element_size() > storage.nbytes():
+                t.set_(storage.clone(), t.storage_offset(), t.shape, t.stride())  # type: ignore[no-untyped-call]
+        return resize(t, *args, **kwargs)
+
+    return movable
 
 
 @functools.cache
@@ -78,3 +138,5 @@ def watch_methods() -> None:
     """These stay swapped, and idle outside a Watch: each change to a class empties Python's method cache."""
     for name in ("new_empty", "new_empty_strided"):
         setattr(Tensor, name, _watched(getattr(Tensor, name)))
+    for name in ("resize_", "resize_as_"):
+        setattr(Tensor, name, _movable(getattr(Tensor, name)))

@@ -13,7 +13,9 @@ PROJECT = Path(__file__).with_name("python_project")
 @pytest.fixture(scope="module")
 def run(shared_project):
     shutil.copytree(PROJECT, shared_project.path, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
-    shared_project.write("off.yaml", "{op: off, golden: x + 1, shapes: [[3]], kernel: {python: x + 1, compile: inductor}}")
+    shared_project.write(
+        "off.yaml", "{op: off, golden: x + 1, shapes: [[3]], kernel: {python: x + 1, compile: inductor}}"
+    )
     return shared_project.run(env={"TORCHDYNAMO_DISABLE": "1", "PYTHONDONTWRITEBYTECODE": ""})
 
 

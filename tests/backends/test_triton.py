@@ -75,7 +75,11 @@ def test_what_cannot_be_launched_is_a_load_error(run, kernel, words):
 @pytest.mark.parametrize(
     ("kernel", "kind", "words"),
     [
-        ("unmasked_load", "overread", f"launches.py:{line_of('overread')} reads up to 27 elements past the end of x_ptr"),
+        (
+            "unmasked_load",
+            "overread",
+            f"launches.py:{line_of('overread')} reads up to 27 elements past the end of x_ptr",
+        ),
         ("unmasked_store", "overrun", f"launches.py:{line_of('overrun')} writes up to 27 elements past the end of out"),
         ("reads_before", "overread", "1 element before the start of x_ptr"),
         ("atomic_past_end", "overrun", "1 element past the end of out_ptr"),
