@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
@@ -22,6 +23,7 @@ FAIL_KINDS = (
     "timeout",
 )
 ERROR_KINDS = ("load", "golden", "input", "memory")
+_NUMBER = re.compile(r"(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 
 
 class Sample(NamedTuple):
@@ -102,6 +104,11 @@ def skip(reason: str) -> Stop:
     return Stop(Verdict("skip", message=reason))
 
 
+def without_numbers(text: str) -> str:
+    return _NUMBER.sub("#", text)
+
+
 def stop(kind: str, message: str, cause: str = "") -> Stop:
-    """A failure or an error, as `kind` implies."""
+    """A failure or an error, as `kind` implies. By default its cause is its first line, whatever the numbers."""
+    cause = cause or without_numbers(message.lstrip().partition("\n")[0])
     return Stop(Verdict("fail" if kind in FAIL_KINDS else "error", kind, message, cause))

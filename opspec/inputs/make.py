@@ -6,6 +6,7 @@ import hashlib
 import inspect
 import math
 import random
+from collections.abc import Callable
 from functools import cache, partial
 from typing import Any
 
@@ -25,6 +26,7 @@ from opspec.tensors import inexact, name_of
 from opspec.verdict import stop
 
 CPU = torch.device("cpu")
+Edit = Callable[[Source, Tensor], Tensor]  # replaces what an input that may vary holds, before it is laid out
 
 
 def cell_scope(cell: Cell, device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
@@ -56,7 +58,9 @@ def written_inputs(cell: Cell) -> set[str]:
     return {spec.name for spec in cell.op.inputs if spec.scratch or spec.name in named}
 
 
-def make_inputs(cell: Cell, recipe: Recipe, run_seed: int, device: torch.device) -> dict[str, Any]:
+def make_inputs(
+    cell: Cell, recipe: Recipe, run_seed: int, device: torch.device, edit: Edit | None = None
+) -> dict[str, Any]:
     """Small tensors are made on the host, so that every device sees the same data."""
     device = device if device != CPU and is_large(cell) else CPU
     seed = seed_of(cell.key, run_seed, recipe.number)
@@ -70,6 +74,8 @@ def make_inputs(cell: Cell, recipe: Recipe, run_seed: int, device: torch.device)
         real = dtype.to_real() if dtype.is_complex else dtype
         source = Source(spec.name, math.prod(shape), real, generator, position, seed, domain, spec.nonzero, landmarks)
         tensor = _filled(source, spec, recipe, shape, known, dtype, cell.invented).view(shape)
+        if edit and spec.vary:
+            tensor = edit(source, tensor)
         if cell.layout and (recipe.laid_out is None or spec.name in recipe.laid_out):
             overlaps = cell.layout == "expanded" and (spec.name in written_inputs(cell) or not spec.vary)
             tensor = tensor if overlaps else LAYOUTS[cell.layout](tensor, recipe.turn + position)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from opspec.report import text
 from opspec.report.spool import Spool
-from opspec.verdict import BAD, STATUSES, Result, Status
+from opspec.verdict import BAD, STATUSES, Result, Status, without_numbers
 
 # Texts may differ from case to case without end; past these counts they share one entry.
 MAX_CAUSES = 200  # for each kernel
@@ -206,4 +206,4 @@ def _gist(message: str) -> tuple[str, str]:
     return line, _without_numbers(line)
 
 
-_without_numbers = lru_cache(1024)(text.without_numbers)
+_without_numbers = lru_cache(1024)(without_numbers)

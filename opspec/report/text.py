@@ -11,7 +11,6 @@ from typing import Any
 # What moves a terminal's cursor, reorders text, or has no place in UTF-8 or XML.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 _DIGITS = re.compile(r"[0-9]+")
-_NUMBER = re.compile(r"(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 MAX_LINE = 1000
 
 
@@ -40,10 +39,6 @@ def excerpt(text: str, limit: int) -> list[str]:
         head = (limit - 1) // 2
         lines[head : head + 1 - limit] = [f"... {len(lines) - limit + 1:,} more lines ..."]
     return [plain(cut(line)) for line in lines]
-
-
-def without_numbers(text: str) -> str:
-    return _NUMBER.sub("#", text)
 
 
 def natural(text: str) -> bytes:

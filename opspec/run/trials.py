@@ -11,7 +11,7 @@ from torch import Tensor
 
 from opspec.dtypes import is_inexact
 from opspec.expr.runtime import torch_dtype
-from opspec.inputs.make import make_inputs, make_upstream, seed_of
+from opspec.inputs.make import Edit, make_inputs, make_upstream, seed_of
 from opspec.inputs.recipes import Recipe
 from opspec.inputs.styles import ORDINARY, WIDE
 from opspec.oracle.oracle import Oracle
@@ -50,8 +50,8 @@ def _remembered(key: tuple[str, ...], find: Callable[[], T]) -> T:
 class Trials:
     """Makes each data set when it is first asked for, and keeps it for the cell's other kernels."""
 
-    def __init__(self, cell: Cell, seed: int, device: torch.device, host: Host) -> None:
-        self.cell, self.seed, self.host = cell, seed, host
+    def __init__(self, cell: Cell, seed: int, device: torch.device, host: Host, edit: Edit | None = None) -> None:
+        self.cell, self.seed, self.host, self.edit = cell, seed, host, edit
         self.device = devices.for_golden(device)
         self.names = result_names(cell)
         self._made: dict[int, Trial | Stop] = {}
@@ -75,7 +75,7 @@ class Trials:
         cell, op = self.cell, self.cell.op
         self.host.enter("input")
         try:
-            values = make_inputs(cell, recipe, self.seed, self.device)
+            values = make_inputs(cell, recipe, self.seed, self.device, self.edit)
         except (Exception, Stop) as error:
             raise self._rejected(error, "input", "the inputs cannot be made", cell.invented) from None
         if op.golden is None or op.raises:
