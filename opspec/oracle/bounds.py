@@ -48,8 +48,8 @@ class Precision(NamedTuple):
 
 
 def last_places(wanted: Tensor, dtype: torch.dtype) -> Tensor:
-    """What any inexact op is granted. A place of float8 is too coarse to grant two."""
-    return ulp(wanted.abs(), dtype) * (2 if dtype.itemsize > 1 else 1)
+    """What any inexact op is granted. float8 gets its one rounding, and room for a 16-bit step before that."""
+    return ulp(wanted.abs(), dtype) * (2 if dtype.itemsize > 1 else 9 / 16)
 
 
 def _typical(values: Tensor) -> Tensor:
@@ -95,6 +95,9 @@ def allowed_errors(
             bound += 2 * lab.jitter_move(name, 2 * (precision.stored if stores else eps), kept, tries)
         if fan.reduces and precision.stored > eps:
             bound += lab.reach(name, precision.stored, tries)
+        if precision.output.itemsize == 1:  # the golden may have rounded already, so a near tie costs a whole place
+            near_tie = max(4 * precision.stored, 2.0**-8)
+            bound += lab.reach(name, near_tie, tries) if promoted else last_places(size, precision.output)
         return bound
 
     for make, tries in ((linear, 1), (linear, 2), (linear, 4), (with_rounding_inside, 2), (with_rounding_inside, 8)):

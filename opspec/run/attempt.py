@@ -11,7 +11,7 @@ from torch import Tensor
 
 from opspec.inputs.make import written_inputs
 from opspec.judge.outputs import Tally, judge
-from opspec.memory.allocations import Watch, watch_methods
+from opspec.memory.allocations import Outgrown, Watch, watch_methods
 from opspec.memory.arena import Arena
 from opspec.plan.case import Case, Cell
 from opspec.run import devices
@@ -65,16 +65,18 @@ class Attempt:
         except Exception as error:
             raise blamed(error, "load", "the kernel cannot be called") from None
 
-    def run(self, trial: Trial, tally: Tally, again: bool = False) -> None:
+    def run(self, trial: Trial, tally: Tally, again: bool = False, guards: bool = True) -> None:
         """Call the kernel, look at the memory, and judge the outputs."""
         invocation, launch = self.prepare(trial, again)
         raises, self.got = self.cell.op.raises, {}
         self.host.enter("kernel")
         try:
-            with nullcontext() if getattr(self.loaded.kernel, "traced", False) else Watch(self.arena):
+            with nullcontext() if getattr(self.loaded.kernel, "traced", False) else Watch(self.arena, guards):
                 returned = launch()
                 got = {} if raises else invocation.with_gradients(invocation.outputs(returned, golden=False))
             devices.synchronize(self.device)
+        except Outgrown:
+            return self.run(trial, tally, again, guards=False)
         except Exception as error:
             if raises and raises.rpartition(".")[2] in (kind.__name__ for kind in type(error).__mro__):
                 tally.judged += 1

@@ -11,7 +11,7 @@ import torch
 
 from opspec.backends.registry import backends
 from opspec.dtypes import ITEMSIZE, is_inexact
-from opspec.inputs.recipes import AGAIN, FIRST, Recipe, recipes
+from opspec.inputs.recipes import AGAIN, FIRST, Recipe, is_large, recipes
 from opspec.judge.outputs import Tally
 from opspec.plan.case import Case, Cell, Unit
 from opspec.run import devices
@@ -56,8 +56,8 @@ class CaseRun:
             if self.device.type != "cpu" and verdict.status != "skip":
                 if devices.is_broken(self.device):
                     self.host.retire()
-                elif verdict.kind == "overrun":
-                    self.trials.forget()  # no fence stops a stray write on a device
+                elif verdict.kind == "overrun" or is_large(self.cell):
+                    self.trials.forget()  # no fence stops a stray write on a device, and a wrapped offset lands far off
         return verdict._replace(seconds=time.perf_counter() - start)
 
     def _passed(self) -> Verdict:

@@ -1,0 +1,38 @@
+op: forms
+golden: x * 3
+inputs: {x: {values: {uniform: [1, 1.3]}}}
+shapes: [[100]]
+variants: []
+kernels:
+  ok_exact: {python: 3 * x, tolerance: exact}
+  mismatch_exact: {python: &ulp_off "torch.nextafter(x * 3, x)", tolerance: exact}
+  ok_ulp: {python: *ulp_off, tolerance: {ulp: 1}}
+  mismatch_ulp: {python: "torch.nextafter(torch.nextafter(x * 3, x), x)", tolerance: {ulp: 1}}
+  ok_rtol: {python: x * 3.002, tolerance: {rtol: 1e-3, atol: 0}}
+  mismatch_rtol: {python: x * 3.004, tolerance: {rtol: 1e-3, atol: 0}}
+  ok_atol: {python: x * 3 + 0.009, tolerance: {rtol: 0, atol: 0.01}}
+  mismatch_atol: {python: x * 3 + 0.011, tolerance: {rtol: 0, atol: 0.01}}
+  ok_torch: {python: x * 3 + 1e-5, tolerance: torch}
+  mismatch_torch: {python: x * 3 + 2e-5, tolerance: torch}
+  ok_by_dtype: {python: x * 3.002, tolerance: {float32: {rtol: 1e-3, atol: 0}, default: exact}}
+  mismatch_by_dtype: {python: x * 3.002, tolerance: {float16: {rtol: 1e-3, atol: 0}, default: exact}}
+---
+op: unpromoted
+golden: {python: x + 1e8 - 1e8, promote: false}
+shapes: [[100]]
+variants: []
+tolerance: exact
+kernels:
+  ok_same_steps: x + 1e8 - 1e8
+  mismatch_true_value: x.clone()
+---
+op: rejects
+golden: torch.dot
+inputs: [x, y]
+shapes: [{x: [3], y: [4]}]
+variants: []
+raises: RuntimeError
+kernels:
+  ok: torch.dot
+  exception_accepts: x @ y[:3]
+  exception_other: x[4]
