@@ -123,6 +123,7 @@ def build(layer: Layer, suite: str | None, source: tuple[str, ...], kernel: Writ
         layer.place,
         shapes,
         row_attrs=row_attrs,
+        tolerance=values.get("tolerance", AUTO),
         own_shapes={
             name: each.settings["shape"] for name, each in tensors.items() if each.settings and "shape" in each.settings
         },

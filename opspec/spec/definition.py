@@ -9,7 +9,7 @@ from typing import NamedTuple
 from opspec.spec.axes import Axis, Shape
 from opspec.spec.errors import Place
 from opspec.spec.expression import Expr
-from opspec.spec.model import Op
+from opspec.spec.model import Op, Tolerance, Tolerances
 
 DtypeRow = str | Mapping[str, str]  # one dtype for all, or tensor -> dtype
 
@@ -51,3 +51,4 @@ class Spec:
     skip: tuple[Condition, ...] = ()
     xfail: tuple[Condition, ...] = ()
     own: Mapping[str, Own] = field(default_factory=dict)  # by kernel
+    tolerance: Tolerances = field(default_factory=lambda: {"default": Tolerance()})  # of a kernel that has none

@@ -34,6 +34,14 @@ class Expr:
     def mistake(self, message: str) -> SpecError:
         return mistake(self.place, f"in {quoted(self.source)}: {message}")
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickled, (self.source, self.place, self.names, self.function is not None)
+
+
+def _unpickled(source: str, place: Place, names: frozenset[str], static: bool) -> Expr:
+    """A compiled function is a closure, which cannot be sent to a worker."""
+    return Expr(source, place, names, compiled(source) if static else None)
+
 
 @lru_cache(maxsize=4096)
 def tree(source: str) -> ast.expr:
