@@ -1,0 +1,1 @@
+"""Test the test: which plainly wrong kernels would a spec pass?"""

@@ -1,0 +1,90 @@
+"""A data set with its right answer, and the ways in which a mutant departs from that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from opspec.oracle.reference import Outputs
+from opspec.run.trials import Trial
+from opspec.tensors import Values, bits, by_parts, computable
+
+OPERANDS = 3  # the inputs that get mutants of their own
+
+
+class Data:
+    """One data set, and what a perfect kernel gives for it."""
+
+    def __init__(self, trial: Trial) -> None:
+        self.trial, self.reference = trial, trial.oracle.reference
+        self.inputs = {
+            name: t
+            for name, t in self.reference.values.items()
+            if isinstance(t, Tensor) and t.layout == torch.strided and name.isidentifier() and name[0] != "_"
+        }
+
+    @cached_property
+    def right(self) -> Outputs:
+        return self._stored(self.reference.best)
+
+    def _stored(self, outputs: Outputs) -> Outputs:
+        return {name: t.to(self.trial.oracle.dtypes[name]) for name, t in outputs.items()}
+
+    def given(self, changed: Values) -> Outputs:
+        """What that kernel gives for other inputs. Nothing, if the golden rejects them."""
+        return self._stored(
+            self.reference.attempt({**self.reference.values, **changed}, self.reference.precision) or {}
+        )
+
+    @property
+    def results(self) -> Outputs:
+        return {name: t for name, t in self.right.items() if not name.endswith(".grad")}
+
+    @property
+    def operands(self) -> list[tuple[str, Tensor]]:
+        return list(self.inputs.items())[:OPERANDS]
+
+    def called(self, name: str) -> str:
+        return name if len(self.right) > 1 and name != "out" else "its result"
+
+
+Change = Callable[[Data], Outputs]  # the outputs that may differ from the right ones
+
+
+def altering(name: str, alter: Callable[[Tensor], Tensor], only: torch.dtype | None = None) -> Change:
+    """`alter` sees the real numbers of one output, in a dtype that has arithmetic."""
+
+    def change(data: Data) -> Outputs:
+        if (t := data.right.get(name)) is None or only not in (None, t.dtype):
+            return {}
+        return {name: by_parts(alter, computable(t)).to(t.dtype)}
+
+    return change
+
+
+def misreading(name: str, alter: Callable[[Tensor], Tensor]) -> Change:
+    def change(data: Data) -> Outputs:
+        if (t := data.inputs.get(name)) is None:
+            return {}
+        read = alter(computable(t)).to(t.dtype)
+        return {} if torch.equal(bits(read), bits(t)) else data.given({name: read})
+
+    return change
+
+
+def returning(name: str, operands: tuple[str, ...], combine: Callable[..., Tensor]) -> Change:
+    def change(data: Data) -> Outputs:
+        if name not in data.right or not data.inputs.keys() >= set(operands):
+            return {}
+        made, right = combine(*(computable(data.inputs[each]) for each in operands)), data.right[name]
+        return {name: (made.expand(right.shape) if fits(made, right) else made).to(right.dtype).contiguous()}
+
+    return change
+
+
+def fits(t: Tensor, result: Tensor) -> bool:
+    sizes = zip(t.shape[::-1], result.shape[::-1], strict=False)
+    return t.ndim <= result.ndim and all(size in (1, full) for size, full in sizes)

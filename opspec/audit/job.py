@@ -1,0 +1,98 @@
+"""The job that audits one spec, inside a worker: a verdict for each of its kernels."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from opspec.audit import describe, witnesses
+from opspec.audit.changes import Data
+from opspec.audit.fixes import fix
+from opspec.audit.marker import Marker, Rules
+from opspec.audit.mutants import Mutant, mutants_of
+from opspec.audit.paper import Paper, Question
+from opspec.audit.tasks import NO_CASE, SELECTION, SUITES
+from opspec.plan.case import Unit
+from opspec.run import devices
+from opspec.run.job import Host, Settings
+from opspec.spec.errors import SpecError
+from opspec.verdict import Stop, Verdict, skip, stop
+
+
+def audit_unit(unit: Unit, settings: Settings, host: Host) -> Iterator[Verdict]:
+    device = devices.select(settings.device or "cpu")
+    marker = Marker(settings.seed, devices.for_golden(device), host)
+    for case in unit.cases:
+        start = time.perf_counter()
+        try:
+            paper = Paper.of(case.kernel, case.config[SUITES], settings.options[SELECTION], device.type)
+            verdict = Audit(paper, marker).verdict()
+        except Stop as stopped:
+            verdict = stopped.verdict
+        except SpecError as error:  # one that shows only on the kernel's own device, or in an added variant
+            verdict = stop("input", str(error)).verdict
+        yield verdict._replace(seconds=time.perf_counter() - start)
+
+
+class Audit:
+    def __init__(self, paper: Paper, marker: Marker) -> None:
+        self.paper, self.marker = paper, marker
+        every = list(paper.questions())
+        self.questions = [question for question in every if question.excuse is None]
+        self.caught: dict[Mutant, str] = {}  # by this case
+        if not every:
+            raise skip(NO_CASE)
+        if not self.questions:
+            raise skip(f"every case is skipped or expected to fail: {every[0].excuse}")
+        if any(question.cell.op.golden is None for question in self.questions):
+            raise stop("golden", "it has no golden to make wrong kernels of")
+
+    def verdict(self) -> Verdict:
+        samples = list(self._samples())
+        if not samples:
+            raise skip(self.marker.rejected)
+        mutants = list(dict.fromkeys(mutant for _, data in samples for mutant in mutants_of(data)))
+        for question, _ in samples:
+            self._try(question, mutants)
+        # Proving that no case catches a mutant takes them all, so first drop those that are not wrong at all.
+        left = [mutant for mutant in mutants if mutant not in self.caught]
+        found = witnesses.find(self.marker, left, witnesses.leads(self.paper, samples))
+        if not (found or self.caught):
+            raise skip("no wrong kernel could be told from the golden, so nothing is judged")
+        telling = {witness.lead.question.cell.variant for witness in found.values()}
+        spans = describe.Spans()
+        for question in sorted(self.questions, key=lambda q: (q.cell.variant not in telling, witnesses.by_size(q))):
+            if found.keys() <= self.caught.keys():
+                break
+            if self._try(question, list(found)):
+                spans.add(self.marker.data_sets(question))
+        entries = [self._entry(mutant, found.get(mutant)) for mutant in mutants]
+        survived = not found.keys() <= self.caught.keys()
+        extra = {"cases": len(self.questions), "inputs": spans.words() if survived else None, "mutants": entries}
+        return Verdict("fail" if survived else "pass", extra=extra)
+
+    def _samples(self) -> Iterator[tuple[Question, Data]]:
+        for question in witnesses.anchors(self.questions):
+            if data := next(self.marker.data_sets(question), None):
+                yield question, data
+
+    def _try(self, question: Question, mutants: list[Mutant]) -> bool:
+        """Whether one of them is still alive after this case."""
+        left = [mutant for mutant in mutants if mutant not in self.caught]
+        try:
+            caught = self.marker.catches(question, Rules.of(question), left)
+        except Stop as stopped:
+            raise Stop(stopped.verdict._replace(message=f"in {question.id}, {stopped.verdict.message}")) from None
+        self.caught |= dict.fromkeys(caught, question.id)
+        return len(caught) < len(left)
+
+    def _entry(self, mutant: Mutant, witness: witnesses.Witness | None) -> dict[str, Any]:
+        entry = {"kind": mutant.kind, "description": mutant.words}
+        if mutant in self.caught:
+            return {**entry, "outcome": "caught", "case": self.caught[mutant]}
+        if witness is None:
+            return {**entry, "outcome": "unproven"}
+        edits, case = fix(self.marker, self.paper, mutant, witness)
+        advice = {"suite": witness.lead.question.cell.op.suite, "edits": edits, "case": case} if case else None
+        return {**entry, "outcome": "survived", "witness": describe.witness(witness), "fix": advice}

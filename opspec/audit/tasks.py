@@ -1,0 +1,31 @@
+"""Specs as work for the pool. A unit is a spec with all its suites, and its cases are its kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from opspec.plan.case import Case, Cell, Unit
+from opspec.plan.grid import NO_KERNEL
+from opspec.plan.selection import Selection
+from opspec.plan.sieve import Sieve
+from opspec.spec.definition import Spec
+
+SELECTION = "selection"  # in the job's options
+SUITES = "suites"  # in a case's config
+NO_CASE = "it has no case"
+
+
+def units(specs: Sequence[Spec], selection: Selection) -> Iterator[Unit]:
+    """Suites that expect the kernel to raise have no result to get wrong, and are left out."""
+    documents: dict[tuple[str, str], list[Spec]] = {}
+    for spec in filter(Sieve(selection).takes_spec, specs):
+        if not spec.op.raises:
+            documents.setdefault((str(spec.place), spec.op.name), []).append(spec)
+    for (place, _), suites in documents.items():
+        kernels: dict[str, list[Spec]] = {}
+        for spec in suites:
+            for kernel in spec.op.subjects or [NO_KERNEL]:
+                kernels.setdefault(kernel, []).append(spec)
+        cell = Cell(replace(suites[0].op, suite=None, subjects={}), place, "", {}, {}, {}, {}, "")
+        yield Unit(cell, tuple(Case(place, kernel, {SUITES: having}) for kernel, having in kernels.items()))

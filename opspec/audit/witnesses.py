@@ -1,0 +1,176 @@
+"""Inputs that the spec's domain allows, and on which a mutant is wrong under `auto`."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+from typing import NamedTuple
+
+from torch import Tensor
+
+from opspec.audit.changes import Data
+from opspec.audit.marker import Marker, Rules
+from opspec.audit.mutants import KINDS, Mutant
+from opspec.audit.paper import Paper, Question
+from opspec.backends.references import is_reference
+from opspec.dtypes import ITEMSIZE, is_inexact
+from opspec.expr.names import names_in
+from opspec.plan import reach, resize
+from opspec.plan.case import Cell
+from opspec.plan.selection import Selection
+from opspec.plan.sizes import Frame, Typing
+from opspec.spec.model import Input, Op
+from opspec.spec.variants import Variant
+from opspec.tensors import name_of
+from opspec.verdict import Stop, Verdict
+
+# The plainest first, since the first witness is the one that is shown.
+VALUES = ("negative", "tiny", "wide", "nan", "inf", "special", "ties", "offset")
+AMPLE, LARGE = 32, 2**16  # elements: enough to hold each special value, and too many to try in every variant
+OTHER_ATTRS = 4
+TAILS = 8
+
+
+class Lead(NamedTuple):
+    """Where a witness is looked for."""
+
+    question: Question
+    freed: tuple[str, ...] = ()  # the inputs whose `values` are set aside
+
+
+class Witness(NamedTuple):
+    lead: Lead
+    data: Data
+    verdict: Verdict
+
+
+def by_size(question: Question) -> tuple[bool, int]:
+    """The smallest first of those that hold enough to show much."""
+    ample = question.size >= AMPLE * len(question.cell.op.inputs)
+    return not ample, question.size if ample else -question.size
+
+
+def anchors(questions: Iterable[Question]) -> list[Question]:
+    """A small, plain question for each dtype of each suite, for its gradients, and for a few more attrs."""
+
+    def plainest(question: Question) -> tuple[object, ...]:
+        cell = question.cell
+        return cell.invented, bool(cell.values or cell.layout), by_size(question)
+
+    groups: dict[object, list[Question]] = {}
+    for question in questions:
+        cell = question.cell
+        groups.setdefault((cell.op.key, cell.grad or repr(cell.dtypes)), []).append(question)
+    found: list[Question] = []
+    others: dict[object, Question] = {}
+    for group in groups.values():
+        first, *rest = sorted(group, key=plainest)
+        found.append(first)
+        for question in rest:
+            cell = question.cell
+            if cell.variant == "base" and question.size <= LARGE and repr(cell.attrs) != repr(first.cell.attrs):
+                others.setdefault((cell.op.key, repr(cell.attrs)), question)
+    return [*found, *list(others.values())[:OTHER_ATTRS]]
+
+
+def freed(op: Op, names: Collection[str]) -> Op:
+    inputs = tuple(replace(each, values=None) if each.name in names else each for each in op.inputs)
+    return replace(op, key=f"{op.key} without the values of {names}", inputs=inputs)
+
+
+def _is_drawn_afresh(given: Input, cell: Cell, data: Data) -> bool:
+    """Whether an expression only fills the input, as `torch.rand(M, N)` does, and builds nothing from others."""
+    assert given.values
+    text, names = given.values.data[0], [each.name for each in cell.op.inputs]
+    t = data.reference.values[given.name]
+    declared = cell.shapes[given.name], cell.dtypes[given.name]
+    if not isinstance(t, Tensor) or (t.shape, name_of(t.dtype)) != declared:
+        return False
+    return not is_reference(text, names) and names_in(text).isdisjoint(names)
+
+
+def _freeable(cell: Cell, data: Data) -> list[tuple[str, ...]]:
+    """All at once, and each input alone, since the golden may reject what another then holds."""
+    names = tuple(
+        each.name
+        for each in cell.op.inputs
+        if each.values and each.vary and (each.values.form != "python" or _is_drawn_afresh(each, cell, data))
+    )
+    return [names] * (len(names) > 1) + [(name,) for name in names]
+
+
+def _holding(question: Question, values: str | None, names: tuple[str, ...] = ()) -> Iterator[Lead]:
+    """The cell that the spec would have with this variant, if it applies."""
+    cell = question.cell
+    variant = Variant("grad" if cell.grad else None, values)
+    frame = Frame(question.spec, Typing("", cell.dtype, cell.dtypes), "cpu")
+    if reach.fits_dtypes(variant, frame):
+        key = f"{cell.key.rpartition('/')[0]}/{variant.label}"
+        op = freed(cell.op, names) if names else cell.op
+        cell = cell._replace(op=op, key=key, variant=variant.label, values=values, layout=None)
+        yield Lead(question._replace(unit=question.unit._replace(cell=cell)), names)
+
+
+def _manageable(question: Question, device: str) -> list[Question]:
+    """Itself, or else a fair and a very small likeness of it."""
+    if question.size <= LARGE:
+        return [question]
+    spec = replace(question.spec, skip=())
+    smaller = [question._replace(unit=unit) for unit in resize.smaller(spec, question.unit, device)]
+    fitting = [each for each in smaller if each.size <= LARGE]
+    return [*fitting[-1:], *fitting[:-1][2:3]] or smaller[:1] or [question]
+
+
+def _tails(paper: Paper, samples: Sequence[Question]) -> Iterator[Question]:
+    """The smallest few that `tail` would add to each suite, in one of its dtypes."""
+    for spec in paper.suites:
+        for dtype in [each.cell.dtype for each in samples if each.spec is spec][:1]:
+            selection = Selection(dtypes=(dtype,), variants=("tail",), tags=paper.selection.tags)
+            tailed = replace(paper, suites=(replace(spec, variants=("tail",)),), selection=selection)
+            yield from (each._replace(spec=spec) for each in sorted(tailed.questions(), key=by_size)[:TAILS])
+
+
+def _breed(cell: Cell) -> object:
+    """Other values show the same in every float dtype, so one of those is enough."""
+    return cell.op.key, repr(cell.attrs), tuple(is_inexact(dtype) or dtype for dtype in cell.dtypes.values())
+
+
+def leads(paper: Paper, samples: Sequence[tuple[Question, Data]]) -> Iterator[Lead]:
+    """The spec's own shapes, dtypes and attrs: without its `values`, in each variant of values, and off by one."""
+    small = [
+        (each, _freeable(question.cell, data))
+        for question, data in samples
+        for each in _manageable(question, paper.device)
+    ]
+    for question, choices in small:
+        for names in ((), *choices):
+            yield from _holding(question, None, names)
+    breeds: dict[object, tuple[Question, list[tuple[str, ...]]]] = {}
+    for question, choices in sorted(small, key=lambda each: -ITEMSIZE[each[0].cell.dtype]):
+        if not question.cell.grad:
+            breeds.setdefault(_breed(question.cell), (question, choices))
+    for values, (question, choices) in product(VALUES, breeds.values()):
+        # No variant reaches an input that an expression fills.
+        computed = {each.name for each in question.cell.op.inputs if each.values and each.values.form == "python"}
+        for names in ((), *filter(computed.intersection, choices)):
+            yield from _holding(question, values, names)
+    for question in _tails(paper, [question for question, _ in samples]):
+        yield from map(Lead, _manageable(question, paper.device))
+
+
+def find(marker: Marker, mutants: Iterable[Mutant], places: Iterable[Lead]) -> dict[Mutant, Witness]:
+    left, found = list(mutants), {}
+    for lead in places if left else ():
+        auto = Rules.of(lead.question).auto()
+        with suppress(Stop):  # what the golden rejects is outside the op's domain
+            for data in marker.data_sets(lead.question):
+                for mutant in tuple(left):
+                    rules = auto if KINDS[mutant.kind].arguable else auto.unchecked()
+                    if verdict := marker.failure(lead.question, data, rules, mutant):
+                        found[mutant] = Witness(lead, data, verdict)
+                        left.remove(mutant)
+                if not left:
+                    return found
+    return found
