@@ -75,17 +75,17 @@ def _piece(field: re.Match[str], call: Call, tensors: dict[str, torch.Tensor]) -
     source = field[1].strip()
     value = evaluate(source, call.scope)
     if not isinstance(value, torch.Tensor):
-        return _text(value)
+        return as_text(value)
     name = source if source.isidentifier() else f"argument-{len(tensors)}"
     tensors[name] = value
     return Path(f"{name}.bin")
 
 
-def _text(value: Any) -> str:
+def as_text(value: Any) -> str:
     if isinstance(value, Typed):
-        return _text(value.value)
+        return as_text(value.value)
     if isinstance(value, list | tuple):
-        return ",".join(map(_text, value))
+        return ",".join(map(as_text, value))
     if isinstance(value, torch.dtype):
         return str(canonical(value))
     return "" if value is None else str(int(value) if isinstance(value, bool) else value)

@@ -65,7 +65,9 @@ def _build(folder: Path) -> None:
 
 
 @cache
-def load_calculator() -> None:
+def load_calculator() -> Path:
     """The library that the verifier computes with. PyPTO would build it anew in every process, for a minute."""
     key = metadata.version("pypto"), str(torch.__version__), platform.machine(), platform.libc_ver()
-    ctypes.CDLL(str(built("pypto", key, _build) / _LIBRARY), mode=ctypes.RTLD_GLOBAL)
+    library = built("pypto", key, _build) / _LIBRARY
+    ctypes.CDLL(str(library), mode=ctypes.RTLD_GLOBAL)
+    return library

@@ -15,7 +15,7 @@ from types import CodeType, ModuleType
 Roots = tuple[str, ...]
 
 # A kernel's file may well be called `select.py` or `triton.py`, and still need the real one.
-_RESERVED = sys.stdlib_module_names | {"cuda", "cupy", "jax", "numpy", "opspec", "paddle", "pypto", "torch", "triton"}
+RESERVED = sys.stdlib_module_names | {"cuda", "cupy", "jax", "numpy", "opspec", "paddle", "pypto", "torch", "triton"}
 
 
 class _Loader(SourceFileLoader):
@@ -66,7 +66,7 @@ enter = _FINDER.enter
 @cache
 def _home(name: str, roots: Roots) -> str | None:
     """The first folder that has this top-level module."""
-    if name in _RESERVED:
+    if name in RESERVED:
         return None
     specs = {root: spec for root in roots if (spec := PathFinder.find_spec(name, [root]))}
     for root, spec in specs.items():
@@ -77,13 +77,13 @@ def _home(name: str, roots: Roots) -> str | None:
     return next(iter(specs)) if specs and not any(spec and spec.origin for spec in others) else None
 
 
-def _package_root(file: Path) -> Path:
+def package_root(file: Path) -> Path:
     return next((folder for folder in file.parents if not (folder / "__init__.py").exists()), file.parent)
 
 
 def roots(file: Path | None, folder: Path) -> Roots:
     """The file's own folder, the one that holds its package, and the spec's."""
-    folders = (file.parent, _package_root(file), folder) if file else (folder,)
+    folders = (file.parent, package_root(file), folder) if file else (folder,)
     return tuple(dict.fromkeys(str(folder.resolve()) for folder in folders))
 
 
@@ -91,7 +91,7 @@ def import_file(file: Path) -> ModuleType:
     """Import a file once, under the name that its neighbours would use if that is free."""
     if not file.is_file():
         raise FileNotFoundError(f"there is no file {file}")
-    root = _package_root(file)
+    root = package_root(file)
     parts = file.relative_to(root).with_suffix("").parts
     taken = parts[0] in sys.modules and parts[0] not in _FINDER.homes
     hidden = (file.with_suffix("") / "__init__.py").exists()
