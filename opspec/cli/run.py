@@ -42,7 +42,7 @@ def _writable_folder(path: Path) -> Path:
         tempfile.TemporaryFile(dir=path).close()
     except OSError as error:
         raise Refusal(f"--dump: cannot write to {path}: {error.strerror}") from None
-    return path.absolute()
+    return path
 
 
 def run_specs(
@@ -62,7 +62,8 @@ def run_specs(
     history = History(Path.cwd())
     if last_failed and where.seed is None:
         where = dataclasses.replace(where, seed=history.seed)
-    with flow.start(where, reports, dump=dump and _writable_folder(dump), thorough=bool(selection.ids)) as pool:
+    dump = dump and _writable_folder(dump)
+    with flow.start(where, reports, thorough=bool(selection.ids)) as pool:
         specs = load()
         launch.require_kernels(specs)
         total, units = launch.plan(pool, specs, selection)
@@ -73,11 +74,11 @@ def run_specs(
                 click.echo("None of these cases failed last time: running them all.", err=True)
         stream = history.follow(pool.run(units, max_failures, exit_first=exit_first), pool.settings.seed)
         results = flow.collect(pool, stream, total, selection, verbosity, kernel)
-        if shrink and not results.interrupted:
-            from opspec.run.shrink import shrink as shrink_failures
+        if (shrink or dump) and not results.interrupted:
+            from opspec.cli.failures import follow_up
 
             with flow.on_signal(pool.interrupt):
-                shrink_failures(pool, specs, results)
+                follow_up(pool, specs, results, shrink, dump)
             results.interrupted = pool.interrupted
     flow.finish(results, reports, verbosity)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from opspec.report import text
 from opspec.report.conditions import Explanation, Study, facts
@@ -109,14 +109,23 @@ def details(result: Result, limit: int) -> Iterator[str]:
 def extras(result: Result) -> Iterator[str]:
     """What `--shrink` and `--dump` added."""
     extra = result.extra or {}
+    yield from _saved(extra)
     if isinstance(shrunk := extra.get("shrunk"), Mapping):
         shapes = ", ".join(f"{name} {text.value(shape)}" for name, shape in shrunk.get("shapes", {}).items())
-        yield text.inline(f"shrunk to {shapes}:")
+        cut_short = "" if shrunk.get("finished", True) else ", when the time for it ran out"
+        yield text.inline(f"shrunk to {shapes}{cut_short}:")
         for name, values in shrunk.get("inputs", {}).items():
             yield from (f"  {line}" for line in text.excerpt(f"{name} = {values}", 8))
         yield f"  {text.inline(text.first_line(shrunk.get('message', '')))}"
-    if "dump" in extra:
-        yield text.inline(f"saved in {extra['dump']}")
+        yield from (f"  {line}" for line in _saved(shrunk))
+    if "not_shrunk" in extra:
+        yield text.inline(f"not shrunk: {extra['not_shrunk']}")
+
+
+def _saved(extra: Mapping[str, Any]) -> Iterator[str]:
+    for key, lead in (("dump", "saved in "), ("caveat", "  but "), ("not_dumped", "not saved: ")):
+        if key in extra:
+            yield text.inline(f"{lead}{extra[key]}")
 
 
 def samples(evidence: Evidence) -> list[list[str]]:

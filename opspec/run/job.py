@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, Literal, Protocol
 
 from opspec.plan.case import Unit
@@ -21,7 +20,6 @@ class Settings:
     device: str | None = None  # None: the accelerator, if there is one. A job always sees a name
     seed: int = 0
     timeout: float | None = None  # replaces the spec's
-    dump: Path | None = None
     thorough: bool = False  # probe every variant for dependence on earlier calls, as `--case` does
     job: str = "opspec.run.unit:run_unit"  # "module:function", a Job; imported in workers only
     options: Mapping[str, Any] = field(default_factory=dict)  # for that job

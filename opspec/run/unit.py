@@ -155,7 +155,7 @@ class CaseRun:
         if self.cell.variant != "base" or (self.key in _reversed and not self.settings.thorough):
             return
         _reversed.add(self.key)
-        settings = replace(self.settings, dump=None, options={ONLY: FIRST.number, LAST: True})
+        settings = replace(self.settings, options={ONLY: FIRST.number, LAST: True})
         verdict = self.host.alone(Unit(self.cell, (self.case,), (narrower[0],)), settings)
         if verdict.kind in STATEFUL:
             raise Stop(_unstable(verdict, f"after a call with {narrower[0].dtype}"))
@@ -166,9 +166,7 @@ class CaseRun:
             return False
         if _confirmed[self.key] >= DOUBTS and not self.settings.thorough:
             return False
-        alone = self.host.alone(
-            Unit(cell, (self.case,)), replace(self.settings, dump=None, options={ONLY: recipe.number})
-        )
+        alone = self.host.alone(Unit(cell, (self.case,)), replace(self.settings, options={ONLY: recipe.number}))
         _confirmed[self.key] += alone.status != "pass"
         return alone.status == "pass"
 

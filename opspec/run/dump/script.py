@@ -1,0 +1,131 @@
+"""The script that shows a failure without opspec. It holds only the checks that its failure needs."""
+
+from __future__ import annotations
+
+import re
+import sys
+import textwrap
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import jinja2
+
+from opspec.inputs.make import written_inputs
+from opspec.plan.case import Cell
+from opspec.run.attempt import Attempt
+from opspec.run.call import UPSTREAM, WEIGHT, Invocation
+from opspec.run.dump import Unsupported
+from opspec.run.dump.forms import FORMS
+from opspec.run.dump.source import Function, literal, loading, quoted
+from opspec.run.dump.store import POISON, Stored
+from opspec.run.trials import Trial
+
+if TYPE_CHECKING:
+    from opspec.run.replay.job import Replay
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader("opspec.run.dump"), trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
+)
+_TEMPLATES.filters.update(literal=literal, quoted=quoted)
+
+
+def _views(value: Any) -> Iterator[Stored]:
+    if isinstance(value, Stored):
+        yield value
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _views(item)
+
+
+class _Call:
+    """One call of the kernel, as two functions of the script: one gives its values, and one makes it."""
+
+    def __init__(self, replay: Replay, cell: Cell, trial: Trial, stored: dict[str, Any], prefix: str = "") -> None:
+        self.prefix, self.caveat = prefix, ""
+        attempt = Attempt(cell, replay.scene.case, replay.device, replay.host)
+        self.device, form = attempt.device, attempt.subject.form
+        self.invocation, _ = attempt.prepare(trial)
+        call = self.invocation.call(replay.scene.case.config, attempt.device)
+        views = [view for view in _views(stored) if 0 not in view.shape]
+        files = Counter(view.file for view in views)
+        shared = {view.file: view for view in views if files[view.file] > 1}
+        names = {file: f"storage{number}" for number, file in enumerate(shared)}
+        self.storages = {names[file]: loading(view) for file, view in shared.items()}
+        self.values = {name: literal(value, names) for name, value in stored.items()}
+        self.values |= {name: f"blank({[*t.shape]}, {t.dtype})" for name, t in call.outputs.items()}
+        self.scope, self.function = call.scope, Function(call.scope, [*self.values])
+        self.context: dict[str, Any] = {}
+        try:
+            if form.backend not in FORMS:
+                raise Unsupported(f"opspec has no script for a `{form.backend}` kernel")
+            self.context = FORMS[form.backend](self.function, form, attempt.loaded.kernel, call)
+        except Unsupported as reason:
+            self.caveat = f"this script cannot show the fault, and only loads the data: {reason}"
+            self.function.body = ["sys.exit(2)"]
+
+
+def _leaves(invocation: Invocation) -> dict[str, str]:
+    """What gets a gradient, each with its place in the script's `values`."""
+    places = {}
+    for name in invocation.leaves:
+        key, bracket, index = (WEIGHT + name, "", "") if WEIGHT + name in invocation.values else name.partition("[")
+        places[name] = f"values[{quoted(key)}]{bracket}{index}"
+    return places
+
+
+def _comments(about: Mapping[str, Any]) -> list[str]:
+    lines = [about["id"], *textwrap.wrap(f"{about['kind']}: {about['message'].partition(chr(10))[0][:1000]}", 116)]
+    return [line if line.isprintable() else ascii(line) for line in lines]
+
+
+def written(
+    replay: Replay, stored: Mapping[str, dict[str, Any]], about: Mapping[str, Any], folder: Path
+) -> tuple[str, str]:
+    """The script, and its caveat. Files that it needs beside it go into `folder`."""
+    scene, oracle = replay.scene, replay.trial.oracle
+    op, subject = scene.cell.op, scene.cell.op.subjects[scene.case.kernel]
+    calls = [last := _Call(replay, scene.cell, replay.trial, stored["inputs"])]
+    if replay.before and replay.earlier:
+        calls.insert(0, _Call(replay, replay.before, replay.earlier, stored["earlier_inputs"], "earlier_"))
+    for name, content in last.context.get("files", {}).items():
+        (folder / name).write_text(content, encoding="utf-8")
+    names = last.invocation.names or ["out"]
+    settings = {output.name: output for output in op.outputs}
+    checks = Function({**last.scope, **dict.fromkeys(names)}, [*dict.fromkeys([*last.values, *names])])
+    for check in (check for output in op.outputs if output.name in names for check in output.check or ()):
+        checks.body.append(f"yield {quoted(check)}, {checks.expression(check)}")
+    compared = {}
+    for name in stored["golden"]:
+        if name not in settings or settings[name].check is None:
+            given = {key: stored[key][name] for key in ("golden", "allowed", "also_right") if name in stored[key]}
+            compared[name] = oracle.dtypes[name], given
+    used = {name for function in (checks, *(call.function for call in calls)) for name in function.used}
+    writable = written_inputs(scene.cell)
+    source = _TEMPLATES.get_template("repro.py.jinja").render(
+        **last.context,
+        form=not last.caveat and subject.form.backend,
+        folder=subject.form.folder,
+        comments=_comments(about),
+        kind=about["kind"],
+        cause=about["cause"],
+        device=last.device.type,
+        interpreted=last.device.type == "cpu" and "triton" in sys.modules,
+        used={name for name in used if not last.function.owns(name)},
+        poison=hex(POISON),
+        calls=calls,
+        twice=scene.twice,
+        inputs=[*stored["inputs"]],
+        read_only=[name for name, value in stored["inputs"].items() if name not in writable and any(_views(value))],
+        names=names,
+        returned=[name for name in names if name not in last.values],
+        leaves=_leaves(last.invocation),
+        upstream={name: UPSTREAM + name for name in names if UPSTREAM + name in last.values},
+        compared=compared,
+        checks=checks,
+        golden=stored["golden"],
+        raises=op.raises and op.raises.rpartition(".")[2],
+        timeout=about["timeout"],
+    )
+    return re.sub(r"\n{4,}", "\n\n\n", source), last.caveat
