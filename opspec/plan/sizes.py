@@ -40,7 +40,7 @@ class Device(str):
     __hash__ = str.__hash__
 
     def __eq__(self, other: object) -> bool:
-        return other in (str(self), self.partition(":")[0], str(self) + ":0")
+        return other in (str(self), str(self).partition(":")[0], str(self) + ":0")
 
     def __ne__(self, other: object) -> bool:
         return not self == other
