@@ -12,6 +12,7 @@ from typing import Any
 
 import torch
 
+from opspec.backends import timing
 from opspec.backends.native_forms import FIELD, words
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.dtypes import Typed, canonical
@@ -36,6 +37,7 @@ class _Command:
         fresh = call.outputs.keys() - call.inputs.keys()
 
         def launch() -> None:
+            timing.stand_in = "a whole program and its files"
             with tempfile.TemporaryDirectory(prefix="opspec-", ignore_cleanup_errors=True) as scratch:
                 files = {name: Path(scratch, f"{name}.bin") for name in tensors}
                 sent = {name: _raw(tensor) for name, tensor in tensors.items() if name not in fresh}

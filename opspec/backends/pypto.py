@@ -12,7 +12,7 @@ from typing import Any
 
 import torch
 
-from opspec.backends import references, siblings
+from opspec.backends import references, siblings, timing
 from opspec.backends.calling import Caller
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.backends.pypto_setup import contained, load_calculator
@@ -50,6 +50,7 @@ class _PyPTO:
             self.function(*args, **keywords)
 
     def _through_host(self, args: Args, keywords: Keywords) -> None:
+        timing.stand_in = "PyPTO's compiler" if self.on_npu else "PyPTO's simulator"
         copies: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
 
         def to_host(tensor: torch.Tensor) -> torch.Tensor:

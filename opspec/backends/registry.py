@@ -54,7 +54,10 @@ def prepare(device: str) -> None:
 
 
 def load(form: Form, device: torch.device) -> Kernel:
-    kernel: Kernel = pkgutil.resolve_name(backends()[form.backend].loader)(form, device)
+    try:
+        kernel: Kernel = pkgutil.resolve_name(backends()[form.backend].loader)(form, device)
+    except RuntimeError as error:  # a file may ask Triton about the GPU as it is imported
+        raise hook.verdict_on(error) or error from None
     return kernel
 
 

@@ -78,6 +78,7 @@ def _is_recorded(t: Tensor) -> bool:
     )
 
 
+@functools.cache
 def _watched(allocate: Callable[..., Tensor]) -> Callable[..., Tensor]:
     @functools.wraps(allocate)
     def watched(*args: Any, **kwargs: Any) -> Tensor:
@@ -96,26 +97,24 @@ class _Swapped:
     torch keeps tables of its own functions, filled on first use, and its compilers know functions by identity.
     """
 
-    def __init__(self, name: str) -> None:
-        self.name, self.plain = name, getattr(torch, name)
-        self.watched = _watched(self.plain)
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
 
     def __get__(self, module: ModuleType | None, owner: type) -> Any:
-        found = vars(torch)[self.name]
-        if torch.compiler.is_compiling() or found is not self.plain:
+        found = vars(torch)[self.name]  # torch_npu may have wrapped it
+        if torch.compiler.is_compiling():
             return found
         frame = sys._getframe(1)
-        code = frame.f_code
-        return (
-            self.watched if code.co_code[frame.f_lasti] in _DOT and not code.co_filename.startswith(_TORCH) else found
-        )
+        said = frame.f_code.co_code[frame.f_lasti] in _DOT
+        theirs = frame.f_code.co_filename.startswith((_TORCH, "<string>"))  # dynamo evaluates guards from strings
+        return _watched(found) if said and not theirs else found
 
     def __set__(self, module: ModuleType, value: Any) -> None:
         vars(torch)[self.name] = value
 
 
 class _WatchedTorch(ModuleType):
-    empty, empty_like, empty_strided = map(_Swapped, ("empty", "empty_like", "empty_strided"))
+    empty, empty_like, empty_strided = _Swapped(), _Swapped(), _Swapped()
 
 
 def _movable(resize: Callable[..., Tensor]) -> Callable[..., Tensor]:

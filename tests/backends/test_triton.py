@@ -98,7 +98,7 @@ def test_masked_lanes_without_other_are_undefined_in_the_interpreter(run_on):
     assert "without `other`" in run.where(op="sum", kernel="no_other")[0]["printed"]
 
 
-@pytest.mark.parametrize(("kernel", "words"), [("bessel", "j0"), ("assembly", "inline_asm")])
+@pytest.mark.parametrize(("kernel", "words"), [("bessel", "j0"), ("assembly", "inline_asm"), ("asks_driver", "GPU")])
 def test_what_the_interpreter_cannot_do_is_a_skip(run_on, kernel, words):
     (case,) = run_on("cpu").where(kernel=kernel)
     assert case["status"] == "skip"

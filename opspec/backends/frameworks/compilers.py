@@ -9,6 +9,7 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
+from opspec.backends import timing
 from opspec.backends.calling import Args, Keywords, Run
 from opspec.backends.frameworks.trees import Pure
 from opspec.verdict import skip, stop
@@ -48,6 +49,7 @@ def jit() -> Run:
     def run(function: Callable[..., Any], args: Args, keywords: Keywords) -> Any:
         if is_in_torch_dispatch_mode():
             return function(*args, **keywords)
+        timing.stand_in = "torch.jit's tracing"
         pure, tensors = Pure.of(function, args, keywords)
         examples = tuple(tensor.detach().clone() for tensor in tensors)  # tracing runs the function, in-place ops too
         with warnings.catch_warnings():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
@@ -17,8 +18,8 @@ _DTYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 co
 
 class Paddle:
     def __init__(self, device: torch.device, compiler: str | None) -> None:
-        if compiler == "cinn" and not paddle.is_compiled_with_cinn():
-            raise skip("this Paddle was built without CINN, and would silently run without it")
+        if compiler == "cinn" and (reason := _no_cinn(device)):
+            raise skip(f"{reason}, and would silently run without it")
         try:
             kind = "gpu" if device.type == "cuda" else device.type
             paddle.set_device(kind if kind == "cpu" else f"{kind}:{device.index or 0}")
@@ -77,7 +78,21 @@ class Paddle:
         return results, backward
 
 
+def _no_cinn(device: torch.device) -> str | None:
+    """`to_static` ignores its backend in each of these cases."""
+    if not paddle.is_compiled_with_cinn():
+        return "this Paddle was built without CINN"
+    if device.type != "cuda":
+        return "Paddle has CINN only on a GPU"
+    if os.environ.get("ENABLE_CINN_IN_DY2ST", "1").lower() not in ("1", "true", "t", "yes", "y", "on"):
+        return "Paddle has CINN turned off by ENABLE_CINN_IN_DY2ST"
+    return None
+
+
 def _static(function: Pure, backend: str | None) -> Callable[..., Any]:
+    if not paddle.jit.dy2static.program_translator.ProgramTranslator().enable_to_static:
+        raise skip("Paddle's to_static is turned off here, so the kernel would run eagerly")
+
     def run(arrays: Sequence[Any]) -> Any:  # to_static takes no *args
         return function.run(*arrays)
 

@@ -56,6 +56,8 @@ def encode(values: Array, name: str, toward_zero: bool = False) -> Array:
     if toward_zero:
         too_far = np.abs(decode(data, name)) > np.abs(values)
         data = (data.view(f"u{data.itemsize}") - too_far).view(data.dtype)
+        if name in _FLOAT8:  # where there is no -0, a step toward it lands on NaN
+            data = np.where(too_far & (data == _FLOAT8[name][3]), np.uint8(0), data)
     return data
 
 

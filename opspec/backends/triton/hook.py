@@ -29,14 +29,27 @@ def _adapt(interpret: bool) -> None:
 
     tuning.install(interpret)
     if interpret:
-        from triton.runtime import interpreter
+        from triton.runtime import KernelInterface, interpreter
 
+        if not issubclass(interpreter.InterpretedFunction, KernelInterface):
+            _launch_through_run(interpreter.InterpretedFunction, KernelInterface)
         if hasattr(interpreter, "interpreter_semantic"):
             from opspec.backends.triton import interpreting
 
             interpreting.install()
         else:
             interpreter.InterpretedFunction.run = _too_old
+
+
+def _launch_through_run(kernels: Any, interface: Any) -> None:
+    """Before Triton 3.6, each kernel has a `run` of its own, and `kernel[grid]` goes around even that."""
+    initialise = kernels.__init__
+
+    def without_run(self: Any, *args: Any, **keywords: Any) -> None:
+        initialise(self, *args, **keywords)
+        vars(self).pop("run", None)
+
+    kernels.__init__, kernels.__getitem__ = without_run, interface.__getitem__
 
 
 def _too_old(*args: object, **keywords: object) -> None:
@@ -54,7 +67,7 @@ def verdict_on(error: Exception) -> Stop | None:
         reason = (getattr(innermost, "error_message", None) or str(innermost)).strip().partition("\n")[0]
         return stop("load", f"Triton cannot compile it: {reason}\n{error}", f"Triton's {type(error).__name__}")
     if isinstance(error, RuntimeError) and str(error).startswith("0 active drivers"):
-        return skip("the kernel's wrapper asks Triton about the GPU, and the interpreter has none")
+        return skip("the kernel's Python code asks Triton about the GPU, and the interpreter has none")
     return None
 
 

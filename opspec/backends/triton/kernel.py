@@ -20,7 +20,7 @@ from opspec.expr.names import names_in
 from opspec.verdict import stop
 
 # The dtypes that Triton calls by another name than torch.
-_RENAMED = {
+RENAMED = {
     "bool": "int1",
     "float8_e4m3fn": "float8e4nv",
     "float8_e4m3fnuz": "float8e4b8",
@@ -31,7 +31,8 @@ _RENAMED = {
 
 def load(form: Form, device: torch.device) -> Kernel:
     kernel = references.resolve(form.target, form.folder)
-    if not isinstance(kernel, triton.runtime.KernelInterface):
+    # Before Triton 3.6, an interpreted function is no KernelInterface.
+    if not isinstance(kernel, triton.runtime.KernelInterface) and type(kernel).__name__ != "InterpretedFunction":
         raise stop(
             "load", f"{form.target} is no @triton.jit function; a function that launches one is a `python` kernel"
         )
@@ -52,7 +53,7 @@ class TritonKernel:
 
     def bind(self, call: Call) -> Callable[[], Any]:
         siblings.enter(self.roots)
-        args, keywords = self._arguments(call)
+        args, keywords = self.arguments(call)
         args, keywords = tuple(map(_for_triton, args)), {name: _for_triton(value) for name, value in keywords.items()}
         run = self.kernel[lambda meta: self._grid(meta, call)]
 
@@ -69,7 +70,7 @@ class TritonKernel:
 
         return launch
 
-    def _arguments(self, call: Call) -> tuple[Args, Keywords]:
+    def arguments(self, call: Call) -> tuple[Args, Keywords]:
         parameters = self.signature.parameters
         args: Args = ()
         keywords: Keywords = {}
@@ -118,5 +119,5 @@ class TritonKernel:
 def _for_triton(value: Any) -> Any:
     if isinstance(value, torch.dtype):
         name = str(value).removeprefix("torch.")
-        return getattr(tl, _RENAMED.get(name, name))
+        return getattr(tl, RENAMED.get(name, name))
     return tuple(map(_for_triton, value)) if isinstance(value, list | torch.Size) else value

@@ -25,3 +25,4 @@ kernels:
   tuned_and_given: {triton: launches.py:tuned, grid: 1, config: {BLOCK: [64]}}
   not_jit: {triton: launches.py:through_view, grid: 1}
   not_python: launches.py:copy
+  asks_driver: asks_driver.py:copy
