@@ -108,9 +108,14 @@ def extent(shape: tuple[int, ...], strides: tuple[int, ...]) -> int:
     return 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
 
 
+def is_staged(t: Tensor, device: torch.device) -> bool:
+    """Whether a copy needs no wait: CUDA takes its own copy of pageable memory before the call returns."""
+    return device.type == "cuda" and t.is_cpu
+
+
 def fill_view(view: Tensor, source: Tensor) -> None:
     """`copy_`, also for a view whose elements share memory."""
     if 0 in view.stride():
         once = tuple(slice(None) if stride else slice(1) for stride in view.stride())
         view, source = view[once], source[once]
-    view.copy_(source)
+    view.copy_(source, non_blocking=is_staged(source, view.device))

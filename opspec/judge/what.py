@@ -29,7 +29,7 @@ class Wrong:
         return torch.finfo(self.dtype).eps if self.dtype.is_floating_point else 0.0
 
     def nearly(self, a: Tensor, b: Tensor) -> bool:
-        return _most(same(a, b) | ((a - b).abs() <= 4 * self.eps * b.abs()))
+        return _most(same(a, b) | (((a - b).abs() <= 4 * self.eps * b.abs()) & b.isfinite()))
 
 
 Symptom = tuple[str, str]  # a cause, and the words that follow "out"
@@ -97,17 +97,21 @@ def _integer(w: Wrong) -> Symptom | None:
 
 
 def _linear(w: Wrong) -> Symptom | None:
-    if len(w.at) < 4:
+    if len(w.wanted[:256].unique()) < 4:
         return None
     for cause, change, neutral in (("factor", w.got / w.wanted, 1), ("offset", w.got - w.wanted, 0)):
         middle = change.nanmedian()
-        if middle.isfinite() and _most((change - middle).abs() <= (middle - neutral).abs() * 0.05):
+        if (
+            middle.isfinite()
+            and len(w.at) > len(w.all_got) / 8
+            and _most((change - middle).abs() <= (middle - neutral).abs() * 0.05)
+        ):
             digits = 4 + max(0, -int((middle - neutral).abs().clamp(min=1e-9).log10())) * neutral
             return cause, f"is off by a constant {cause} of {float(middle):.{digits}g}"
     if w.row > 3 and len(w.at) >= 0.5 * w.row:
         ratio = (w.all_got / w.all_wanted).view(-1, w.row)[(w.at // w.row).unique()]
         middle = ratio.nanmedian(1, keepdim=True).values
-        if _most(((ratio - middle).abs() <= (middle - 1).abs() * 0.05)[ratio.isfinite()]):
+        if middle.all() and middle.isfinite().all() and _most(((ratio - middle).abs() <= (middle - 1).abs() * 0.05)[ratio.isfinite()]):
             span = f"{float(middle.min()):.6g} to {float(middle.max()):.6g}"
             return "factor", f"is off by one factor for each row ({span}), as from a wrong denominator"
     return None
@@ -121,14 +125,16 @@ def _imprecise(w: Wrong) -> Symptom | None:
         return "truncated", "is rounded towards zero, not to the nearest value"
     for narrow in (torch.bfloat16, torch.float16, torch.float32):
         coarser = torch.finfo(narrow).eps > w.eps and len(w.at) > 3
-        if coarser and w.nearly(w.got, rounded(w.wanted, narrow).double()):
+        if coarser and _most(w.got == rounded(w.wanted, narrow).double()):
             return "narrow", f"is rounded to {name_of(narrow)}, though it is {name_of(w.dtype)}"
     typical = w.all_wanted.abs().nan_to_num(0, 0).median()
-    size = float((error / w.wanted.abs().clamp(min=typical)).nanmedian())
+    size = float((error / w.wanted.abs()).nanmedian())
+    if float(w.wanted.abs().median()) < typical / 8 and float(error.nanmedian()) < typical * 0.05:
+        return "small", f"is off by about {float(error.nanmedian()):.1e} where it is small, as from cancellation"
     if not size < 0.05:
         return None
     half = w.eps < 2**-20 and 2**-15 < size < 2**-9 and len(w.at) > len(w.all_got) / 2
-    like = f"float16-sized in {name_of(w.dtype)}" if half else f"{size / w.eps:.0f} times {name_of(w.dtype)}'s eps"
+    like = f"float16-sized in {name_of(w.dtype)}" if half else f"{size / w.eps:.2g} times {name_of(w.dtype)}'s eps"
     return "imprecise", f"is close, but off by about {size:.1e} of its size, {like}: a narrow step or an approximation"
 
 

@@ -99,11 +99,15 @@ class Arena:
 
     def inspect(self) -> None:
         """Raise the first thing that the call should not have done to memory."""
-        for name, block in self._outputs:
-            if breach := block.breach():
+        doubts: list[Any] = [block.doubt(None) for _, block in self._outputs]
+        doubts += [shared.block.doubt(shared.snapshot) for shared in self._inputs]
+        if doubts and isinstance(doubts[0], Tensor):
+            doubts = torch.stack(doubts).tolist()  # one wait for all
+        for (name, block), doubt in zip(self._outputs, doubts, strict=False):
+            if doubt and (breach := block.breach()):
                 raise _outside(name, block, breach)
-        for shared in self._inputs:
-            if not shared.block.matches(shared.snapshot):
+        for shared, doubt in zip(self._inputs, doubts[len(self._outputs) :], strict=True):
+            if doubt:
                 _explain(shared)
             for member in shared.members:
                 if not member.writable and _form(member.given) != _form(member.view):

@@ -28,6 +28,9 @@ class Block(Protocol):
     def snapshot(self) -> Any: ...
     def matches(self, snapshot: Any) -> bool: ...
     def breach(self) -> Breach | None: ...
+    def doubt(self, snapshot: Any) -> Tensor | bool:
+        """Whether the block differs from a snapshot or, given none, has a breach. Does not wait for a device."""
+
     def release(self) -> None: ...
 
 
@@ -76,6 +79,9 @@ class HostBlock:
             return None
         return Breach((slab.touched - self._start) // itemsize, slab.fence_was_written())
 
+    def doubt(self, snapshot: Any) -> bool:
+        return self.breach() is not None if snapshot is None else not self.matches(snapshot)
+
     def release(self) -> None:
         pages.give_back(self._slab)
 
@@ -102,9 +108,14 @@ class DeviceBlock:
     def matches(self, snapshot: Any) -> bool:
         return torch.equal(self._whole, snapshot)
 
+    def _changed_bands(self) -> Tensor:
+        return self._whole.as_strided((2, self._band), (len(self._whole) - self._band, 1)) != self._around
+
+    def doubt(self, snapshot: Any) -> Tensor:
+        return (self._changed_bands() if snapshot is None else self._whole != snapshot).any()
+
     def breach(self) -> Breach | None:
-        words = len(self._whole) - 2 * self._band
-        changed = self._whole.as_strided((2, self._band), (self._band + words, 1)) != self._around
+        words, changed = len(self._whole) - 2 * self._band, self._changed_bands()
         if not changed.any():
             return None
         after, place = changed.nonzero()[0].tolist()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from itertools import chain
 from typing import Any
 
 import torch
@@ -19,7 +20,7 @@ from opspec.run.blame import blamed
 from opspec.run.call import Invocation, Outputs, default_form, load, result_names, scope_at
 from opspec.run.job import Host
 from opspec.run.trials import Trial, plain
-from opspec.tensors import Values
+from opspec.tensors import Values, leaves
 from opspec.verdict import Stop, skip, stop
 
 
@@ -38,7 +39,8 @@ class Attempt:
             raise skip("a kernel that gets bare pointers has no backward")
         self.device = devices.CPU if self.loaded.host else device
         self.arena = Arena(self.device)
-        self.got: Outputs = {}
+        self.got: Outputs = {}  # where they are judged
+        self.returned: Outputs = {}  # where the kernel left them
         self._writable = written_inputs(cell)
         watch_methods()
 
@@ -86,11 +88,12 @@ class Attempt:
             raise stop("exception", f"the kernel accepted an input that it must reject with {raises}", "accepted")
         self.arena.inspect()
         self.host.enter("golden")
+        self.returned = got
         self._judge(got, trial, tally)
 
     def _judge(self, got: Outputs, trial: Trial, tally: Tally) -> None:
         reference = trial.oracle.reference
-        device = devices.for_golden(self.device) if not reference.best else next(iter(reference.best.values())).device
+        device = next((t.device for _, t in chain(leaves(reference.best), leaves(reference.values))), devices.CPU)
         self.got = {name: plain(t, device) for name, t in got.items()}
 
         def scope() -> Values:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -22,10 +23,11 @@ from opspec.run import devices
 from opspec.run.blame import blamed
 from opspec.run.call import UPSTREAM, WEIGHT, Invocation, Loaded, default_form, load, result_names, scope_at
 from opspec.run.job import Host
-from opspec.tensors import Values, at_precision, inexact, leaves, mapped
+from opspec.tensors import Values, at_precision, inexact, is_staged, leaves, mapped
 from opspec.verdict import Stop, skip
 
 T = TypeVar("T")
+JUDGED_ON_HOST = 2**17  # elements
 INFLATED = 5  # the size that a probe gives an axis of fewer than two elements
 
 
@@ -53,6 +55,9 @@ class Trials:
     def __init__(self, cell: Cell, seed: int, device: torch.device, host: Host, edit: Edit | None = None) -> None:
         self.cell, self.seed, self.host, self.edit = cell, seed, host, edit
         self.device = devices.for_golden(device)
+        # Workers take turns on a device, so each wait for it is dear. Small results are judged on the host.
+        small = sum(map(math.prod, cell.shapes.values())) <= JUDGED_ON_HOST
+        self.judged_on = devices.CPU if small else self.device
         self.names = result_names(cell)
         self._made: dict[int, Trial | Stop] = {}
         self._golden: Loaded | None = None
@@ -107,16 +112,14 @@ class Trials:
         return stopped
 
     def _near(self, values: Values) -> Values:
-        """Where the golden runs."""
-        near: Values = values if self.device.type == "cpu" else mapped(lambda t: t.to(self.device), values)
-        return near
+        return values if self.device.type == "cpu" else _moved(values, self.judged_on)
 
     def _completed(self, cell: Cell, recipe: Recipe, values: dict[str, Any]) -> dict[str, Any]:
         """With a module's weights, and the upstream gradients."""
         assert self._golden is not None
         if hasattr(self._golden.kernel, "weights"):
             torch.manual_seed(seed_of(cell.key, self.seed))
-            call = self._invocation(cell, dict(self._near(values)), None).call({}, self.device)
+            call = self._invocation(cell, dict(values), None).call({}, self.device)
             values |= {WEIGHT + key: t for key, t in self._golden.kernel.weights(call).items()}
         if cell.grad:
             for name, t in run_golden(self.golden(cell), self._near(values), None).items():
@@ -154,7 +157,7 @@ class Trials:
             dtype = at_precision(dtype, precision) if precision and inexact(dtype) else dtype
             return torch.zeros(shape, dtype=dtype, device=device)
 
-        given = mapped(Tensor.cpu, values) if self._golden.host else values
+        given = values if self.device.type == "cpu" else _moved(values, device)
         return Invocation(self._golden, cell, given, scope_at(cell, device, precision), self.names, allocate)
 
     def golden(self, cell: Cell) -> Golden:
@@ -163,7 +166,7 @@ class Trials:
             host = invocation.loaded.host
             returned = invocation.bind({}, devices.CPU if host else self.device)()
             outputs = invocation.with_gradients(invocation.outputs(returned, golden=True))
-            return {name: plain(t, self.device) for name, t in outputs.items()}
+            return {name: plain(t, self.judged_on) for name, t in outputs.items()}
 
         return run
 
@@ -203,6 +206,11 @@ class Trials:
     def _probes(self, cell: Cell) -> Iterator[tuple[Golden, Callable[[], Values]]]:
         for number, style in enumerate((ORDINARY, WIDE)):
             yield self.golden(cell), partial(self._probe, cell, Recipe(number, style))
+
+
+def _moved(values: Values, device: torch.device) -> Values:
+    moved: Values = mapped(lambda t: t.to(device, non_blocking=is_staged(t, device)), values)
+    return moved
 
 
 def _inflated(cell: Cell) -> Cell:

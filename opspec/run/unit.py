@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -18,17 +18,17 @@ from opspec.run import devices
 from opspec.run.attempt import Attempt
 from opspec.run.job import Host, Settings
 from opspec.run.requires import lacking
-from opspec.run.trials import Trial, Trials
+from opspec.run.trials import Trial, Trials, plain
 from opspec.tensors import bits
 from opspec.verdict import Stop, Verdict, stop
 
 ONLY = "only"  # the option that limits a case to the data set of this number, as a first call
 LAST = "last"  # the option that calls a case's neighbours before it
 STATEFUL = ("mismatch", "shape", "dtype", "exception", "unwritten")  # the kinds that an earlier call can cause
-DOUBTS = 2  # failures of one kernel that a worker confirms in a fresh one, before it believes the rest
+DOUBTS = 2  # once so many failures of a kernel in a row fared alike in a fresh process, the rest are taken to
 _called: set[tuple[str, str]] = set()
 _reversed: set[tuple[str, str]] = set()
-_confirmed: Counter[tuple[str, str]] = Counter()
+_confirmed: defaultdict[tuple[str, str], list[bool]] = defaultdict(list)
 
 
 def run_unit(unit: Unit, settings: Settings, host: Host) -> Iterator[Verdict]:
@@ -102,8 +102,8 @@ class CaseRun:
             try:
                 attempt.run(trial, self.tally)
             except Stop as stopped:
-                verdict = self._told(stopped.verdict, attempt, trial, trial.recipe.label(self.cell))
-                if used and self._only_after_a_call(verdict, self.cell, trial.recipe):
+                verdict = _labelled(stopped.verdict, trial.recipe.label(self.cell))
+                if used and self._only_after_a_call(verdict, self.cell, trial.recipe, failed=True):
                     verdict = _unstable(verdict, "after an earlier call")
                 raise Stop(verdict) from None
             if twice:
@@ -113,7 +113,8 @@ class CaseRun:
 
     def _again(self, attempt: Attempt) -> None:
         """New data in the same buffers. The first result must survive that, unless it is a view of an input."""
-        kept = {name: (t, t.clone()) for name, t in attempt.got.items() if not attempt.arena.aliases_input(t)}
+        returned = {name: plain(t, t.device) for name, t in attempt.returned.items()}
+        kept = {name: (t, t.clone()) for name, t in returned.items() if not attempt.arena.aliases_input(t)}
         try:
             trial = self.trials.get(AGAIN)
         except Stop:
@@ -121,7 +122,7 @@ class CaseRun:
         try:
             attempt.run(trial, self.tally, again=True)
         except Stop as stopped:
-            verdict = self._told(stopped.verdict, attempt, trial, "")
+            verdict = stopped.verdict
             if self._only_after_a_call(verdict, self.cell, AGAIN):
                 raise Stop(_unstable(verdict, "on a second call, with new data in the same buffers")) from None
             if self.cell.variant == "base":
@@ -160,25 +161,28 @@ class CaseRun:
         if verdict.kind in STATEFUL:
             raise Stop(_unstable(verdict, f"after a call with {narrower[0].dtype}"))
 
-    def _only_after_a_call(self, verdict: Verdict, cell: Cell, recipe: Recipe) -> bool:
+    def _only_after_a_call(self, verdict: Verdict, cell: Cell, recipe: Recipe, failed: bool = False) -> bool:
         """Whether the data that has just failed passes as the first call of a fresh process."""
         if verdict.kind not in STATEFUL or self.settings.options:
             return False
-        if _confirmed[self.key] >= DOUBTS and not self.settings.thorough:
-            return False
+        told = _confirmed[self.key]
+        # A presumed yes may name a failure's kind, but must not make a failure.
+        if told[-DOUBTS:] in ([False] * DOUBTS, [failed] * DOUBTS) and not self.settings.thorough:
+            return told[-1]
         alone = self.host.alone(Unit(cell, (self.case,)), replace(self.settings, options={ONLY: recipe.number}))
-        _confirmed[self.key] += alone.status != "pass"
-        return alone.status == "pass"
+        told.append(alone.status == "pass")
+        return told[-1]
 
-    def _told(self, verdict: Verdict, attempt: Attempt, trial: Trial, label: str) -> Verdict:
-        if verdict.status != "fail":
-            return verdict
-        first, newline, rest = verdict.message.partition("\n")
-        return verdict._replace(message=f"{first}, with {label}{newline}{rest}") if label else verdict
+
+def _labelled(verdict: Verdict, label: str) -> Verdict:
+    if verdict.status != "fail" or not label:
+        return verdict
+    first, newline, rest = verdict.message.partition("\n")
+    return verdict._replace(message=f"{first}, with {label}{newline}{rest}")
 
 
 def _unstable(verdict: Verdict, when: str) -> Verdict:
-    message = f"right as a first call, but wrong {when}, so it keeps state or races: {verdict.message}"
+    message = f"keeps state or races: right in a fresh process, but wrong {when}: {verdict.message}"
     return verdict._replace(kind="unstable", message=message, cause="earlier call")
 
 
