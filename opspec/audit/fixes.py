@@ -30,9 +30,8 @@ def _of_suites(change: Callable[[Spec], Spec]) -> Callable[[Paper], Paper]:
     return lambda paper: replace(paper, suites=tuple(map(change, paper.suites)))
 
 
-def _edits(paper: Paper, mutant: Mutant, witness: Witness) -> Iterator[Edit]:
+def _edits(paper: Paper, mutant: Mutant, question: Question, names: tuple[str, ...]) -> Iterator[Edit]:
     """Each thing that sets the witness apart from the spec's own cases."""
-    question, names = witness.lead
     spec, variant, rules = question.spec, question.cell.variant, Rules.of(question)
     if paper.selection.text or paper.selection.variants:
         wider = replace(paper.selection, text=(), variants=())
@@ -49,7 +48,7 @@ def _edits(paper: Paper, mutant: Mutant, witness: Witness) -> Iterator[Edit]:
         yield Edit(f"remove the `values` of {' and '.join(names)}", dropped)
     if rules != rules.unchecked() and not KINDS[mutant.kind].arguable:
         checked = " and ".join(name for name, output in rules.outputs.items() if output.check)
-        yield Edit(f"remove the `check` of {checked}", rules=Rules.unchecked)
+        yield Edit(f"tighten or remove the `check` of {checked}", rules=Rules.unchecked)
     if spec.where:
         yield Edit("remove `where`", _of_suites(lambda spec: replace(spec, where=None)))
 
@@ -75,11 +74,13 @@ def _catcher(marker: Marker, paper: Paper, edits: tuple[Edit, ...], mutant: Muta
 
 def fix(marker: Marker, paper: Paper, mutant: Mutant, witness: Witness) -> tuple[list[str], str | None]:
     """The fewest edits that were seen to work, and the case that then fails. None, if no edits did."""
-    like = witness.lead.question
-    paper = replace(paper, suites=(like.spec,))
-    possible = list(_edits(paper, mutant, witness))
-    for count in range(1, len(possible) + 1):
-        for edits in combinations(possible, count):
+    found, names = witness.lead
+    paper = replace(paper, suites=(found.spec,))
+    # A witness that was made smaller may owe its fault to that size, and not to its values.
+    for variant in dict.fromkeys([found.cell.variant, *["tail"] * found.cell.invented]):
+        like = found.at(found.cell._replace(variant=variant))
+        possible = list(_edits(paper, mutant, like, names))
+        for edits in (each for count in range(len(possible)) for each in combinations(possible, count + 1)):
             if question := _catcher(marker, paper, edits, mutant, like):
                 return [edit.words.replace("{excuse}", question.excuse or "") for edit in edits], question.id
     return [], None

@@ -207,7 +207,7 @@ KINDS = {
     "wrong-sign": Kind(wrong_sign, arguable=True),
     "sign-ignored": Kind(sign_ignored, arguable=True),
     "tail-unwritten": Kind(tail_unwritten),
-    "tail-unread": Kind(tail_unread),
+    "tail-unread": Kind(tail_unread, arguable=True),
     "nan-swallowed": Kind(nan_swallowed),
     "flushed": Kind(flushed),
     "scaled": Kind(scaled),

@@ -28,6 +28,9 @@ class Question(NamedTuple):
     def cell(self) -> Cell:
         return self.unit.cell
 
+    def at(self, cell: Cell) -> Question:
+        return self._replace(unit=self.unit._replace(cell=cell))
+
     @property
     def size(self) -> int:
         shapes = self.cell.shapes

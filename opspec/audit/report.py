@@ -43,6 +43,7 @@ class Report:
     entries: list[Entry]
     seed: int
     interrupted: bool
+    left_out: list[str]  # ops
 
     @property
     def summary(self) -> dict[str, int]:
@@ -60,7 +61,7 @@ class Report:
 
     def as_json(self) -> str:
         head = {"version": VERSION, "seed": self.seed, "interrupted": self.interrupted, "summary": self.summary}
-        return json.dumps({**head, "audits": self.entries}, indent=1) + "\n"
+        return json.dumps({**head, "left_out": self.left_out, "audits": self.entries}, indent=1) + "\n"
 
     def lines(self, verbosity: int) -> Iterator[Text]:
         """What is well comes first, so that what needs work is left on the screen."""
@@ -69,6 +70,10 @@ class Report:
                 for alike in _merged((each for each in self.entries if each["status"] == status), verbosity):
                     yield from _audit(alike, verbosity)
         summary = self.summary
+        if summary["pass"] < len(self.entries):
+            yield Text()
+        if self.left_out:
+            yield Text(text.inline(f"Left out, as they only test `raises`: {text.listed(self.left_out)}"))
         counts = {
             "with no blind spot found": summary["pass"],
             "with blind spots": summary["fail"],
@@ -94,10 +99,10 @@ def _audit(alike: list[Entry], verbosity: int) -> Iterator[Text]:
     kernels = text.listed([each["kernel"] for each in alike if each["kernel"]])
     survivors, counted = _with(entry, "survived"), len(_with(entry, "survived", "caught"))
     headline = {
-        "pass": f"catches all {counted} wrong kernels",
-        "fail": f"would pass {len(survivors)} of {counted} wrong kernels",
+        "pass": f"catches {counted} of {text.counted(counted, 'wrong kernel')}",
+        "fail": f"would pass {len(survivors)} of {text.counted(counted, 'wrong kernel')}",
     }.get(status, text.first_line(entry["message"]))
-    if status in ("fail", "error", "skip") and verbosity >= 0:
+    if status != "pass":
         yield Text()
     yield Text.assemble(
         (HEADS[status], STYLES["pass" if status == "pass" else "fail"]),

@@ -16,6 +16,12 @@ SUITES = "suites"  # in a case's config
 NO_CASE = "it has no case"
 
 
+def left_out(specs: Sequence[Spec]) -> list[str]:
+    """The ops that only test `raises`."""
+    judged = {(spec.place, spec.op.name) for spec in specs if not spec.op.raises}
+    return list(dict.fromkeys(spec.op.name for spec in specs if (spec.place, spec.op.name) not in judged))
+
+
 def units(specs: Sequence[Spec], selection: Selection) -> Iterator[Unit]:
     """Suites that expect the kernel to raise have no result to get wrong, and are left out."""
     documents: dict[tuple[str, str], list[Spec]] = {}

@@ -31,6 +31,7 @@ VALUES = ("negative", "tiny", "wide", "nan", "inf", "special", "ties", "offset")
 AMPLE, LARGE = 32, 2**16  # elements: enough to hold each special value, and too many to try in every variant
 OTHER_ATTRS = 4
 TAILS = 8
+TINY = 2  # among the smaller shapes: those before it have sizes of 1 and 2
 
 
 class Lead(NamedTuple):
@@ -110,7 +111,7 @@ def _holding(question: Question, values: str | None, names: tuple[str, ...] = ()
         key = f"{cell.key.rpartition('/')[0]}/{variant.label}"
         op = freed(cell.op, names) if names else cell.op
         cell = cell._replace(op=op, key=key, variant=variant.label, values=values, layout=None)
-        yield Lead(question._replace(unit=question.unit._replace(cell=cell)), names)
+        yield Lead(question.at(cell), names)
 
 
 def _manageable(question: Question, device: str) -> list[Question]:
@@ -120,7 +121,7 @@ def _manageable(question: Question, device: str) -> list[Question]:
     spec = replace(question.spec, skip=())
     smaller = [question._replace(unit=unit) for unit in resize.smaller(spec, question.unit, device)]
     fitting = [each for each in smaller if each.size <= LARGE]
-    return [*fitting[-1:], *fitting[:-1][2:3]] or smaller[:1] or [question]
+    return [*fitting[-1:], *fitting[:-1][TINY : TINY + 1]] or smaller[:1] or [question]
 
 
 def _tails(paper: Paper, samples: Sequence[Question]) -> Iterator[Question]:
