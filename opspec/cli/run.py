@@ -36,12 +36,12 @@ def run_options(command: Command) -> Command:
     )
 
 
-def _writable_folder(path: Path) -> Path:
+def writable_folder(option: str, path: Path) -> Path:
     try:
         path.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=path).close()
     except OSError as error:
-        raise Refusal(f"--dump: cannot write to {path}: {error.strerror}") from None
+        raise Refusal(f"{option}: cannot write to {path}: {error.strerror}") from None
     return path
 
 
@@ -62,7 +62,7 @@ def run_specs(
     history = History(Path.cwd())
     if last_failed and where.seed is None:
         where = dataclasses.replace(where, seed=history.seed)
-    dump = dump and _writable_folder(dump)
+    dump = dump and writable_folder("--dump", dump)
     with flow.start(where, reports, thorough=bool(selection.ids)) as pool:
         specs = load()
         launch.require_kernels(specs)

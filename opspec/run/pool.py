@@ -75,6 +75,12 @@ class Pool:
         if self._owns_server:
             self._server.close()
 
+    def reseat(self, jobs: int) -> None:
+        """End all workers. The next `run` starts this many fresh ones."""
+        for seat in self._seats:
+            self._dismiss(seat)
+        self.jobs, self._seats = jobs, []
+
     def interrupt(self) -> None:
         """Make `run` stop its workers, and give what is left as skips. Safe in a signal handler."""
         self.interrupted = True

@@ -1,0 +1,1 @@
+"""Timing the kernels that pass."""

@@ -1,0 +1,151 @@
+"""`opspec bench`: check on all workers, as `run` does; then time what passed in one worker, with the others gone."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from opspec.cli import Refusal, flow, options
+from opspec.cli.options import Where
+from opspec.cli.run import writable_folder
+from opspec.plan.selection import Selection
+from opspec.run import launch
+from opspec.run.pool import Pool
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+    from opspec.bench.baseline import Baseline, Comparison
+    from opspec.bench.sheet import Sheet
+    from opspec.plan.case import Unit
+    from opspec.report.store import Results
+
+THRESHOLD = 10.0
+NOTHING_RAN = 5
+LISTED = 10  # lines in each list of a comparison
+
+
+def _percent(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
+    if value is None:
+        return None
+    number: float = click.FLOAT.convert(value.strip().removesuffix("%"), param, ctx)
+    if not 0 <= number < math.inf:
+        raise click.BadParameter(f"{value!r} is not a percentage of 0 or more")
+    return number
+
+
+def _read(path: Path) -> Baseline:
+    from opspec.bench.baseline import Baseline
+    from opspec.report.merge import ReportError
+    from opspec.report.text import inline
+
+    try:
+        return Baseline.read(path)
+    except ReportError as error:
+        raise Refusal(inline(f"--baseline: {error}")) from None
+
+
+@click.command()
+@options.spec_paths
+@options.kernel_option
+@options.selection_options
+@options.where_options
+@click.option("--baseline", metavar="FILE", type=click.Path(path_type=Path), help="Compare with this earlier --json.")
+@click.option(
+    "--threshold", metavar="PERCENT", callback=_percent, help="Fail if a case is slower by more. Default: 10."
+)
+@click.option("--profile", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Write traces here.")
+@options.report_options
+def command(
+    paths: tuple[Path, ...],
+    kernel: str | None,
+    selection: Selection,
+    where: Where,
+    baseline: Path | None,
+    threshold: float | None,
+    profile: Path | None,
+    reports: Mapping[str, Path],
+    verbosity: int,
+) -> None:
+    """Run the specs, then time the kernels that pass.
+
+    All selected cases are checked. Only `base` cases are timed, unless --variant or --case names others.
+    """
+    if where.scheduler is not None:
+        raise click.UsageError("timing needs a device to itself, which a cluster does not promise; use --shard")
+    if threshold is not None and baseline is None:
+        raise click.UsageError("--threshold needs --baseline")
+    with flow.start(where, reports, thorough=bool(selection.ids)) as pool:
+        from opspec.bench.sheet import Sheet
+        from opspec.spec.load import load
+
+        assert isinstance(pool, Pool)
+        earlier = _read(baseline) if baseline else None
+        specs = load(paths, kernel=kernel)
+        launch.require_kernels(specs)
+        total, units = launch.plan(pool, specs, selection)
+        traces = profile and writable_folder("--profile", profile).absolute()
+
+        def alone(job: str, units: Sequence[Unit], **given: Any) -> Results:
+            pool.reseat(1)
+            settings = dataclasses.replace(pool.settings, job=f"opspec.bench.jobs:{job}", options=given)
+            count = sum(len(unit.cases) for unit in units)
+            return flow.collect(pool, pool.run(units, settings=settings), count, selection, verbosity)
+
+        sheet = Sheet(selection)
+        checks = flow.collect(pool, pool.run(sheet.watch(units)), total, selection, verbosity, kernel)
+        sheet.add_checks(checks)
+        sheet.add_times(alone("time_unit", sheet.to_time()))
+        if profile and not pool.interrupted:  # last, since a profiler slows all later launches of its process
+            sheet.add_traces(alone("profile_unit", sheet.timed(), folder=str(traces)), profile)
+    comparison = None
+    if earlier and not pool.interrupted:
+        comparison = earlier.compare(sheet.timings, checks.environment, THRESHOLD if threshold is None else threshold)
+        sheet.problems += comparison.problems
+    with flow.on_signal(lambda: None):
+        results = sheet.merged(checks)
+        results.interrupted = pool.interrupted
+        sys.exit(_deliver(results, sheet, comparison, reports, verbosity))
+
+
+def _deliver(
+    results: Results, sheet: Sheet, comparison: Comparison | None, reports: Mapping[str, Path], verbosity: int
+) -> int:
+    from opspec.cli.report import deliver
+    from opspec.report.files import is_stdout
+    from opspec.report.terminal import Terminal
+
+    code = deliver(results, reports, verbosity)
+    console = Terminal(stderr=any(map(is_stdout, reports.values())))
+    for line in _lines(sheet, comparison, console.width, verbosity, all_well=not code):
+        console.print(line, soft_wrap=True)
+    return code or (0 if sheet.timings else NOTHING_RAN)
+
+
+def _lines(
+    sheet: Sheet, comparison: Comparison | None, width: int, verbosity: int, all_well: bool
+) -> Iterator[Text | str]:
+    from opspec.bench import table
+    from opspec.report import text
+
+    yield ""
+    if sheet.timings:
+        yield from table.times(sheet.timed(), sheet.timings, width)
+    else:
+        yield "Nothing was timed." + (" Cases other than `base` need --variant or --case." if all_well else "")
+    if traces := [timing.trace for timing in sheet.timings.values() if timing.trace]:
+        yield text.inline(f"Wrote {text.counted(len(traces), 'trace')} to {Path(traces[0]).parent}")
+    if comparison:
+        yield ""
+        yield from table.changes(comparison, None if verbosity > 0 else LISTED, width)
+
+
+for _option in command.params:
+    if isinstance(_option, click.Option) and _option.name == "scheduler":
+        _option.hidden = True
