@@ -19,10 +19,10 @@ KernelKey = tuple[tuple[str, ...], str, str]
 
 
 def expect(expected: Expected, verdict: Verdict) -> Verdict:
-    """An error says nothing of the kernel, so it is never the failure that was expected."""
+    """An error says nothing of the kernel, so it is expected only where its kind is named."""
     if verdict.status == "pass":
         return verdict._replace(status="xpass", message=expected.reason, cause=expected.reason)
-    if verdict.status != "fail":
+    if verdict.status != "fail" and not (verdict.status == "error" and verdict.kind == expected.kind):
         return verdict
     if expected.kind not in (None, verdict.kind):
         return verdict._replace(notes=(*verdict.notes, f"its xfail expects {expected.kind}, not {verdict.kind}"))

@@ -7,3 +7,5 @@ kernels:
 # The forward stores the gradient in the logits.
 inputs: {x: {scratch: true}}
 variants: [all, grad]
+xfail:
+  - {when: M == 0, kind: exception, reason: its check of the targets takes the maximum of an empty batch}

@@ -5,3 +5,5 @@ requires: [liger_kernel, cuda]
 kernels:
   liger: {python: "liger_kernel.transformers.functional:liger_layer_norm", args: "x, weight, bias, eps"}
 variants: [all, grad]
+xfail:
+  - {when: N == 0, kind: exception, reason: "it reshapes with -1, which a row of no elements makes ambiguous"}

@@ -7,3 +7,6 @@ kernels:
 # It rotates in place whatever already lies token by token in memory.
 inputs: {q: {scratch: true}, k: {scratch: true}}
 variants: [all, grad]
+xfail:
+  - {when: H * G * P == 0, kind: load, reason: "a block of no elements, which Triton cannot compile"}
+  - {when: variant == "grad" and G == 1, kind: mutated, reason: "with one key head, the backward rotates the caller's gradient in place"}

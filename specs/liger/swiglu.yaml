@@ -7,3 +7,5 @@ kernels:
 # The backward stores the gradients in the inputs.
 inputs: {gate: {scratch: true}, up: {scratch: true}}
 variants: [all, grad]
+xfail:
+  - {when: N == 0, kind: exception, reason: "it reshapes with -1, which a row of no elements makes ambiguous"}
