@@ -87,10 +87,10 @@ def command(
 
         assert isinstance(pool, Pool)
         earlier = _read(baseline) if baseline else None
+        traces = profile and writable_folder("--profile", profile).absolute()
         specs = load(paths, kernel=kernel)
         launch.require_kernels(specs)
         total, units = launch.plan(pool, specs, selection)
-        traces = profile and writable_folder("--profile", profile).absolute()
 
         def alone(job: str, units: Sequence[Unit], **given: Any) -> Results:
             pool.reseat(1)
