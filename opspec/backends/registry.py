@@ -61,14 +61,17 @@ def load(form: Form, device: torch.device) -> Kernel:
     return kernel
 
 
-def preload(forms: Iterable[Form], requires: Iterable[str]) -> tuple[str, ...]:
-    """Modules to import once, before workers fork.
+def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -> tuple[str, ...]:
+    """Modules to import once, before workers fork. Not Paddle and CuPy, which may touch the GPU.
 
-    Not Triton, which decides on import whether to interpret, nor Paddle and CuPy, which may touch the GPU.
+    Triton decides on import whether to interpret, so with `accelerated` the workers are of no use for the CPU.
     """
     modules = [python_forms.PYTHON.loader.partition(":")[0]]
-    if "jax" in {*requires, *(name for form in forms for name in backends()[form.backend].requires(form))}:
+    needed = {*requires, *(name for form in forms for name in backends()[form.backend].requires(form))}
+    if "jax" in needed:
         modules.append("jax")
+    if "triton" in needed and accelerated:
+        modules.append("opspec.backends.triton.warm")
     return tuple(modules)
 
 

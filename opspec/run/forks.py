@@ -84,13 +84,18 @@ class _Forks:
     def fork(self) -> None:
         message, fds, _, _ = socket.recv_fds(self.inside, 1 << 16, len(wire.Ends._fields))
         ends = wire.Ends(*fds)
-        if modules := [name for name in pickle.loads(message) if name not in self.imported]:
+        preload, at_once = pickle.loads(message)
+        if not at_once:
+            self.preload(preload)
+        if not (pid := os.fork()):
+            self.become_worker(ends)
+        self.workers[pid] = ends
+        self.preload(preload)
+
+    def preload(self, wanted: Iterable[str]) -> None:
+        if modules := [name for name in wanted if name not in self.imported]:
             self.imported.update(modules)
             _import(modules)
-        if pid := os.fork():
-            self.workers[pid] = ends
-        else:
-            self.become_worker(ends)
 
     def become_worker(self, ends: wire.Ends) -> NoReturn:
         try:

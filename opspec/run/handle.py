@@ -98,7 +98,8 @@ class Handle:
             self._printed = kept.enter_context(tempfile.TemporaryFile()).fileno()
             fcntl.fcntl(self._printed, fcntl.F_SETFL, os.O_APPEND)  # writers go on at its end after it is cut short
             with contextlib.suppress(ConnectionError):  # with no server, this is a worker that died at birth
-                wire.request_worker(door, wire.Ends(far.fileno(), pipe, board.fileno(), self._printed), preload)
+                ends = wire.Ends(far.fileno(), pipe, board.fileno(), self._printed)
+                wire.request_worker(door, ends, preload, at_once=hello.describe)
             self._resources = kept.pop_all()
         self._send(hello)
 

@@ -42,10 +42,10 @@ def require_kernels(specs: Sequence[Spec]) -> None:
     problems.check()
 
 
-def modules_for(specs: Sequence[Spec]) -> tuple[str, ...]:
+def modules_for(specs: Sequence[Spec], accelerated: bool = False) -> tuple[str, ...]:
     subjects = [subject for spec in specs for subject in spec.op.subjects.values()]
     forms = [*(subject.form for subject in subjects), *(spec.op.golden for spec in specs if spec.op.golden)]
-    return preload(forms, {name for subject in subjects for name in subject.requires})
+    return preload(forms, {name for subject in subjects for name in subject.requires}, accelerated)
 
 
 def _checked(specs: Sequence[Spec], selection: Selection, device: str) -> tuple[int, Iterator[Unit]]:
@@ -64,11 +64,13 @@ def _checked(specs: Sequence[Spec], selection: Selection, device: str) -> tuple[
 
 def plan(pool: Pool | Cluster, specs: Sequence[Spec], selection: Selection) -> tuple[int, Iterator[Unit]]:
     """How many cases there are on the pool's device, and their units. Raises `SpecError` or `RunError`."""
-    pool.preload = modules_for(specs)
     # Only a worker can tell the default device. A wrong guess costs a second pass.
     guess = pool.settings.device or ("cuda" if shutil.which("nvidia-smi") else "cpu")
+    pool.preload = modules_for(specs, isinstance(pool, Pool) and not guess.startswith("cpu"))
     planned = _checked(specs, selection, guess)
     device = pool.environment["device"]
+    if isinstance(pool, Pool) and device == "cpu" != guess and pool.preload != modules_for(specs):
+        pool.restart(modules_for(specs))
     return planned if device == guess else _checked(specs, selection, device)
 
 

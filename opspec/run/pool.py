@@ -81,6 +81,11 @@ class Pool:
             self._dismiss(seat)
         self.jobs, self._seats = jobs, []
 
+    def restart(self, preload: tuple[str, ...]) -> None:
+        """Drop what the fork server has imported. It starts again when the next worker is needed."""
+        self.close()
+        self.preload = preload
+
     def interrupt(self) -> None:
         """Make `run` stop its workers, and give what is left as skips. Safe in a signal handler."""
         self.interrupted = True

@@ -39,9 +39,9 @@ def open_board(fd: int) -> memoryview[float]:
     return memoryview(mmap.mmap(fd, BOARD_BYTES)).cast("d")
 
 
-def request_worker(door: socket.socket, ends: Ends, preload: tuple[str, ...]) -> None:
-    """Have the fork server import `preload`, then fork. One datagram, so that many can share the door."""
-    socket.send_fds(door, [pickle.dumps(preload)], ends)
+def request_worker(door: socket.socket, ends: Ends, preload: tuple[str, ...], at_once: bool) -> None:
+    """Have the fork server import `preload`, and fork after that or `at_once`. One datagram: many share the door."""
+    socket.send_fds(door, [pickle.dumps((preload, at_once))], ends)
 
 
 def write_record(fd: int, value: object) -> None:

@@ -33,7 +33,8 @@ def test_right_kernels_pass(run):
 
 @pytest.mark.parametrize(("op", "kernel"), [("add", "wrong"), ("cast", "truncates")])
 def test_wrong_kernels_fail(run, op, kernel):
-    assert {(case["status"], case["kind"]) for case in run.where(op=op, kernel=kernel)} == {("fail", "mismatch")}
+    assert run.statuses(op=op, kernel=kernel) - {"skip"} == {"fail"}
+    assert run.kinds(op=op, kernel=kernel) == {"mismatch"}
 
 
 @pytest.mark.parametrize("op", ["clamp", "maximum"])

@@ -45,7 +45,11 @@ variants: []
 tolerance: exact
 kernels:
   right: {triton: language.py:cast, grid: 1, args: "x, out, x.numel(), 'rtne'"}
-  truncates: {triton: language.py:cast, grid: 1, args: "x, out, x.numel(), 'rtz'"}
+  truncates:
+    triton: language.py:cast
+    grid: 1
+    args: x, out, x.numel(), 'rtz'
+    skip: [{when: 'device != "cpu" and to not in (bfloat16, float16)', reason: no such instruction for float8}]
 ---
 op: scale
 golden: x * factor
