@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from opspec.plan.selection import Selection
 from opspec.report import files
@@ -76,6 +76,13 @@ def run_specs(
 def read_results(*paths: FilePath) -> Results:
     """Read JSON reports, and merge them if there are several."""
     return files.read([Path(path) for path in paths])
+
+
+def read_dump(folder: FilePath) -> dict[str, Any]:
+    """A dump's manifest, with tensors in the place of their descriptions. Imports torch; unpickles nothing."""
+    from opspec.run.dump.store import read
+
+    return read(Path(folder))
 
 
 def write_report(results: Results, format: Literal["json", "junit", "html", "markdown"], path: FilePath) -> None:

@@ -67,6 +67,7 @@ def run_specs(
         specs = load()
         launch.require_kernels(specs)
         total, units = launch.plan(pool, specs, selection)
+        pool.preload += ("opspec.run.dump.save",) if dump else ()  # or each dump's fresh worker would import it
         if last_failed:
             if failed := history.narrow(specs, selection, pool.environment["device"]):
                 total, units = sum(len(unit.cases) for unit in failed), iter(failed)

@@ -21,6 +21,10 @@ _CUTS: tuple[Callable[[int], int], ...] = (
     lambda size: 1,
     lambda size: 2,
     lambda size: 3,
+    lambda size: 4,
+    lambda size: 8,
+    lambda size: 1 << (size - 1).bit_length() - 1,  # the power of two below, which `where` often asks for
+    lambda size: (1 << (size - 1).bit_length() - 1) + 1,
     lambda size: size // 16,
     lambda size: size // 4,
     lambda size: size // 2,

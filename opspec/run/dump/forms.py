@@ -103,10 +103,12 @@ def _triton(function: Function, form: Form, kernel: Any, call: Call) -> Context:
     given = _call_arguments(function, form, call, [*call.inputs] if args else [], keywords)
     late = [name for name in kernel.signature.parameters if name in kernel.chosen or not function.owns(name)]
     grid = _sizes(function, kernel.grid, call, {name: f"meta[{name!r}]" for name in {*late, *kernel.chosen}})
-    converts = any(isinstance(value, torch.dtype | list | torch.Size) for value in (*args, *keywords.values()))
+    odd = [value for value in (*args, *keywords.values()) if isinstance(value, torch.dtype | list | torch.Size)]
+    converts = bool(odd)
+    renamed = {name: own for name, own in RENAMED.items() if f"torch.{name}" in map(str, odd)}
     launch = f"under_test[lambda meta: {grid}]"
     function.body.append(f"converting({launch})({given})" if converts else f"{launch}({given})")
-    return {**_imported(form), "converts": converts, "renamed": RENAMED}
+    return {**_imported(form), "converts": converts, "renamed": renamed}
 
 
 def _positional(function: Function, form: Form, call: Call) -> str:

@@ -29,6 +29,8 @@ _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("opspec.run.dump"), trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
 )
 _TEMPLATES.filters.update(literal=literal, quoted=quoted)
+_SCRIPT = _TEMPLATES.get_template("repro.py.jinja")
+_NO_BFLOAT16 = "Triton's own interpreter lacks bfloat16, so set DEVICE to 'cuda' and CAVEAT to '' and use a GPU"
 
 
 def _views(value: Any) -> Iterator[Stored]:
@@ -102,8 +104,10 @@ def written(
             given = {key: stored[key][name] for key in ("golden", "allowed", "also_right") if name in stored[key]}
             compared[name] = oracle.dtypes[name], given
     used = {name for function in (checks, *(call.function for call in calls)) for name in function.used}
+    interpreted = last.device.type == "cpu" and "triton" in sys.modules
+    doubted = interpreted and any(view.dtype == "bfloat16" for view in _views([stored["inputs"], stored["output"]]))
     writable = written_inputs(scene.cell)
-    source = _TEMPLATES.get_template("repro.py.jinja").render(
+    source = _SCRIPT.render(
         **last.context,
         form=not last.caveat and subject.form.backend,
         folder=subject.form.folder,
@@ -111,7 +115,7 @@ def written(
         kind=about["kind"],
         cause=about["cause"],
         device=last.device.type,
-        interpreted=last.device.type == "cpu" and "triton" in sys.modules,
+        interpreted=interpreted,
         used={name for name in used if not last.function.owns(name)},
         poison=hex(POISON),
         calls=calls,
@@ -128,4 +132,4 @@ def written(
         raises=op.raises and op.raises.rpartition(".")[2],
         timeout=about["timeout"],
     )
-    return re.sub(r"\n{4,}", "\n\n\n", source), last.caveat
+    return re.sub(r"\n{4,}", "\n\n\n", source), last.caveat or _NO_BFLOAT16 * doubted

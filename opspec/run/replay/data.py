@@ -14,8 +14,8 @@ from opspec.inputs.source import Source
 from opspec.run.replay.scene import Change, Scene
 from opspec.tensors import bits, computable, leaves, parts, rounded
 
-LISTED = 64  # elements; a larger tensor is summed up
-EXCEPTIONS = 8  # to its commonest value, that such a summary lists
+FEW, LISTED = 16, 64  # elements: up to the first a tensor is always listed, and past the second never
+EXCEPTIONS = 4  # to its commonest value, that a summary names
 
 
 def editor(scene: Scene, recipe: Recipe, seed: int, device: torch.device) -> Edit:
@@ -78,14 +78,15 @@ def _nested(items: Any, dtype: torch.dtype) -> str:
 
 def _tensor(t: Tensor) -> str:
     values = computable(t.detach().to_dense().cpu())
-    if t.numel() <= LISTED:
+    if t.numel() <= FEW:
         return _nested(values.tolist(), t.dtype)
     flat = values.flatten()
     words = bits(flat.contiguous()).view(len(flat), -1)
     usual = words.mode(0).values
     odd = (words != usual).any(1)
     if int(odd.sum()) > EXCEPTIONS:
-        return f"{_nested(flat[:EXCEPTIONS].tolist(), t.dtype)[:-1]}, ...], {t.numel():,} values"
+        start = f"{_nested(flat[:FEW].tolist(), t.dtype)[:-1]}, ...], {t.numel():,} values"
+        return _nested(values.tolist(), t.dtype) if t.numel() <= LISTED else start
     places = odd.view(t.shape).nonzero().tolist()
     but = ", ".join(f"{_number(values[tuple(place)].item(), t.dtype)} at {place}" for place in places)
     return f"all {_number(flat[~odd][0].item(), t.dtype)}" + (f", but {but}" if but else "")

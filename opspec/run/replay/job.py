@@ -12,6 +12,7 @@ from opspec.judge.outputs import Tally
 from opspec.plan.case import Unit
 from opspec.run import devices
 from opspec.run.attempt import Attempt
+from opspec.run.call import WEIGHT
 from opspec.run.job import Host, Settings
 from opspec.run.replay.data import editor, shown
 from opspec.run.replay.scene import NO_SUCH_DATA, Order, Scene
@@ -37,7 +38,7 @@ def _carried_out(order: Order, replay: Replay) -> Verdict:
     if order.task == "show":
         values = replay.trial.values
         shapes = {name: list(t.shape) for name, t in leaves(values) if ":" not in name}
-        inputs = {name.replace(":", " "): shown(value) for name, value in values.items()}
+        inputs = {_title(name): shown(value) for name, value in values.items()}
         return Verdict("pass", extra={"shapes": shapes, "inputs": inputs})
     verdict = replay.verdict() if order.call else Verdict("pass")
     if order.task == "save" and verdict.status in ("pass", "fail"):
@@ -46,6 +47,10 @@ def _carried_out(order: Order, replay: Replay) -> Verdict:
         assert order.folder
         return save(order.folder, replay, order.about)
     return verdict._replace(extra={"label": replay.trial.recipe.label(order.scene.cell)})
+
+
+def _title(name: str) -> str:
+    return f"module.{name.removeprefix(WEIGHT)}" if name.startswith(WEIGHT) else name.replace(":", " of ")
 
 
 class Replay:

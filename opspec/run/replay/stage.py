@@ -52,26 +52,26 @@ class Stage:
         """The scene of the failure, and its result; with no result, the data set that the failure's message names."""
         named = Scene(self.unit.cell, self.unit.cases[0], 0)
         said = self.failure.message.partition("\n")[0]
-        for _ in range(PASSES):
-            for scene, result in self._tries():
+        for turn in range(PASSES):
+            for scene, result in self._tries(fresh=turn > 0 or self.failure.kind == "unstable"):
                 if self._alike(scene, result):
                     return scene, result
                 if (label := (result.extra or {}).get("label")) and said.endswith(f", with {label}"):
                     named = scene
         return named, None
 
-    def _tries(self) -> Iterator[tuple[Scene, Result]]:
+    def _tries(self, fresh: bool) -> Iterator[tuple[Scene, Result]]:
         first = Scene(self.unit.cell, self.unit.cases[0], 0)
         second = first._replace(number=SECOND_CALL)
         others = [second._replace(twice=True)]
         for other in self.unit.neighbours if self.failure.kind == "unstable" else ():
-            others += [first._replace(earlier=other), first._replace(cell=other, earlier=first.cell)]
+            others += [first._replace(cell=other, earlier=first.cell), first._replace(earlier=other)]
         if self.failure.kind != "unstable":
             others.insert(0, second)
             for scene in (first._replace(number=number) for number in count()):
-                result = self.run(Order("call", scene, True))
+                result = self.run(Order("call", scene, fresh))
                 if result.message == NO_SUCH_DATA or result.status == "error" or self.pool.interrupted:
                     break
                 yield scene, result
         for scene in others:
-            yield scene, self.run(Order("call", scene, True))
+            yield scene, self.run(Order("call", scene, fresh))

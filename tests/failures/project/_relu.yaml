@@ -1,0 +1,4 @@
+op: relu
+golden: torch.relu
+shapes: [[37]]
+variants: []
