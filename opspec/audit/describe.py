@@ -9,7 +9,6 @@ from typing import Any
 
 from opspec.audit.changes import Data
 from opspec.audit.witnesses import Witness
-from opspec.plan import ids
 from opspec.tensors import computable, parts
 
 
@@ -51,7 +50,7 @@ def witness(found: Witness) -> dict[str, Any]:
     return {
         "dtype": cell.dtype,
         "shapes": {name: list(t.shape) for name, t in found.data.inputs.items()},
-        "attrs": ids.of_settings(cell.attrs),
+        "attrs": {name: str(value) for name, value in cell.attrs.items()},
         "variant": cell.variant,
         "inputs": inputs,
         "message": message,

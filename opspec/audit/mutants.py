@@ -19,11 +19,11 @@ from opspec.tensors import bits, computable, inexact, name_of
 
 BLOCK = 16
 SMALL = 1e-6
-FACTOR = 1.03
+# `auto` itself grants bfloat16 several percent, and float8 far more.
+EXCESS = {torch.float64: 0.03, torch.float32: 0.03, torch.float16: 0.03, torch.bfloat16: 0.1}
 NARROWER = {
     torch.float64: torch.float32,
     torch.float32: torch.float16,
-    torch.float16: torch.bfloat16,
     torch.int64: torch.int32,
     torch.int32: torch.int16,
 }
@@ -163,9 +163,9 @@ def flushed(data: Data) -> Mutants:
 
 def scaled(data: Data) -> Mutants:
     for name, t in data.right.items():
-        if inexact(t.dtype):
-            words = f"makes {data.called(name)} {FACTOR - 1:.0%} too large in {name_of(t.dtype)}"
-            yield Mutant(words, altering(name, lambda t: t * FACTOR, t.dtype), f"{name} {t.dtype}")
+        if excess := EXCESS.get(t.dtype.to_real()):
+            words = f"makes {data.called(name)} {excess:.0%} too large in {name_of(t.dtype)}"
+            yield Mutant(words, altering(name, partial(operator.mul, 1 + excess), t.dtype), f"{name} {t.dtype}")
 
 
 def narrowed(data: Data) -> Mutants:

@@ -131,7 +131,8 @@ def _audit(alike: list[Entry], verbosity: int) -> Iterator[Text]:
 def _witness(witness: Entry) -> str:
     shapes = dict.fromkeys(map(text.value, witness["shapes"].values()))
     inputs = ", ".join(f"{name} = {words.removeprefix('only ')}" for name, words in witness["inputs"].items())
-    setting = ", ".join(filter(None, (witness["dtype"], " and ".join(shapes), witness["attrs"])))
+    attrs = (f"{name}={value}" for name, value in witness["attrs"].items())
+    setting = ", ".join(filter(None, (witness["dtype"], " and ".join(shapes), *attrs)))
     return f"{f'for {inputs} ' if inputs else ''}({setting}): {witness['message']}"
 
 

@@ -134,8 +134,12 @@ def _tails(paper: Paper, samples: Sequence[Question]) -> Iterator[Question]:
 
 
 def _breed(cell: Cell) -> object:
-    """Other values show the same in every float dtype, so one of those is enough."""
+    """Other values show much the same in every float dtype, so the widest of those is enough."""
     return cell.op.key, repr(cell.attrs), tuple(is_inexact(dtype) or dtype for dtype in cell.dtypes.values())
+
+
+def _narrowness(dtype: str) -> tuple[int, bool]:
+    return -ITEMSIZE[dtype], dtype != "bfloat16"  # which has the range of float32
 
 
 def leads(paper: Paper, samples: Sequence[tuple[Question, Data]]) -> Iterator[Lead]:
@@ -149,7 +153,7 @@ def leads(paper: Paper, samples: Sequence[tuple[Question, Data]]) -> Iterator[Le
         for names in ((), *choices):
             yield from _holding(question, None, names)
     breeds: dict[object, tuple[Question, list[tuple[str, ...]]]] = {}
-    for question, choices in sorted(small, key=lambda each: -ITEMSIZE[each[0].cell.dtype]):
+    for question, choices in sorted(small, key=lambda each: _narrowness(each[0].cell.dtype)):
         if not question.cell.grad:
             breeds.setdefault(_breed(question.cell), (question, choices))
     for values, (question, choices) in product(VALUES, breeds.values()):

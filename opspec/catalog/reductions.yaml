@@ -23,7 +23,7 @@ op: _product
 extends: _along_dim
 inputs: {x: {values: {uniform: [0.7, 1.35]}}}
 shapes: [[3, 5, 7], [4, 1027], {x: [130, 33], dim: 0}]
-variants: [inf, nan, ties, layouts, edges]
+variants: [inf, nan, tiny, ties, layouts, edges]
 ---
 op: sum
 extends: _along_dim

@@ -32,7 +32,7 @@ SPECS = {
     },
     "skipped": {**RELU, "skip": [{"when": "variant == 'nan'", "reason": "no NaN yet"}]},
     "xfailed": {**RELU, "xfail": [{"when": "variant == 'nan'", "reason": "loses NaN"}]},
-    "loose_half": {**RELU, "dtypes": ["float32", "bfloat16"], "tolerance": {"bfloat16": {"rtol": 0.1, "atol": 0}}},
+    "loose_half": {**RELU, "dtypes": ["float32", "bfloat16"], "tolerance": {"bfloat16": {"rtol": 0.2, "atol": 0}}},
     "loose": {"golden": "torch.exp", "shapes": [[37]], "tolerance": {"rtol": 1e-2, "atol": 0}},
     "admitted": {"golden": "torch.exp", "shapes": [[37]], "tolerance": {"compute": "tfloat32"}},
     "loose_second": {
@@ -189,7 +189,7 @@ def test_opspec_run_agrees_before_and_after_the_fix(run, project):
         ("positive", "flushed", flush, {"variants": ["tiny"]}),
         ("skipped", "nan-swallowed", "x.relu().masked_fill(x != x, 0)", {"skip": []}),
         ("total", "tail-unread", "x[: len(x) // 16 * 16].sum()", {"variants": ["values", "tail"]}),
-        ("loose_half", "scaled", "x.relu() * (1.03 if x.dtype == torch.bfloat16 else 1)", {"tolerance": "auto"}),
+        ("loose_half", "scaled", "x.relu() * (1.1 if x.dtype == torch.bfloat16 else 1)", {"tolerance": "auto"}),
     ]
     for name, edited in (("before", False), ("after", True)):
         documents = [
