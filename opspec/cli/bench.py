@@ -34,7 +34,10 @@ LISTED = 10  # lines in each list of a comparison
 def _percent(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
     if value is None:
         return None
-    number: float = click.FLOAT.convert(value.strip().removesuffix("%"), param, ctx)
+    try:
+        number = float(value.strip().removesuffix("%"))
+    except ValueError:
+        number = math.nan
     if not 0 <= number < math.inf:
         raise click.BadParameter(f"{value!r} is not a percentage of 0 or more")
     return number

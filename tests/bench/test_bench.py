@@ -231,7 +231,7 @@ def test_timing_nothing_is_no_success(project):
         (["--threshold", "5"], "--threshold needs --baseline"),
         (["--baseline", "a.json", "--threshold", "nan"], "is not a percentage"),
         (["--baseline", "a.json", "--threshold", "-1"], "is not a percentage"),
-        (["--baseline", "a.json", "--threshold", "much"], "is not a valid float"),
+        (["--baseline", "a.json", "--threshold", "much"], "is not a percentage"),
         (["--scheduler", "tcp://127.0.0.1:1"], "timing needs a device to itself"),
         (["--profile", "spec.yaml"], "is a file"),
         (["--profile", "spec.yaml/traces"], "--profile: cannot write to"),
