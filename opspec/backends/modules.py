@@ -76,7 +76,7 @@ class Module:
             owner = module.get_submodule(path)
             # Not load_state_dict, which would cut the weights off from their gradients.
             slots: dict[str, Any] = owner._parameters if name in learned else owner._buffers
-            slots[leaf] = weights[name]
+            slots[leaf] = weights[name] if name in learned else weights[name].detach()
 
 
 def _state(module: torch.nn.Module) -> dict[str, torch.Tensor]:

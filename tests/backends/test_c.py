@@ -130,6 +130,16 @@ def run(shared_project):
     project.write(
         "unlisted.yaml", "{op: unlisted, golden: x * 2, shapes: [[5]], attrs: {n: [5]}, kernel: {c: 'k.c:unlisted'}}"
     )
+    golden = {"c": "k.c:twice_float32", "args": USUAL}
+    project.write(
+        "golden.yaml",
+        spec(
+            {"sum": {"python": "torch.add", "args": "x, x"}, "square": {"python": "torch.mul", "args": "x, x"}},
+            op="golden",
+            golden=golden,
+            variants=["layouts"],
+        ),
+    )
     return shared_project.run(env={"OPSPEC_CACHE_DIR": str(shared_project.path / ".cache")})
 
 
@@ -148,6 +158,11 @@ def test_wrong_kernels_and_calls_say_why(run, name):
 
 def test_without_args_it_gets_inputs_outputs_and_attrs(run):
     assert run.statuses(op="unlisted") == {"pass"}
+
+
+def test_it_may_be_the_golden(run):
+    assert run.statuses(op="golden", kernel="sum") == {"pass"}
+    assert run.statuses(op="golden", kernel="square") == {"fail"}
 
 
 def test_the_compilers_own_words_are_shown(run):

@@ -46,6 +46,14 @@ def test_a_changed_input_is_seen(run_of, name, device):
     assert run_of(name, device).kinds(kernel="in_place") == {"mutated"}
 
 
+def test_a_missing_extra_is_a_skip_that_says_how_to_get_it(project):
+    if importlib.util.find_spec("cupy"):
+        pytest.skip("CuPy is installed")
+    run = project.run(PROJECT / "cupy.yaml")
+    assert (run.code, run.statuses()) == (5, {"skip"})
+    assert 'pip install ".[cupy]"' in run.out
+
+
 @pytest.mark.parametrize(("kernel", "words"), [("cinn", "built without CINN"), ("beyond", "uint32")])
 def test_what_the_cpu_wheel_of_paddle_lacks_is_a_skip(run_of, kernel, words):
     (case,) = run_of("paddle", "cpu").where(kernel=kernel)

@@ -29,7 +29,7 @@ def test_right_kernels_pass(run):
     assert [(case["id"], case["message"]) for case in right if case["status"] != "pass"] == []
 
 
-@pytest.mark.parametrize("op", ["calls", "numpy_golden", "norm", "jit", "siblings_one"])
+@pytest.mark.parametrize("op", ["calls", "numpy_golden", "norm", "jit", "in_place", "siblings_one"])
 def test_wrong_kernels_fail(run, op):
     assert run.kinds(op=op, kernel="wrong") == {"mismatch"}
 
@@ -41,7 +41,7 @@ def test_functions_and_modules_on_a_gpu(project):
     assert {"calls", "numpy", "norm", "linear", "jit"} <= {case["op"] for case in right}
     assert [(case["id"], case["message"]) for case in right if case["status"] != "pass"] == []
     assert {(case["op"], case["kind"]) for case in run.where(kernel="wrong")} == {
-        (op, "mismatch") for op in ("calls", "numpy_golden", "norm", "jit")
+        (op, "mismatch") for op in ("calls", "numpy_golden", "norm", "jit", "in_place")
     }
     assert run.kinds(kernel="frozen_bias", variant="grad") == {"mismatch"}
 
@@ -78,6 +78,10 @@ def test_what_numpy_lacks_is_a_skip(run):
 def test_shared_weights_get_gradients(run):
     assert run.statuses(op="linear", kernel="frozen_bias", variant="base") == {"pass"}
     assert "bias.grad" in run.where(op="linear", kernel="frozen_bias", variant="grad")[0]["message"]
+
+
+def test_buffers_are_shared_too(run):
+    assert run.kinds(op="statistics", kernel="own_statistics") == {"mismatch"}
 
 
 def test_a_compiler_that_is_turned_off_gives_no_pass(run):

@@ -11,6 +11,7 @@ import torch
 
 from opspec.backends.frameworks.bridge import Backward
 from opspec.backends.frameworks.trees import Pure, leaves
+from opspec.tensors import bits, fill_view
 from opspec.verdict import skip
 
 _DTYPES = "bool uint8 int8 int16 int32 int64 float16 bfloat16 float32 float64 complex64 complex128"
@@ -52,14 +53,23 @@ class Paddle:
         if 0 in array.shape:
             dtype = getattr(torch, str(array.dtype).removeprefix("paddle."))
             return torch.zeros(tuple(array.shape), dtype=dtype, device=self.device)
-        return torch.utils.dlpack.from_dlpack(paddle.utils.dlpack.to_dlpack(array.detach().contiguous()))
+        return _to_torch(array.detach().contiguous())
 
     def call(self, function: Pure, arrays: Sequence[Any]) -> Any:
-        if self.compiler and function.key not in self.compiled:
-            self.compiled[function.key] = _static(function, "CINN" if self.compiler == "cinn" else None)
-        result = (self.compiled[function.key] if self.compiler else function.run)(*arrays)
+        result = self._call_static(function, arrays) if self.compiler else function.run(*arrays)
         if self.device.type != "cpu":
             paddle.device.synchronize()
+        return result
+
+    def _call_static(self, function: Pure, arrays: Sequence[Any]) -> Any:
+        """On copies: the executor frees tensors in other threads, which deadlocks Paddle if the memory is torch's."""
+        if function.key not in self.compiled:
+            self.compiled[function.key] = _static(function, "CINN" if self.compiler == "cinn" else None)
+        copies = [array.clone() for array in arrays]
+        result = self.compiled[function.key](*copies)
+        for array, copy in zip(arrays, copies, strict=True):
+            if not torch.equal(bits(after := self.tensor(copy)), bits(self.tensor(array))):
+                fill_view(_to_torch(array), after)
         return result
 
     def differentiate(self, function: Pure, arrays: Sequence[Any], wanted: Sequence[int]) -> tuple[Any, Backward]:
@@ -71,11 +81,16 @@ class Paddle:
             live = [place for place, result in enumerate(results) if not result.stop_gradient]
             if not live:
                 return [None] * len(wanted)
-            outputs, gradients = [results[place] for place in live], [upstream[place] for place in live]
+            outputs = [results[place] for place in live]
+            gradients = [upstream[place].clone() if self.compiler else upstream[place] for place in live]
             inputs = [arrays[place] for place in wanted]
             return list(paddle.grad(outputs, inputs, gradients, retain_graph=True, allow_unused=True))
 
         return results, backward
+
+
+def _to_torch(array: Any) -> torch.Tensor:
+    return torch.utils.dlpack.from_dlpack(paddle.utils.dlpack.to_dlpack(array.detach()))
 
 
 def _no_cinn(device: torch.device) -> str | None:

@@ -84,3 +84,17 @@ extends: _scale.yaml
 kernels:
   right: {python: ops.py:only_when_traced, compile: jit}
   wrong: {python: x + factor, compile: jit}
+---
+op: statistics
+golden: {python: torch.nn.BatchNorm1d, init: N}
+inputs: {x: {shape: [4, N]}}
+shapes: [{N: 12}]
+variants: [grad]
+kernels:
+  right: {python: torch.nn.BatchNorm1d, init: N}
+  own_statistics: {python: torch.nn.BatchNorm1d, init: "N, track_running_stats=False"}
+---
+op: in_place
+extends: _scale.yaml
+outputs: [x]
+kernels: {right: x.mul_(factor), wrong: x.add_(factor)}

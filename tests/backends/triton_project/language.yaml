@@ -127,3 +127,9 @@ dtypes: [floats]
 variants: []
 kernels:
   right: {triton: language.py:twice_by_atomics, grid: 1, args: "x, out, x.numel()"}
+---
+op: as_golden
+extends: _pair.yaml
+golden: {triton: language.py:add, grid: 1, args: "x, y, out, x.numel()"}
+variants: []
+kernels: {right: x + y, wrong: x - y}

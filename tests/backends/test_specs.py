@@ -1,0 +1,34 @@
+"""The specs that the repository ships."""
+
+import importlib.util
+from collections import Counter
+
+import pytest
+
+# Op and kernel -> the extra that it needs.
+ANYWHERE = {
+    ("abs", "c"): None,
+    ("cumsum", "command"): None,
+    **{(f"bitwise_{name}", "cpp"): None for name in ("and", "or", "xor", "not")},
+    **{(op, "triton"): "triton" for op in ("clamp", "log1p", "softmax", "rms_norm", "matmul")},
+}
+ON_A_CPU = {
+    ("relu", "pypto"): "pypto",
+    **{(f"bitwise_{name}", "paddle"): "paddle" for name in ("and", "or", "xor", "not")},
+}
+ON_A_GPU = {("row_sum", "cuda"): None}
+
+
+@pytest.mark.parametrize(
+    ("device", "kernels"), [("cpu", ON_A_CPU), pytest.param("cuda", ON_A_GPU, marks=pytest.mark.gpu)]
+)
+def test_they_pass(project, root, device, kernels):
+    folders = [folder for folder in (root / "specs").iterdir() if folder.name != "liger"]  # not our kernels
+    run = project.run(*folders, device=device, timeout=1500)
+    assert run.code == 0, run.out
+    assert run.report["summary"]["pass"] >= 300
+    for (op, kernel), extra in (ANYWHERE | kernels).items():
+        if extra is None or importlib.util.find_spec(extra):
+            assert run.statuses(op=op, kernel=kernel) == {"pass"}, (op, kernel)
+    counts = Counter(case["kernel"] for case in run.cases if case["op"].startswith("bitwise"))
+    assert counts == {"cpp": 120, "paddle": 120, "cinn": 120}
