@@ -23,6 +23,7 @@ Facts = dict[Axis, Any]  # whole numbers as they are, and all else as text
 DTYPE, VARIANT, SUITE = ("case", "dtype"), ("case", "variant"), ("case", "suite")
 # Of the largest input.
 SIZE, LAST, FIRST, RANK = ("size", "size"), ("size", "last axis"), ("size", "first axis"), ("case", "ndim")
+LOOSE = ("", "")  # the symbols that are no size of an input, and so may be that of a tile
 STRIDED = frozenset({"transposed", "strided", "padded", "expanded", "channels_last"})
 MAX_VALUES = 256  # that are remembered for one axis
 MAX_CANDIDATES = 60  # that are tried in threes
@@ -35,6 +36,7 @@ class Condition(NamedTuple):
     clause: str  # reads on from the noun
     cost: float  # of two that fit the data, the cheaper is the likelier cause
     literal: bool = False  # its clause names the failing values
+    needs: int = 0  # different passing values that must break it, or it is no more than a guess
 
 
 class Explanation(NamedTuple):
@@ -54,6 +56,9 @@ def facts(result: Result) -> Facts:
     for sort, values in (("symbol", result.symbols), ("attr", result.attrs), ("config", result.config)):
         for name, value in values.items():
             found[sort, name] = value if type(value) is int else text.value(value)
+    if result.symbols:
+        sizes = [size for shape in result.shapes.values() for size in shape]
+        found[LOOSE] = frozenset(name for name, value in result.symbols.items() if value not in sizes)
     return found
 
 
@@ -71,6 +76,7 @@ class Study:
         self.others = 0  # cases that went wrong in another way
         self.passes: Counter[int] = Counter()  # by the conditions that they break
         self.passing: list[set[Any]] = []  # for each condition, the values with which a passing case breaks it
+        self.support: list[set[tuple[Any, ...]]] = []  # a few of the same, with those of its other axes
 
     def learn(self, case: Facts) -> None:
         for axis, value in case.items():
@@ -100,6 +106,7 @@ class Study:
     def _prepare(self) -> None:
         self.conditions = sorted(_candidates(self.values, self.limits), key=lambda c: (c.cost, c.axes, c.clause))
         self.passing = [set() for _ in self.conditions]
+        self.support = [set() for _ in self.conditions]
         self.tests = [(axes, self._test(axes)) for axes in {condition.axes for condition in self.conditions}]
 
     def _test(self, axes: tuple[Axis, ...]) -> Callable[..., int]:
@@ -113,6 +120,8 @@ class Study:
             for index in broken:
                 if passed and values[0] is not None and len(self.passing[index]) < MAX_VALUES:
                     self.passing[index].add(values[0])
+                    if values[0] != 0 and len(self.support[index]) < self.conditions[index].needs:
+                        self.support[index].add(values)
             return sum(1 << index for index in broken)
 
         return test
@@ -148,8 +157,8 @@ class Study:
     def _choose(self) -> list[int]:
         # For each condition, the sorts of passing case that it rules out. Of equals, the cheapest stays.
         cheapest: dict[int, int] = {}
-        for index in range(len(self.conditions)):
-            if not self.refuted >> index & 1:
+        for index, condition in enumerate(self.conditions):
+            if not self.refuted >> index & 1 and len(self.support[index]) >= condition.needs:
                 ruled_out = sum(1 << n for n, broken in enumerate(self.passes) if broken >> index & 1)
                 cheapest.setdefault(ruled_out, index)
         cheapest.pop(0, None)
@@ -178,7 +187,10 @@ def _meets(condition: Condition, values: tuple[Any, ...]) -> bool:
 
 def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]]) -> Iterator[Condition]:
     numeric = [axis for axis in limits if all(type(value) is int for value in seen[axis])]
+    loose = {("symbol", name) for names in seen.get(LOOSE, ()) for name in names}
     for axis, values in seen.items():
+        if axis == LOOSE:
+            continue
         sort, name = axis
         is_size = axis in numeric and sort in ("size", "symbol")
         noun = name if sort == "size" else "case"
@@ -189,37 +201,39 @@ def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]])
             cost = 2.4 + len(values) / 2 if is_size else 1 + len(values) / 4 + (axis in (RANK, SUITE))
             yield Condition((axis,), values.__contains__, noun, clause, cost + tiebreak, literal=True)
         if axis in numeric and (is_size or len(values) > 1):
-            tiles = [other for other in numeric if other[0] == "config"] if is_size else []
+            named = [other for other in numeric if other[0] == "config" or other in loose]
+            tiles = named if is_size and axis not in loose else []
             noun, lead = (name, "that is") if sort == "size" else ("case", f"where {name} is")
-            for others, holds, words, cost in _number_tests(values, limits[axis], tiles, is_size):
-                yield Condition((axis, *others), _on_numbers(holds), noun, f"{lead} {words}", cost + tiebreak)
+            for others, holds, words, cost, needs in _number_tests(values, limits[axis], tiles, is_size):
+                clause = f"{lead} {words}"
+                yield Condition((axis, *others), _on_numbers(holds), noun, clause, cost + tiebreak, needs=needs)
     yield Condition((VARIANT,), _has_part(STRIDED), "case", "with a non-contiguous layout", 1.4)
     for part in {part for variant in seen[VARIANT] for part in variant.split("+")}:
         yield Condition((VARIANT,), _has_part(frozenset({part})), "case", f"with variant {part}", 1.3, True)
 
 
-_NumberTest = tuple[tuple[Axis, ...], Callable[..., bool], str, float]
+_NumberTest = tuple[tuple[Axis, ...], Callable[..., bool], str, float, int]
 
 
 def _number_tests(values: set[int], limits: tuple[int, int], tiles: list[Axis], is_size: bool) -> Iterator[_NumberTest]:
     low, high = limits
     for tile in tiles:
-        yield (tile,), lambda n, tile: tile > 0 and n % tile != 0, f"no multiple of {tile[1]}", 1
-        yield (tile,), operator.gt, f"above {tile[1]}", 1.5
+        yield (tile,), lambda n, tile: tile > 0 and n % tile != 0, f"no multiple of {tile[1]}", 1, 2
+        yield (tile,), operator.gt, f"above {tile[1]}", 1.5, 2
         if len(values) > 1:
-            yield (tile,), operator.lt, f"below {tile[1]}", 1.9
-            yield (tile,), lambda n, tile: tile > 0 and n % tile == 0, f"a multiple of {tile[1]}", 1.9
+            yield (tile,), operator.lt, f"below {tile[1]}", 1.9, 2
+            yield (tile,), lambda n, tile: tile > 0 and n % tile == 0, f"a multiple of {tile[1]}", 1.9, 2
     if len(values) == 1:
         return  # one value shows no pattern
-    yield (), low.__le__, f"{low} or more", 2
-    yield (), high.__ge__, f"{high} or less", 2.2
+    yield (), low.__le__, f"{low} or more", 2, 2
+    yield (), high.__ge__, f"{high} or less", 2.2, 2
     if is_size:
-        yield (), lambda n: n & (n - 1) != 0, "no power of two", 2.3
+        yield (), lambda n: n & (n - 1) != 0, "no power of two", 2.3, 3
         for power in range(1, 13):
-            # Where several fit, the largest says the most about the multiples.
-            step, cost = 1 << power, 2.1 - power / 1000
-            yield (), _divides(step, False), "odd" if step == 2 else f"no multiple of {step}", cost
-            yield (), _divides(step, True), "even" if step == 2 else f"a multiple of {step}", cost + 0.4
+            # Where several fit, the smallest: that 4096 passes is no sign of a block of that size.
+            step = 1 << power
+            yield (), _divides(step, False), "odd" if step == 2 else f"no multiple of {step}", 2.1 + power / 1e4, 3
+            yield (), _divides(step, True), "even" if step == 2 else f"a multiple of {step}", 2.5 + power / 1e4, 3
 
 
 def _divides(step: int, wanted: bool) -> Callable[[int], bool]:

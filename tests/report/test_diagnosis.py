@@ -5,17 +5,20 @@ import pytest
 from opspec.report.findings import findings
 from opspec.report.store import Results
 
-MATRICES = {"shapes": [(4, 64), (5, 64), (64, 5), (64, 37), (2, 128)], "config": [{}]}
-SYMBOLS = {"symbols": [{"M": m, "K": k} for m in (16, 33) for k in (32, 48, 100, 7)], "config": [{}]}
+SIZES = {"shapes": [(37,), (100,), (5000,), (5002,), (4096,), (8192,), (12288,)], "config": [{}]}
+TILES = {"symbols": [{"TILE": 64}, {"TILE": 512}], "config": [{}]}
+MATRICES = {"shapes": [(4, 64), (5, 64), (64, 5), (64, 36), (2, 128), (3, 192), (64, 500)], "config": [{}]}
+SYMBOLS = {"symbols": [{"M": m, "K": k} for m in (16, 33) for k in (32, 48, 64, 104, 7)], "config": [{}]}
 FAULTS = {
     "every size that is no multiple of BLOCK, in all dtypes": (lambda r, n: n % r.config["BLOCK"], {}),
-    "every size that is no multiple of 256, in all dtypes": (lambda r, n: n % 256, {}),
+    "every size that is no multiple of 8, in all dtypes": (lambda r, n: n % 8, SIZES),
+    "every size that is no multiple of TILE, in all dtypes": (lambda r, n: n % r.symbols["TILE"], TILES),
     "every size that is above BLOCK, in all dtypes": (lambda r, n: n > r.config["BLOCK"], {}),
     "every size that is 1024 or more, in all dtypes": (lambda r, n: n > 800, {}),
     "every size of 37, with BLOCK 64, in all dtypes": (lambda r, n: n == 37 and r.config["BLOCK"] == 64, {}),
     "every case in float16": (lambda r, n: r.dtype == "float16", {}),
     "every case with variant nan, in float16": (lambda r, n: r.variant == "nan" and r.dtype == "float16", {}),
-    "every last axis that is no multiple of 64, in all dtypes": (lambda r, n: r.shapes["x"][-1] % 8, MATRICES),
+    "every last axis that is no multiple of 8, in all dtypes": (lambda r, n: r.shapes["x"][-1] % 8, MATRICES),
     "every case where K is no multiple of 16, in all dtypes": (lambda r, n: r.symbols["K"] % 16, SYMBOLS),
     "every case with dim [0, 1], in all dtypes": (
         lambda r, n: r.attrs["dim"] == (0, 1),
@@ -38,6 +41,13 @@ def test_the_condition_is_named(make, told):
     results = make.grid(fails, **axes)
     (finding,) = findings(results)
     assert finding.headline == f"{results.summary['fail']} of {len(results)} cases: {told}"
+
+
+@pytest.mark.parametrize("passing", [[4096], [0, 4096, 8192]])
+def test_few_passing_sizes_support_no_rule(make, passing):
+    shapes = [(n,) for n in (1, 37, 100, 781, 9000, *passing)]
+    (finding,) = findings(make.grid(lambda r, n: n % 16, shapes=shapes, config=[{}]))
+    assert finding.headline.endswith("cases: in all dtypes")
 
 
 def test_the_values_that_pass_are_named(make):

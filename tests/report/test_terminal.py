@@ -46,10 +46,10 @@ def test_a_failure_is_told_in_full(make):
         "out[3, 780] -1.5 7 0 1e-07",
         "the kernel printed:",
         "| launching 3 programs",
+        "saved in dumps/relu",
         "shrunk to x [1, 3]:",
         "x = [[1, 1, 1]]",
         "out[0, 2]",
-        "saved in dumps/relu",
         "opspec run relu.yaml --case relu/k/float32/4x781/base --seed 3",
     ]
 
