@@ -12,6 +12,7 @@ from opspec.plan.selection import Selection
 from opspec.report import files
 from opspec.report.store import Results as Results
 from opspec.run import launch
+from opspec.run.ahead import compiling_ahead
 from opspec.run.job import Settings
 from opspec.run.server import RunError as RunError
 from opspec.spec.errors import SpecError as SpecError
@@ -68,7 +69,8 @@ def run_specs(
     settings = Settings(device=device, seed=seed, timeout=timeout, thorough=bool(selection.ids))
     with launch.open_pool(settings, jobs, scheduler) as pool:
         _, units = launch.plan(pool, specs, selection)
-        results = Results(pool.run(units, max_failures))
+        with compiling_ahead(pool, specs, selection):
+            results = Results(pool.run(units, max_failures))
         results.environment, results.run = pool.environment, launch.run_options(pool, selection)
     return results
 

@@ -59,6 +59,8 @@ class Backend:
     # there is no backward, and as a golden it is not promoted to float64.
     pointers: bool = False
     compiles: bool = False  # each dtype and config costs a compilation, so its cases are best kept together
+    # Its kernels have `precompile(call)`, which fills a cache on disk from host tensors, with no device context.
+    precompiles: bool = False
     requires: Callable[[Form], tuple[str, ...]] = lambda form: ()
     problems: Callable[[Form], Mapping[str, str]] = lambda form: {}  # key -> what is wrong there; runs no user code
     host: Callable[[Form], bool] = lambda form: False  # whether it gets CPU tensors, whatever the run's device

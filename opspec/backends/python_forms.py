@@ -65,6 +65,7 @@ TRITON = Backend(
     options={"grid": {**_ARGUMENTS, "description": "The number of programs: one size, or up to three"}},
     pointers=True,
     compiles=True,
+    precompiles=True,
     requires=lambda form: ("triton",),
     problems=_triton_problems,
 )

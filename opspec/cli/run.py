@@ -64,6 +64,8 @@ def run_specs(
         where = dataclasses.replace(where, seed=history.seed)
     dump = dump and writable_folder("--dump", dump)
     with flow.start(where, reports, thorough=bool(selection.ids)) as pool:
+        from opspec.run.ahead import compiling_ahead
+
         specs = load()
         launch.require_kernels(specs)
         total, units = launch.plan(pool, specs, selection)
@@ -74,7 +76,8 @@ def run_specs(
             else:
                 click.echo("None of these cases failed last time: running them all.", err=True)
         stream = history.follow(pool.run(units, max_failures, exit_first=exit_first), pool.settings.seed)
-        results = flow.collect(pool, stream, total, selection, verbosity, kernel)
+        with compiling_ahead(pool, [] if last_failed else specs, selection):
+            results = flow.collect(pool, stream, total, selection, verbosity, kernel)
         if (shrink or dump) and not results.interrupted:
             from opspec.cli.failures import follow_up
 

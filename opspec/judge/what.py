@@ -111,7 +111,8 @@ def _linear(w: Wrong) -> Symptom | None:
     if w.row > 3 and len(w.at) >= 0.5 * w.row:
         ratio = (w.all_got / w.all_wanted).view(-1, w.row)[(w.at // w.row).unique()]
         middle = ratio.nanmedian(1, keepdim=True).values
-        if middle.all() and middle.isfinite().all() and _most(((ratio - middle).abs() <= (middle - 1).abs() * 0.05)[ratio.isfinite()]):
+        steady = (ratio - middle).abs() <= (middle - 1).abs() * 0.05
+        if middle.all() and middle.isfinite().all() and _most(steady[ratio.isfinite()]):
             span = f"{float(middle.min()):.6g} to {float(middle.max()):.6g}"
             return "factor", f"is off by one factor for each row ({span}), as from a wrong denominator"
     return None

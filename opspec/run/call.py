@@ -66,6 +66,19 @@ def default_form(cell: Cell, name: str, values: Values) -> tuple[tuple[int, ...]
     return shape, torch_dtype(cell.dtypes.get(name, cell.dtype))
 
 
+class _Loss(torch.autograd.Function):
+    """A scalar with the given gradients. Handing them to `grad` itself would cost each worker an import of sympy."""
+
+    @staticmethod
+    def forward(ctx: Any, gradients: list[Tensor], *outputs: Tensor) -> Tensor:
+        ctx.gradients = gradients
+        return torch.zeros((), device=outputs[0].device)
+
+    @staticmethod
+    def backward(ctx: Any, *ones: Tensor) -> tuple[Tensor | None, ...]:
+        return None, *ctx.gradients
+
+
 class Invocation:
     """One call, from its arguments to its outputs and gradients."""
 
@@ -152,12 +165,9 @@ class Invocation:
         results = {name: t.detach().clone() for name, t in outputs.items()}
         if any(outputs[name].shape != upstream[name].shape for name in tracked):
             return results  # the shape is the fault to report
-        grads = torch.autograd.grad(
-            [outputs[name] for name in tracked],
-            list(self.leaves.values()),
-            [upstream[name].to(outputs[name].dtype) for name in tracked],
-            allow_unused=True,
-        )
+        given = [upstream[name].to(outputs[name].dtype) for name in tracked]
+        loss = _Loss.apply(given, *(outputs[name] for name in tracked))  # type: ignore[no-untyped-call]
+        grads = torch.autograd.grad(loss, list(self.leaves.values()), allow_unused=True)
         for (name, leaf), grad in zip(self.leaves.items(), grads, strict=True):
             results[f"{name}.grad"] = torch.zeros_like(leaf) if grad is None else grad.to_dense()
         return results

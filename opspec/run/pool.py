@@ -8,6 +8,7 @@ import os
 from collections.abc import Generator, Hashable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from opspec.plan.case import Unit
@@ -59,6 +60,7 @@ class Pool:
         self.interrupted = False  # may be set from a signal handler or another thread
         self.threads: int | None = None  # for each worker; by default they share the cores
         self.first_device = 0  # so that several pools on one machine need not all start at the same one
+        self.few, self.few_until = 1, 0.0  # until then, by the monotonic clock, only so many workers are used
         self._server = server or Server(settings.job)
         self._owns_server = server is None
         self._seats: list[_Seat] = []
@@ -80,6 +82,10 @@ class Pool:
         for seat in self._seats:
             self._dismiss(seat)
         self.jobs, self._seats = jobs, []
+
+    def beside(self, settings: Settings) -> Pool:
+        """Another pool, whose workers fork from the same server."""
+        return Pool(settings, self.jobs, (*self.preload, settings.job.partition(":")[0]), self._server)
 
     def restart(self, preload: tuple[str, ...]) -> None:
         """Drop what the fork server has imported. It starts again when the next worker is needed."""
@@ -162,7 +168,8 @@ class Pool:
         return max(SMALL, self.environment["memory"] - len(beside) * self._worker_bytes - held) if held else math.inf
 
     def _dispatch(self, lanes: Lanes, settings: Settings, careful: bool) -> None:
-        idle = [seat for seat in self._seats if not seat.busy]
+        seats = self._seats[: self.few] if monotonic() < self.few_until else self._seats
+        idle = [seat for seat in seats if not seat.busy]
         workers = min(len(self._seats), len(self._seats) - len(idle) + lanes.cases)
         for seat in sorted(idle, key=lambda seat: (seat.handle is None, -seat.holds)):
             while lanes.cases and not seat.busy:

@@ -150,8 +150,9 @@ class CaseRun:
         """A cache filled in a narrow dtype spoils a wide one, but not the reverse. Only a fresh process can show it."""
         narrower = [cell for cell in self.unit.neighbours if ITEMSIZE[cell.dtype] < ITEMSIZE[self.cell.dtype]]
         form = self.cell.op.subjects[self.case.kernel].form
-        # Such caches live in Python wrappers, and other forms are dear to load twice.
-        if not (narrower and is_inexact(self.cell.dtype)) or backends()[form.backend].pointers or form.options:
+        # Such caches live in the user's Python wrappers, and other forms are dear to load twice.
+        wrapper = ":" in str(form.target) and not (backends()[form.backend].pointers or form.options)
+        if not (wrapper and narrower and is_inexact(self.cell.dtype)):
             return
         if self.cell.variant != "base" or (self.key in _reversed and not self.settings.thorough):
             return

@@ -51,10 +51,14 @@ class TritonKernel:
             kernel = kernel.fn
         self.signature = inspect.signature(kernel)
 
+    def precompile(self, call: Call) -> None:
+        args, keywords = self._converted(call)
+        made = self.kernel.warmup(*args, grid=(1,), **keywords)
+        for compiled in made if isinstance(made, list) else [made]:  # an autotuner gives one for each config
+            triton.runtime.driver.active.launcher_cls(compiled.src, compiled.metadata)  # a C stub, cached too
+
     def bind(self, call: Call) -> Callable[[], Any]:
-        siblings.enter(self.roots)
-        args, keywords = self.arguments(call)
-        args, keywords = tuple(map(_for_triton, args)), {name: _for_triton(value) for name, value in keywords.items()}
+        args, keywords = self._converted(call)
         run = self.kernel[lambda meta: self._grid(meta, call)]
 
         def launch() -> None:
@@ -97,6 +101,11 @@ class TritonKernel:
             elif parameters[name].default is inspect.Parameter.empty:
                 raise self._error(f"gets nothing for '{name}'; give it in `args` or `config`")
         return args, keywords
+
+    def _converted(self, call: Call) -> tuple[Args, Keywords]:
+        siblings.enter(self.roots)
+        args, keywords = self.arguments(call)
+        return tuple(map(_for_triton, args)), {name: _for_triton(value) for name, value in keywords.items()}
 
     def _error(self, text: str) -> BaseException:
         return stop("load", f"{self.form.target} {text}")
