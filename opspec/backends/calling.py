@@ -18,7 +18,8 @@ from opspec.expr.names import names_in
 from opspec.expr.runtime import BUILT_IN, arguments, torch_dtype
 from opspec.verdict import Stop, stop
 
-Args, Keywords = tuple[Any, ...], dict[str, Any]
+Args = tuple[Any, ...]
+Keywords = dict[str, Any]
 Run = Callable[[Callable[..., Any], Args, Keywords], Any]  # calls a function, through a framework or a compiler
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 
 from opspec.backends import references, siblings, timing
-from opspec.backends.calling import Caller
+from opspec.backends.calling import Args, Caller, Keywords
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.backends.pypto_setup import contained, load_calculator
 from opspec.verdict import stop
@@ -21,9 +21,6 @@ from opspec.verdict import stop
 with contained():
     import pypto
     from pypto.frontend.parser.entry import JitCallableWrapper
-
-Args = tuple[Any, ...]
-Keywords = dict[str, Any]
 
 
 class _PyPTO:

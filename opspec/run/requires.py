@@ -27,7 +27,9 @@ def lacking(requirements: tuple[str, ...], device: torch.device) -> str | None:
         if name in DEVICES:
             if name != device.type:
                 return f"needs a {name} device, and this run is on {device.type}"
-        elif not (_importable(name) or shutil.which(name)):
+        elif not _importable(name):
             hint = install_hint(name)
+            if not hint and shutil.which(name):  # an extra is a module, though Paddle has a program of its name too
+                continue
             return f"needs {name}, which is not installed" + (f": {hint}" if hint else "")
     return None

@@ -1,6 +1,7 @@
 """JAX, Paddle, CuPy and Inductor. In the project's specs, kernels named right* must pass."""
 
 import importlib.util
+import os
 from functools import cache
 from pathlib import Path
 
@@ -49,7 +50,8 @@ def test_a_changed_input_is_seen(run_of, name, device):
 def test_a_missing_extra_is_a_skip_that_says_how_to_get_it(project):
     if importlib.util.find_spec("cupy"):
         pytest.skip("CuPy is installed")
-    run = project.run(PROJECT / "cupy.yaml")
+    project.write("cupy", "#!/bin/sh\n").chmod(0o755)  # a program of that name is not the module
+    run = project.run(PROJECT / "cupy.yaml", env={"PATH": f"{project.path}:{os.environ['PATH']}"})
     assert (run.code, run.statuses()) == (5, {"skip"})
     assert 'pip install ".[cupy]"' in run.out
 

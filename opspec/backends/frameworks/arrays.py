@@ -62,7 +62,7 @@ class CuPy(NumPy):
 
     def tensor(self, array: Any) -> torch.Tensor:
         # torch has no negative strides.
-        return torch.from_dlpack(array if min(array.strides, default=0) >= 0 else array.copy())
+        return torch.utils.dlpack.from_dlpack(array if min(array.strides, default=0) >= 0 else array.copy())
 
     def call(self, function: Pure, arrays: Sequence[Any]) -> Any:
         # Both libraries work on the device's default stream, so each sees what the other wrote.

@@ -46,7 +46,7 @@ class Jax:
     def tensor(self, array: Any) -> torch.Tensor:
         if array.dtype.name.startswith("float8"):
             return self.tensor(array.view(np.uint8)).view(getattr(torch, array.dtype.name))
-        return torch.from_dlpack(array.block_until_ready())
+        return torch.utils.dlpack.from_dlpack(array.block_until_ready())
 
     def call(self, function: Pure, arrays: Sequence[Any]) -> Any:
         if self.jit and function.key not in self.compiled:

@@ -45,7 +45,7 @@ class Paddle:
             return paddle.empty(list(tensor.shape), dtype)
         if self.device.type != "cpu":  # Paddle works on a stream of its own
             torch.accelerator.synchronize(self.device)
-        return paddle.utils.dlpack.from_dlpack(torch.utils.dlpack.to_dlpack(tensor.resolve_conj()))
+        return paddle.utils.dlpack.from_dlpack(torch.utils.dlpack.to_dlpack(tensor.resolve_conj()))  # type: ignore[attr-defined]
 
     def tensor(self, array: Any) -> torch.Tensor:
         if self.device.type != "cpu":
