@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, TextIO
 
 from opspec.report import findings, jsonfile, overview, text
-from opspec.report.store import Results
+from opspec.report.store import Results, worst_error
 from opspec.verdict import BAD, Result
 
 MAX_CAUSES = 5
@@ -39,7 +39,7 @@ def _cases(results: Results) -> Iterator[str]:
         for result in results.of(row):
             words = "; ".join(filter(None, [text.first_line(result.message), *result.notes]))
             names = map(text.inline, (result.id, result.dtype, result.variant, result.kind or "", words))
-            line = _script([number, result.status, text.ulps(result.ulps), *names])
+            line = _script([number, result.status, text.ulps(worst_error(result)), *names])
             yield f"{line}\t{_script(_failure(results, result))}" if result.status in BAD else line
 
 

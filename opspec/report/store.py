@@ -103,8 +103,8 @@ class Results:
         tally.seconds += result.seconds
         tally.judged += result.judged
         tally.unjudged += result.unjudged
-        if result.ulps is not None and status != "xfail" and (tally.ulps is None or not result.ulps <= tally.ulps):
-            tally.ulps = math.inf if math.isnan(result.ulps) else result.ulps
+        if status != "xfail" and (error := worst_error(result)) is not None:
+            tally.ulps = max(tally.ulps or 0.0, error)
         if status in BAD:
             self._add_failure(row, result)
         elif status != "pass":
@@ -185,6 +185,12 @@ class Results:
         if self.problems or any(self.summary[status] for status in BAD):
             return 1
         return 0 if self.summary["pass"] or self.summary["xfail"] else 5
+
+
+def worst_error(result: Result) -> float | None:
+    """`ulps` counts finite errors only, and 0 beside an output full of NaN would read as right."""
+    unbounded = result.evidence and dict(result.evidence.histogram).get("NaN or inf")
+    return math.inf if result.ulps != result.ulps or (unbounded and result.ulps == 0) else result.ulps
 
 
 def _rank(result: Result) -> tuple[Any, ...]:

@@ -15,7 +15,7 @@ from rich.style import Style
 from rich.text import Text
 
 from opspec.report import findings, overview, table, text
-from opspec.report.store import Results
+from opspec.report.store import Results, worst_error
 from opspec.report.table import STYLES
 from opspec.verdict import BAD, Result
 
@@ -104,7 +104,7 @@ def _show_cases(console: Console, results: Results) -> None:
     while not console.quiet and (batch := list(islice(cases, 1000))):
         segments = []
         for result in batch:
-            line = f"{text.ulps(result.ulps):>7} {result.seconds * 1000:8.1f}  {result.id}"
+            line = f"{text.ulps(worst_error(result)):>7} {result.seconds * 1000:8.1f}  {result.id}"
             if result.status != "pass":
                 line += f"  {f'{result.kind}: ' if result.kind else ''}{text.cut(text.first_line(result.message), 200)}"
             segments += [labels[result.status], Segment(text.inline(line) + "\n")]

@@ -9,7 +9,7 @@ from time import monotonic
 
 from opspec.plan.case import Cell, Unit
 from opspec.plan.resize import smaller
-from opspec.run.replay.scene import Change, Scene
+from opspec.run.replay.scene import Change, How, Scene
 from opspec.run.replay.stage import Stage
 from opspec.spec.definition import Spec
 from opspec.verdict import Result
@@ -50,8 +50,9 @@ class _Search:
     def values(self, name: str) -> None:
         """Halve what cannot be simplified whole, until the elements that matter stand alone."""
 
-        def takes(*change: object) -> bool:
-            return self.takes(self.scene._replace(changes=(*self.scene.changes, Change._make((name, *change)))))
+        def takes(start: int, stop: int, how: How, number: int = 0) -> bool:
+            change = Change(name, start, stop, how, number)
+            return self.takes(self.scene._replace(changes=(*self.scene.changes, change)))
 
         size = math.prod(self.scene.cell.shapes[name])
         runs = deque([(0, size)] if size else [])
@@ -59,7 +60,7 @@ class _Search:
             if not runs:
                 return
             start, stop = runs.popleft()
-            if any(takes(start, stop, "set", n) for n in ((0, 1) if stop - start > 1 else (0, 1, -1, 2, 3))):
+            if any(takes(start, stop, "set", n) for n in ((0, 1) if stop - start > 1 else (0, 1, -1, 2, -2, 3, -3))):
                 continue
             if stop - start > 1:
                 runs += [(start, (start + stop) // 2), ((start + stop) // 2, stop)]

@@ -100,8 +100,13 @@ def test_shrinking_keeps_to_the_spec(found, shrunk):
     assert 0 not in scale
 
 
+def test_an_input_that_cannot_be_cut_keeps_the_values_that_it_needs(found, shrunk):
+    x = opspec.read_dump(found.folder / shrunk["distinct/python"]["dump"])["inputs"]["x"]
+    assert x.unique().numel() == 100
+
+
 def test_only_failures_are_saved_and_twice_at_most(found, shrunk):
-    assert found.cases.keys() == {*SAYS, "relu/peeks", "rare/python"}
+    assert found.cases.keys() == {*SAYS, "relu/peeks", "rare/python", "distinct/python"}
     assert found.run.statuses(kernel="right") == {"pass"}
     named = {*found.dumps.values(), *(small["dump"] for small in shrunk.values())}
     assert named == {f"dumps/{path.name}" for path in (found.folder / "dumps").iterdir()}

@@ -80,6 +80,14 @@ def test_a_lucky_pass_among_failures_explains_nothing(make):
     assert [finding.headline for finding in findings(results)] == ["51 of 108 cases: in all dtypes"] * 2
 
 
+def test_an_output_full_of_nan_is_not_off_by_nothing(make):
+    def worst(label):
+        (row,) = Results([make.result("fail", ulps=0.0, evidence=make.evidence._replace(histogram=((label, 4),)))]).rows
+        return row.dtypes["float32"].ulps
+
+    assert (worst("NaN or inf"), worst("<2")) == (float("inf"), 0)
+
+
 def test_a_skip_is_no_evidence_of_passing(make):
     results = Results([make.result("fail"), make.result("fail", shape=(9,)), make.result("skip", dtype="float16")])
     assert [finding.headline for finding in findings(results)] == ["all 2 cases"]

@@ -40,14 +40,16 @@ function heatMap({ heat, shape, output, wrong }) {
   return make("figure", "", make("figcaption", "", caption), map);
 }
 
-function histogram(bins) {
+function histogram(all) {
+  const filled = ([, count]) => count;
+  const bins = all.slice(all.findIndex(filled), all.findLastIndex(filled) + 1);
   const most = Math.max(1, ...bins.map(([, count]) => count));
   const cells = bins.flatMap(([label, count]) => {
     const bar = make("div", "bar");
     bar.style.width = count ? `max(2px, ${(100 * count) / most}%)` : 0;
     return [make("span", "", label), bar, make("span", "", number(count))];
   });
-  const caption = "How much: wrong elements by their error (x: times what is allowed)";
+  const caption = `How much: wrong elements by their error${bins[0]?.[0].endsWith("x") ? ", in times what is allowed" : ""}`;
   return make("figure", "", make("figcaption", "", caption), make("div", "histogram", ...cells));
 }
 

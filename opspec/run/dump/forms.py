@@ -102,7 +102,10 @@ def _triton(function: Function, form: Form, kernel: Any, call: Call) -> Context:
     args, keywords = kernel.arguments(call)
     given = _call_arguments(function, form, call, [*call.inputs] if args else [], keywords)
     late = [name for name in kernel.signature.parameters if name in kernel.chosen or not function.owns(name)]
-    grid = _sizes(function, kernel.grid, call, {name: f"meta[{name!r}]" for name in {*late, *kernel.chosen}})
+    # Triton's own interpreter hands a grid its numbers as tensors, which round otherwise.
+    bound = {**dict(zip(kernel.signature.parameters, args, strict=False)), **keywords}
+    known = {name: repr(bound[name]) for name in late if type(bound.get(name)) is int}
+    grid = _sizes(function, kernel.grid, call, {name: f"meta[{name!r}]" for name in {*late, *kernel.chosen}} | known)
     odd = [value for value in (*args, *keywords.values()) if isinstance(value, torch.dtype | list | torch.Size)]
     converts = bool(odd)
     renamed = {name: own for name, own in RENAMED.items() if f"torch.{name}" in map(str, odd)}

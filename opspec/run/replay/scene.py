@@ -10,6 +10,7 @@ from opspec.plan.case import Case, Cell
 
 SECOND_CALL = -1  # the number of the data set that `base` gets in the buffers of its first
 NO_SUCH_DATA = "the case has no such data set"
+How = Literal["set", "whole", "digits"]
 
 
 class Change(NamedTuple):
@@ -18,7 +19,7 @@ class Change(NamedTuple):
     name: str
     start: int
     stop: int
-    how: Literal["set", "whole", "digits"]
+    how: How
     number: int = 0  # the value to set, or the significant digits to keep
 
 

@@ -29,6 +29,9 @@ kernels:
 ---
 {extends: _relu.yaml, op: rare, kernel: kernels.py:rare, shapes: [[200, 300]]}
 ---
+# No run of its values can be made equal, and its size is fixed.
+{extends: _relu.yaml, op: distinct, golden: x + 0, kernel: "x[len(x.unique()) == 100 :]", shapes: [{N: 1}], inputs: {x: {shape: [100]}}}
+---
 {extends: _relu.yaml, op: hangs, kernel: kernels.py:hangs, timeout: 0.5}
 ---
 {extends: _relu.yaml, op: "../a b\nimport os", golden: x.clone(), kernel: {command: [sh, copy.sh, "{x}", "{out}", "{x.numel()}"]}}
