@@ -45,6 +45,17 @@ def inductor() -> Run:
     return run
 
 
+class _Owner(torch.nn.Module):
+    """The tracer takes weights for constants, unless they belong to the module that it is given."""
+
+    def __init__(self, pure: Pure) -> None:
+        super().__init__()
+        self.owned, self.run = pure.function, pure.run
+
+    def forward(self, *tensors: torch.Tensor) -> Any:
+        return self.run(*tensors)
+
+
 def jit() -> Run:
     def run(function: Callable[..., Any], args: Args, keywords: Keywords) -> Any:
         if is_in_torch_dispatch_mode():
@@ -54,8 +65,9 @@ def jit() -> Run:
         examples = tuple(tensor.detach().clone() for tensor in tensors)  # tracing runs the function, in-place ops too
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            traced = torch.jit.trace(lambda *given: pure.run(*given), examples, check_trace=False)  # type: ignore[no-untyped-call]
-        if not isinstance(traced, torch.jit.ScriptFunction):
+            subject = _Owner(pure) if isinstance(function, torch.nn.Module) else lambda *given: pure.run(*given)
+            traced = torch.jit.trace(subject, examples, check_trace=False)  # type: ignore[no-untyped-call]
+        if traced is subject:
             raise skip("torch.jit is turned off here, so the kernel would run eagerly")
         return traced(*tensors)
 

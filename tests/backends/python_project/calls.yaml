@@ -76,6 +76,7 @@ shapes: [{N: 12}]
 variants: [grad]
 kernels:
   right: {python: ops.py:Linear, init: [N, 3]}
+  right_traced: {python: ops.py:Linear, init: [N, 3], compile: jit}
   frozen_bias: {python: ops.py:Linear, init: "N, 3, False"}
   renamed: {python: ops.py:Renamed, init: "N, 3"}
 ---
