@@ -15,7 +15,7 @@ from opspec.backends import references, siblings
 from opspec.backends.calling import Args, Keywords, evaluated, is_own, plain
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.backends.python_forms import source_of
-from opspec.backends.triton import hook
+from opspec.backends.triton import hook, offline
 from opspec.expr.names import names_in
 from opspec.verdict import stop
 
@@ -52,10 +52,7 @@ class TritonKernel:
         self.signature = inspect.signature(kernel)
 
     def precompile(self, call: Call) -> None:
-        args, keywords = self._converted(call)
-        made = self.kernel.warmup(*args, grid=(1,), **keywords)
-        for compiled in made if isinstance(made, list) else [made]:  # an autotuner gives one for each config
-            triton.runtime.driver.active.launcher_cls(compiled.src, compiled.metadata)  # a C stub, cached too
+        offline.compile_only(self.kernel, *self._converted(call))
 
     def bind(self, call: Call) -> Callable[[], Any]:
         args, keywords = self._converted(call)

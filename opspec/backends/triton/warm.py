@@ -2,21 +2,26 @@
 
 import importlib
 import os
+import pickle
+from contextlib import suppress
 
 os.environ["TRITON_INTERPRET"] = "0"  # read as Triton is imported
 
+from triton.runtime import driver
 from triton.runtime.cache import triton_key
 
-import opspec.backends.triton.kernel  # noqa: F401
+from opspec.backends.triton import kernel, offline  # noqa: F401
 
-# Triton builds a C stub as its driver starts. That wakes CUDA, which no process that forks later may do.
-if not (child := os.fork()):
+# Starting the driver builds a C stub. It also wakes CUDA, which no process that forks later may do.
+_read, _write = os.pipe()
+if not (_child := os.fork()):
     try:
-        importlib.import_module("triton.runtime").driver.active  # noqa: B018
+        os.write(_write, pickle.dumps(offline.Driver(driver.active.get_current_target(), driver.active.launcher_cls)))
     finally:
         os._exit(0)
-try:
-    triton_key()  # hashes all of Triton
+os.close(_write)
+triton_key()  # hashes all of Triton
+with suppress(ImportError):
     importlib.import_module("triton.experimental.gluon")  # as the first launch would
-finally:
-    os.waitpid(child, 0)
+with os.fdopen(_read, "rb") as _pipe:
+    offline.known = pickle.load(_pipe)
