@@ -33,7 +33,7 @@ SHRINK_SECONDS = 300  # for all causes together
 def follow_up(pool: Pool | Cluster, specs: Sequence[Spec], results: Results, shrinks: bool, dump: Path | None) -> None:
     """Each kernel's biggest cause comes first, in case a limit is reached."""
     by_kernel = [[group for group in results.groups(row) if group.result.status == "fail"] for row in results.rows]
-    shelf, deadline = dump and Shelf(dump), monotonic() + SHRINK_SECONDS
+    shelf, deadline = Shelf(dump) if dump else None, monotonic() + SHRINK_SECONDS
     for rank, groups in enumerate(zip_longest(*by_kernel)):
         for group in filter(None, groups):
             if pool.interrupted:
@@ -48,8 +48,8 @@ def follow_up(pool: Pool | Cluster, specs: Sequence[Spec], results: Results, shr
                 if sys.stderr.isatty():
                     click.echo(f"Replaying {text.inline(group.result.id)}", err=True)
                 extra |= _replayed(pool, specs, results, group, shrinks_it, saves_on)
-            if not pool.interrupted:
-                results.annotate(group.result.id, {key: value for key, value in extra.items() if value})
+            kept = ("dump", "caveat") if pool.interrupted else extra  # the reasons would blame the kernel
+            results.annotate(group.result.id, {key: extra[key] for key in kept if extra.get(key)})
 
 
 def _replayed(
