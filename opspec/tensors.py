@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import torch
@@ -13,6 +14,7 @@ INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int6
 Values = Mapping[str, Any]  # by name: tensors, lists of tensors, scalars, None
 
 
+@cache
 def name_of(dtype: torch.dtype) -> str:
     return str(dtype).removeprefix("torch.")
 
@@ -30,7 +32,10 @@ def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:
             yield from leaves(item, f"{name}[{i}]")
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from leaves(item, f"{name}[{key!r}]" if name else key)
+            if type(item) is Tensor and not name:
+                yield key, item
+            else:
+                yield from leaves(item, f"{name}[{key!r}]" if name else key)
 
 
 def mapped(change: Callable[[Tensor], Any], value: Any) -> Any:
@@ -38,7 +43,7 @@ def mapped(change: Callable[[Tensor], Any], value: Any) -> Any:
     if isinstance(value, Tensor):
         return change(value)
     if isinstance(value, dict):
-        return {key: mapped(change, item) for key, item in value.items()}
+        return {key: change(item) if type(item) is Tensor else mapped(change, item) for key, item in value.items()}
     if type(value) in (list, tuple):
         return type(value)(mapped(change, item) for item in value)
     return value
@@ -118,4 +123,4 @@ def fill_view(view: Tensor, source: Tensor) -> None:
     if 0 in view.stride():
         once = tuple(slice(None) if stride else slice(1) for stride in view.stride())
         view, source = view[once], source[once]
-    view.copy_(source, non_blocking=is_staged(source, view.device))
+    view.copy_(source, not view.is_cpu and is_staged(source, view.device))

@@ -18,7 +18,7 @@ from opspec.backends.references import is_reference, resolve
 from opspec.expr.runtime import BUILT_IN, evaluate, realised, torch_dtype
 from opspec.inputs.layouts import LAYOUTS
 from opspec.inputs.recipes import Recipe, is_large
-from opspec.inputs.source import Source, limits
+from opspec.inputs.source import Source, limits, usual
 from opspec.inputs.styles import ORDINARY
 from opspec.plan.case import Cell
 from opspec.spec.model import Input, Values
@@ -29,18 +29,17 @@ CPU = torch.device("cpu")
 Edit = Callable[[Source, Tensor], Tensor]  # replaces what an input that may vary holds, before it is laid out
 
 
+@cache
+def _shared_scope(device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
+    return {**BUILT_IN, "dtype": dtype, "__precision": dtype, "itemsize": dtype.itemsize, "device": str(device)}
+
+
 def cell_scope(cell: Cell, device: torch.device, dtype: torch.dtype) -> dict[str, Any]:
     """The names that a cell gives every expression."""
-    return {
-        **BUILT_IN,
-        "dtype": dtype,
-        "itemsize": dtype.itemsize,
-        "device": str(device),
-        "variant": cell.variant,
-        "suite": cell.op.suite,
-        **realised(cell.symbols),
-        **realised(cell.attrs),
-    }
+    scope = _shared_scope(device, dtype).copy()
+    scope["variant"], scope["suite"] = cell.variant, cell.op.suite
+    scope.update(realised({**cell.symbols, **cell.attrs} if cell.attrs else cell.symbols))
+    return scope
 
 
 def seed_of(*words: object) -> int:
@@ -65,10 +64,14 @@ def make_inputs(
     device = device if device != CPU and is_large(cell) else CPU
     seed = seed_of(cell.key, run_seed, recipe.number)
     generator = _generator(device).manual_seed(seed)
-    landmarks = tuple(x for x in cell.attrs.values() if type(x) in (int, float) and math.isfinite(x))
     made: dict[str, Any] = {}
     for position, spec in enumerate(cell.op.inputs):
         shape, dtype = cell.shapes[spec.name], torch_dtype(cell.dtypes[spec.name])
+        settled = spec.domain or spec.values or spec.nonzero
+        if recipe.style is ORDINARY and not (settled or cell.layout or edit or dtype.is_complex):
+            made[spec.name] = usual(shape, dtype, generator)
+            continue
+        landmarks = tuple(x for x in cell.attrs.values() if type(x) in (int, float) and math.isfinite(x))
         known = cell_scope(cell, device, torch_dtype(cell.dtype)) | made if spec.domain or spec.values else {}
         domain = spec.domain and (_number(spec.domain[0], known), _number(spec.domain[1], known))
         real = dtype.to_real() if dtype.is_complex else dtype

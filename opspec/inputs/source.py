@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -25,6 +26,22 @@ def limits(dtype: torch.dtype) -> tuple[Any, Any]:
     if dtype.is_floating_point:
         return torch.finfo(dtype).min, torch.finfo(dtype).max
     return torch.iinfo(dtype).min, min(torch.iinfo(dtype).max, 2**63 - 1)
+
+
+@cache
+def _drawing(dtype: torch.dtype) -> tuple[Callable[..., Tensor], torch.dtype]:
+    if dtype.is_floating_point:
+        return torch.randn, dtype if dtype.itemsize > 2 else torch.float32
+    least, most = limits(dtype)
+    draw = partial(torch.randint, max(least, -ORDINARY_INTEGER), min(most, ORDINARY_INTEGER) + 1)
+    return draw, dtype if least or dtype.itemsize == 1 else torch.int64
+
+
+def usual(shape: tuple[int, ...], dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+    """What an input with no settings holds in `base`. Most tensors of a run are these, so it takes few calls."""
+    draw, work = _drawing(dtype)
+    drawn = draw(shape, generator=generator, dtype=work, device=generator.device)
+    return drawn if work == dtype else drawn.to(dtype)
 
 
 @dataclass(slots=True)
@@ -88,10 +105,7 @@ class Source:
     def ordinary(self) -> Tensor:
         """What an input holds when the spec gives it no `values`."""
         if self.domain is None:
-            if self.floating:
-                return self.normal()
-            least, most = limits(self.dtype)
-            return self.integers(max(least, -ORDINARY_INTEGER), min(most, ORDINARY_INTEGER))
+            return usual((self.count,), self.work if self.floating else self.dtype, self.generator).to(self.work)
         low, high = self.bounds()
         if not self.floating:
             closed = all(map(math.isfinite, self.domain))

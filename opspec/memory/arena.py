@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -23,6 +22,7 @@ class _Placed:
     view: Tensor  # ours; the kernel gets an alias, whose shape it could change
     given: Tensor
     writable: bool
+    form: tuple[object, ...]
 
 
 @dataclass(slots=True)
@@ -47,22 +47,26 @@ class Arena:
 
     def place(self, values: Values, writable: Collection[str]) -> dict[str, Any]:
         """Guarded copies of these values, with the same strides and offsets."""
-        by_storage: dict[object, list[tuple[str, Tensor]]] = defaultdict(list)
+        by_storage: dict[tuple[object, torch.dtype], list[tuple[str, Tensor, int]]] = {}
         for name, t in leaves(values):
             if t.layout == torch.strided:
-                by_storage[t.data_ptr() - t.storage_offset() * t.element_size() or name, t.dtype].append((name, t))
+                offset, dtype = t.storage_offset(), t.dtype
+                key = t.data_ptr() - offset * dtype.itemsize or name, dtype
+                by_storage.setdefault(key, []).append((name, t, offset))
         copies: dict[int, Tensor] = {}
-        for group in by_storage.values():
-            first = group[0][1]
-            dense = len(group) == 1 and first.is_contiguous() and not first.storage_offset()
-            count = first.numel() if dense else max(t.storage_offset() + extent(t.shape, t.stride()) for _, t in group)
-            gaps = None if dense else Role.AROUND_INPUT
-            block = new_block(count, first.dtype, self.device, Role.AROUND_INPUT, gaps, first.storage_offset())
+        for (_, dtype), group in by_storage.items():
+            _, first, start = group[0]
+            dense = len(group) == 1 and not start and first.is_contiguous()
+            count = first.numel() if dense else max(offset + extent(t.shape, t.stride()) for _, t, offset in group)
+            around = Role.AROUND_INPUT
+            block = new_block(count, dtype, self.device, around, None if dense else around, start)
             shared = _Shared(block, [])
-            for name, t in group:
-                view = block.body.as_strided(t.shape, t.stride(), block.body.storage_offset() + t.storage_offset())
+            for name, t, offset in group:
+                shape, strides = t.shape, t.stride()
+                view = block.body.as_strided(shape, strides, block.body.storage_offset() + offset)
                 given = copies.setdefault(id(t), view.detach())
-                shared.members.append(_Placed(name, t, view, given, name.partition("[")[0] in writable))
+                form = shape, strides, dtype
+                shared.members.append(_Placed(name, t, view, given, name.partition("[")[0] in writable, form))
             shared.load()
             self._inputs.append(shared)
         placed: dict[str, Any] = mapped(lambda t: copies[id(t)] if id(t) in copies else t.to(self.device), values)
@@ -72,7 +76,7 @@ class Arena:
         """New values in the buffers that hold the old ones; None if they are laid out differently."""
         members = {member.name: member for shared in self._inputs for member in shared.members}
         fresh = dict(leaves(values))
-        if fresh.keys() != members.keys() or any(_form(t) != _form(members[n].original) for n, t in fresh.items()):
+        if fresh.keys() != members.keys() or any(_form(t) != members[n].form for n, t in fresh.items()):
             return None
         for name, t in fresh.items():
             members[name].original = t
@@ -110,7 +114,7 @@ class Arena:
             if doubt:
                 _explain(shared)
             for member in shared.members:
-                if not member.writable and _form(member.given) != _form(member.view):
+                if not member.writable and _form(member.given) != member.form:
                     raise stop("mutated", f"the kernel changed the shape or strides of its input {member.name}")
 
     def release(self) -> None:

@@ -22,6 +22,8 @@ def run_golden(golden: Golden, values: Values, precision: torch.dtype | None, vi
     """The golden on its own dense copy of `values`, with their floats at `precision`."""
 
     def copy(t: Tensor) -> Tensor:
+        if precision is None and t.layout == torch.strided and t.is_contiguous() and t.ndim < 4:
+            return t.clone()  # the usual case, at half the cost
         dtype = at_precision(t.dtype, precision) if precision and inexact(t.dtype) else t.dtype
         if t.layout != torch.strided:
             return t.to(dtype, copy=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from itertools import chain
 from typing import Any
 
 import torch
@@ -20,7 +19,7 @@ from opspec.run.blame import blamed
 from opspec.run.call import Invocation, Outputs, default_form, load, result_names, scope_at
 from opspec.run.job import Host
 from opspec.run.trials import Trial, plain
-from opspec.tensors import Values, leaves
+from opspec.tensors import Values
 from opspec.verdict import Stop, skip, stop
 
 
@@ -93,7 +92,7 @@ class Attempt:
 
     def _judge(self, got: Outputs, trial: Trial, tally: Tally) -> None:
         reference = trial.oracle.reference
-        device = next((t.device for _, t in chain(leaves(reference.best), leaves(reference.values))), devices.CPU)
+        device = trial.device
         self.got = {name: plain(t, device) for name, t in got.items()}
 
         def scope() -> Values:

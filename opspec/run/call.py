@@ -128,10 +128,9 @@ class Invocation:
         weights = {}
         if len(values) > len(cell.op.inputs):
             weights = {key.removeprefix(WEIGHT): t for key, t in values.items() if key.startswith(WEIGHT)}
-        config = realised(config)
+        config, attrs = config and realised(config), cell.attrs and realised(cell.attrs)
         scope = {**self.scope, **config, **values, **self.filled}
-        dtype = name_of(self.scope["__precision"])
-        return Call(inputs, self.filled, realised(cell.attrs), config, scope, device, dtype, weights, is_blank)
+        return Call(inputs, self.filled, attrs, config, scope, device, name_of(scope["__precision"]), weights, is_blank)
 
     def outputs(self, returned: Any, golden: bool) -> Outputs:
         """A golden may return what a kernel has to leave in an input or in a tensor that it was handed."""
@@ -141,6 +140,8 @@ class Invocation:
                 raise TypeError(f"it returned {type(returned).__name__}, not a tensor")
             return {"out": given[0]} if len(given) == 1 else {f"out{i}": t for i, t in enumerate(given)}
         names = self.names or ["out"]
+        if len(names) == len(given) == 1 and not self.filled and names[0] not in self.values:
+            return {names[0]: given[0]}
         found = {name: self.filled.get(name, self.values.get(name)) for name in names}
         open_names = [name for name in names if found[name] is None]
         if len(given) == len(names):
@@ -177,4 +178,4 @@ def scope_at(cell: Cell, device: torch.device, precision: torch.dtype | None = N
     """A cell's names, with `dtype` following the precision at which a golden is run."""
     dtype = torch_dtype(cell.dtype)
     dtype = at_precision(dtype, precision) if precision and inexact(dtype) else dtype
-    return cell_scope(cell, device, dtype) | {"__precision": dtype}
+    return cell_scope(cell, device, dtype)

@@ -64,7 +64,7 @@ def for_golden(device: torch.device) -> torch.device:
 
 
 def synchronize(device: torch.device) -> None:
-    if device.type != "cpu":
+    if device != CPU:
         torch.accelerator.synchronize(device)
 
 

@@ -35,6 +35,7 @@ class Trial(NamedTuple):
     recipe: Recipe
     values: Values  # laid out as the kernel gets them
     oracle: Oracle
+    device: torch.device  # where the outputs are judged
 
 
 _traits: dict[tuple[str, ...], Any] = {}
@@ -57,6 +58,7 @@ class Trials:
         self.device = devices.for_golden(device)
         # Workers take turns on a device, so each wait for it is dear. Small results are judged on the host.
         small = sum(map(math.prod, cell.shapes.values())) <= JUDGED_ON_HOST
+        self.on_host = self.device == devices.CPU
         self.judged_on = devices.CPU if small else self.device
         self.names = result_names(cell)
         self._made: dict[int, Trial | Stop] = {}
@@ -74,6 +76,7 @@ class Trials:
         return made
 
     def forget(self) -> None:
+        """Oracles refer back to this object, so without this their tensors would wait for the garbage collector."""
         self._made.clear()
 
     def _make(self, recipe: Recipe) -> Trial:
@@ -85,7 +88,7 @@ class Trials:
             raise self._rejected(error, "input", "the inputs cannot be made", cell.invented) from None
         if op.golden is None or op.raises:
             nothing = Reference(lambda values, precision: {}, self._near(values), {}, promote=False)
-            return Trial(recipe, values, Oracle(nothing, {}, frozenset, lambda reference: {}))
+            return Trial(recipe, values, Oracle(nothing, {}, frozenset, lambda reference: {}), self.judged_on)
         if self._golden is None:
             self.host.enter("load")
             try:
@@ -102,7 +105,7 @@ class Trials:
         for name in cell.shapes.keys() & dtypes.keys() & set(self.names) if cell.invented else ():
             if name in values and reference.best[name].shape != cell.shapes[name]:
                 raise skip(f"the result does not fit in {name} at the shapes that `{cell.variant}` made")
-        return Trial(recipe, values, Oracle(reference, dtypes, self._rounding, self._fan_in))
+        return Trial(recipe, values, Oracle(reference, dtypes, self._rounding, self._fan_in), self.judged_on)
 
     def _rejected(self, error: BaseException, kind: str, what: str, invented: bool) -> Stop:
         stopped = blamed(error, kind, what)
@@ -112,7 +115,7 @@ class Trials:
         return stopped
 
     def _near(self, values: Values) -> Values:
-        return values if self.device.type == "cpu" else _moved(values, self.judged_on)
+        return values if self.on_host else _moved(values, self.judged_on)
 
     def _completed(self, cell: Cell, recipe: Recipe, values: dict[str, Any]) -> dict[str, Any]:
         """With a module's weights, and the upstream gradients."""
@@ -157,7 +160,7 @@ class Trials:
             dtype = at_precision(dtype, precision) if precision and inexact(dtype) else dtype
             return torch.zeros(shape, dtype=dtype, device=device)
 
-        given = values if self.device.type == "cpu" else _moved(values, device)
+        given = values if self.on_host else _moved(values, device)
         return Invocation(self._golden, cell, given, scope_at(cell, device, precision), self.names, allocate)
 
     def golden(self, cell: Cell) -> Golden:

@@ -19,7 +19,7 @@ from opspec.run.attempt import Attempt
 from opspec.run.job import Host, Settings
 from opspec.run.requires import lacking
 from opspec.run.trials import Trial, Trials, plain
-from opspec.tensors import bits
+from opspec.tensors import bits, inexact
 from opspec.verdict import Stop, Verdict, stop
 
 ONLY = "only"  # the option that limits a case to the data set of this number, as a first call
@@ -35,7 +35,10 @@ def run_unit(unit: Unit, settings: Settings, host: Host) -> Iterator[Verdict]:
     device = devices.select(settings.device or "cpu")
     trials = Trials(unit.cell, settings.seed, device, host)
     for case in unit.cases:
-        yield CaseRun(unit, case, trials, settings, device, host).verdict()
+        verdict = CaseRun(unit, case, trials, settings, device, host).verdict()
+        if case is unit.cases[-1]:
+            trials.forget()
+        yield verdict
 
 
 class CaseRun:
@@ -113,7 +116,9 @@ class CaseRun:
 
     def _again(self, attempt: Attempt) -> None:
         """New data in the same buffers. The first result must survive that, unless it is a view of an input."""
-        returned = {name: plain(t, t.device) for name, t in attempt.returned.items()}
+        returned = attempt.got
+        if attempt.device != devices.CPU:  # those may be copies
+            returned = {name: plain(t, t.device) for name, t in attempt.returned.items()}
         kept = {name: (t, t.clone()) for name, t in returned.items() if not attempt.arena.aliases_input(t)}
         try:
             trial = self.trials.get(AGAIN)
@@ -128,15 +133,16 @@ class CaseRun:
             if self.cell.variant == "base":
                 raise Stop(verdict) from None
         for name, (t, copy) in kept.items():
-            if not torch.equal(bits(t), bits(copy)):
+            if not (torch.equal(bits(t), bits(copy)) if inexact(t.dtype) else torch.equal(t, copy)):
                 message = f"a second call overwrote the {name} that the first had returned: they share a buffer"
                 raise stop("unstable", message, "shared buffer")
 
     def _follow_with(self, neighbour: Cell) -> None:
         """A cache whose key lacks what sets the neighbour apart now serves it this case's entry."""
         attempt = Attempt(neighbour, self.case, self.device, self.host)
+        trials = Trials(neighbour, self.settings.seed, self.device, self.host)
         try:
-            attempt.run(Trials(neighbour, self.settings.seed, self.device, self.host).get(FIRST), Tally())
+            attempt.run(trials.get(FIRST), Tally())
         except Stop as stopped:
             if devices.is_broken(self.device):
                 self.host.retire()
@@ -144,6 +150,7 @@ class CaseRun:
                 change = _difference(self.cell, neighbour)
                 raise Stop(_unstable(stopped.verdict, f"when a call with {change} follows this one")) from None
         finally:
+            trials.forget()
             attempt.release()
 
     def _after_narrower(self) -> None:
