@@ -22,6 +22,7 @@ FAIL_KINDS = (
     "crash",
     "timeout",
 )
+DETAIL = " / "  # in a cause: what follows tells failures apart that are reported as one
 ERROR_KINDS = ("load", "golden", "input", "memory")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 

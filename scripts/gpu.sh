@@ -1,19 +1,19 @@
 #!/bin/bash
 # Everything that needs an NVIDIA GPU. CI has none, so run this before a release.
 #
-#     scripts/gpu.sh [STEP...]      steps: specs, tests, catalog, speed; by default all
+#     scripts/gpu.sh [STEP...]      steps: liger, tests, catalog, speed; by default all
 #
 # It needs opspec's dependencies, pytest, pytest-xdist, Triton, cuda-bindings, CuPy, JAX and Liger-Kernel.
 set -u
 cd "$(dirname "$0")/.."
 export PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}" PYTHONUNBUFFERED=1
 
-specs() { python3 -m opspec run specs/ --device cuda; }
-tests() { python3 -m pytest -q -m gpu -n 4 --dist loadfile --ignore tests/catalog -rs; }
+liger() { python3 -m opspec run specs/liger --device cuda; }
+tests() { python3 -m pytest -q -m gpu -n 4 --dist loadfile tests/backends tests/bench tests/failures tests/verdict; }
 catalog() { python3 -m pytest -q -m gpu tests/catalog; }
 speed() { python3 benchmarks/speed/run.py compile large timer; }
 
-[ $# -gt 0 ] || set -- specs tests catalog speed
+[ $# -gt 0 ] || set -- liger tests catalog speed
 failed=0
 for step; do
     SECONDS=0

@@ -22,13 +22,14 @@ class Recipe(NamedTuple):
     upstream: str | None = None  # the layout of the upstream gradient
 
     def label(self, cell: Cell) -> str:
-        """Completes "with ...", or is empty for a case's first data set, which its variant names."""
+        """Completes "with ...", or is empty for ordinary data."""
+        floats = any(map(is_inexact, cell.dtypes.values()))
         said = [
-            self.style.label + (f" in {self.styled} alone" if self.styled else ""),
+            self.style.label + (f" in {self.styled} alone" if self.styled else "") if floats else "",
             f"only {', '.join(self.laid_out)} {cell.layout}" if self.laid_out else "",
             f"an upstream gradient that is {self.upstream}" if self.upstream else "",
         ]
-        return " and ".join(filter(None, said)) if self.number > 0 else ""
+        return " and ".join(filter(None, said))
 
 
 FIRST = Recipe(0)

@@ -140,18 +140,18 @@ def _equal_row(source: Source, ordinary: Ordinary, row: int) -> Tensor:
 
 
 ORDINARY = Style("", lambda source, ordinary, row: ordinary())
-WIDE = Style("magnitudes up to 1000", _wide, alone=True)
+WIDE = Style("magnitudes of all sizes", _wide, alone=True)
 # Integers get the first style alone.
 STYLES: dict[str | None, tuple[Style, ...]] = {
     None: (ORDINARY,),
     "inf": (
-        Style("both extremes", _infinite(1, -1)),
+        Style("both infinities", _infinite(1, -1)),
         Style("-inf", _masked, alone=True),
         Style("+inf", _infinite(1)),
         Style("-inf in all the second half", _blanked),
     ),
     "nan": (
-        Style("planted values", _nan(slice(None))),
+        Style("a few NaNs", _nan(slice(None))),
         Style("one inner NaN", _nan(slice(3, 4)), alone=True),
         Style("a last NaN", _nan(slice(1, 2))),
     ),
@@ -162,7 +162,10 @@ STYLES: dict[str | None, tuple[Style, ...]] = {
     ),
     "wide": (WIDE, Style("magnitudes across the dtype's range", _whole_range)),
     "tiny": (Style("values under 1e-4", _tiny, alone=True), Style("values down to the subnormals", _tinier)),
-    "offset": (Style("a large mean", _offset(1000), alone=True), Style("a mean of -30000", _offset(-30000))),
+    "offset": (
+        Style("a large mean and a small spread", _offset(1000), alone=True),
+        Style("a mean of -30000", _offset(-30000)),
+    ),
     "negative": (Style("negative values", _negative, alone=True),),
     "ties": (Style("few distinct values", _ties), Style("a row of equal values", _equal_row)),
 }

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from opspec.tensors import name_of, rounded, same, ulp
+from opspec.verdict import DETAIL
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,9 @@ def _not_finite(w: Wrong) -> Symptom | None:
         taken = f": it gives {float(w.got[0]):.6g} there" if same(w.got, w.got[0]).all() else ""
         return "NaN lost", f"loses NaN{taken}"
     if _most(w.got.isnan()):
-        return "NaN made", "is NaN where the golden is not, as inf - inf, inf / inf or 0 * inf would make it"
+        return f"not finite{DETAIL}NaN", "is NaN where the golden is not, as from inf - inf, 0 / 0 or 0 * inf"
     if _most(~w.got.isfinite()):
-        return "overflow", "is infinite where the golden is not, as after an overflow on the way"
+        return f"not finite{DETAIL}inf", "is infinite where the golden is not, as after an overflow on the way"
     if _most(w.wanted.isinf()):
         return "inf lost", "is finite where the golden is infinite"
     return None
@@ -67,7 +68,7 @@ def _misplaced(w: Wrong) -> Symptom | None:
 
 
 def _trivial(w: Wrong) -> Symptom | None:
-    if _most(w.got == 0):
+    if _most(w.got == 0) and (len(w.at) > 2 or w.dtype.is_floating_point):
         return "zero", "is zero where the golden is not"
     if w.nearly(w.got, -w.wanted):
         return "sign", "has the wrong sign"
@@ -122,7 +123,7 @@ def _imprecise(w: Wrong) -> Symptom | None:
     if not w.dtype.is_floating_point:
         return None
     error = (w.got - w.wanted).abs()
-    if _most((w.got.abs() < w.wanted.abs()) & (error < ulp(w.wanted.abs(), w.dtype))):
+    if _most((w.got.abs() < w.wanted.abs()) & (error <= ulp(w.wanted.abs(), w.dtype))) and len(w.at) > 7:
         return "truncated", "is rounded towards zero, not to the nearest value"
     for narrow in (torch.bfloat16, torch.float16, torch.float32):
         coarser = torch.finfo(narrow).eps > w.eps and len(w.at) > 3
@@ -135,22 +136,20 @@ def _imprecise(w: Wrong) -> Symptom | None:
     if not size < 0.05:
         return None
     half = w.eps < 2**-20 and 2**-15 < size < 2**-9 and len(w.at) > len(w.all_got) / 2
-    like = f"float16-sized in {name_of(w.dtype)}" if half else f"{size / w.eps:.2g} times {name_of(w.dtype)}'s eps"
+    times = f"{size / w.eps:,.{int(size < 10 * w.eps)}f} times {name_of(w.dtype)}'s eps"
+    like = f"float16-sized in {name_of(w.dtype)}" if half else times
     return "imprecise", f"is close, but off by about {size:.1e} of its size, {like}: a narrow step or an approximation"
 
 
-SYMPTOMS: tuple[Callable[[Wrong], Symptom | None], ...] = (
-    _not_finite,
-    _trivial,
-    _misplaced,
-    _integer,
-    _linear,
-    _imprecise,
-)
+SYMPTOMS: tuple[Callable[[Wrong], Symptom | None], ...] = (_trivial, _misplaced, _integer, _linear, _imprecise)
 
 
 def symptom(wrong: Wrong) -> Symptom:
-    return next(filter(None, (find(wrong) for find in SYMPTOMS)), ("values", "is wrong"))
+    """One fault looks like a factor on one data set and like an offset on the next, so those share a cause."""
+    if found := _not_finite(wrong):
+        return found
+    cause, words = next(filter(None, (find(wrong) for find in SYMPTOMS)), ("", "is wrong"))
+    return f"values{DETAIL}{cause}" if cause else "values", words
 
 
 def trigger(wrong: Wrong) -> str:

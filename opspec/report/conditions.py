@@ -173,8 +173,9 @@ class Study:
             return min(complete, key=lambda some: sum(self.conditions[index].cost for index in some))
         # Nothing tells them apart in full: name up to two conditions, if each rules out a fair part of the rest.
         chosen: list[int] = []
-        while cheapest and len(chosen) < 2:
-            best = min(cheapest.values(), key=lambda i: self._unexplained([*chosen, i]) * (4 + self.conditions[i].cost))
+        while len(chosen) < min(2, len(cheapest)):
+            unused = [index for index in cheapest.values() if index not in chosen]
+            best = min(unused, key=lambda i: self._unexplained([*chosen, i]) * (4 + self.conditions[i].cost))
             if self._unexplained([*chosen, best]) > self._unexplained(chosen) * 0.67:
                 break
             chosen.append(best)
@@ -218,7 +219,7 @@ _NumberTest = tuple[tuple[Axis, ...], Callable[..., bool], str, float, int]
 def _number_tests(values: set[int], limits: tuple[int, int], tiles: list[Axis], is_size: bool) -> Iterator[_NumberTest]:
     low, high = limits
     for tile in tiles:
-        yield (tile,), lambda n, tile: tile > 0 and n % tile != 0, f"no multiple of {tile[1]}", 1, 2
+        yield (tile,), lambda n, tile: tile > 0 and n % tile != 0, f"no multiple of {tile[1]}", 1, 1
         yield (tile,), operator.gt, f"above {tile[1]}", 1.5, 2
         if len(values) > 1:
             yield (tile,), operator.lt, f"below {tile[1]}", 1.9, 2

@@ -81,12 +81,17 @@ def _explain(results: Results, row: Row, groups: Sequence[Group]) -> list[Explan
             owner.learn(facts(result))
     learned = [study for study in studies if study.values]  # not the group that holds all causes past the limit
     for result in results.of(row):
-        if result.status != "skip":
+        # An empty tensor passes whatever the fault.
+        if result.status != "skip" and not (result.status == "pass" and not result.judged and _is_empty(result)):
             case, passed = facts(result), result.status == "pass"
             owner = None if passed else owners.get(cause_of(result))
             for study in learned:
                 study.compare(case, passed=passed, member=study is owner)
     return [study.explain() if study.values else Explanation("", ()) for study in studies]
+
+
+def _is_empty(result: Result) -> bool:
+    return any(0 in shape for shape in result.shapes.values())
 
 
 def message(result: Result) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from opspec.report import text
 from opspec.report.spool import Spool
-from opspec.verdict import BAD, STATUSES, Result, Status, without_numbers
+from opspec.verdict import BAD, DETAIL, STATUSES, Result, Status, without_numbers
 
 # Texts may differ from case to case without end; past these counts they share one entry.
 MAX_CAUSES = 200  # for each kernel
@@ -163,10 +163,15 @@ class Results:
             return [group for row in self.rows for group in self.groups(row)]
         faults: dict[Cause, list[Cause]] = {}
         for cause in sorted(row.causes, key=lambda cause: (-row.causes[cause], row.smallest[cause][0])):
-            faults.setdefault(cause._replace(text="") if cause.kind in ONE_FAULT else cause, []).append(cause)
+            shared = "" if cause.kind in ONE_FAULT else cause.text.partition(DETAIL)[0]
+            faults.setdefault(cause._replace(text=shared), []).append(cause)
         groups = []
         for causes in faults.values():
-            result = self._annotated(row.smallest[causes[0]][1])
+            # A detail says more than its absence, if it is not rare.
+            telling = [
+                cause for cause in causes if DETAIL in cause.text and row.causes[cause] * 4 >= row.causes[causes[0]]
+            ]
+            result = self._annotated(row.smallest[(telling or causes)[0]][1])
             groups.append(Group(row, frozenset(causes), sum(row.causes[cause] for cause in causes), result))
         return sorted(groups, key=lambda group: -group.cases)
 

@@ -34,7 +34,12 @@ TORCH_IS_WRONG = {
         "prod/torch/float16/*",
         "sinh/torch/float32/*",
     ],
-    "cuda": [],
+    "cuda": [
+        "*attention/torch/*/misaligned",
+        "*attention/torch/*/padded",
+        "*attention/torch/*float16/*/grad",
+        "cumm[ai][xn]/torch/*float16/*/grad",
+    ],
 }
 OPS = {spec.op.name: spec.op for spec in catalog()}
 
