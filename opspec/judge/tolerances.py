@@ -116,7 +116,8 @@ def _auto(suspects: Suspects, name: str, oracle: Oracle, tolerance: Tolerance) -
         for outputs in lab.once(("ties", precision), lambda: list(lab.jittered(8 * precision.eps, 24, 12))):
             suspects.clear_equal(outputs[name])
     if suspects.count and rounds and floating:
-        for mask in doubts.unjudgeable(lab, name, precision, oracle.order_matters(name), suspects.got):
+        sums = oracle.fans[name].reduces
+        for mask in doubts.unjudgeable(lab, name, precision, oracle.order_matters(name), sums, suspects.got):
             suspects.unjudged += suspects.clear(mask.__getitem__)
             if not suspects.count:
                 return

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -12,7 +13,7 @@ from opspec.oracle.bounds import Precision
 from opspec.oracle.experiments import Experiments, flat
 from opspec.oracle.noise import Noise, stepped
 from opspec.oracle.reference import Outputs
-from opspec.tensors import at_precision, by_parts, mapped_floats, parts, rounded, same
+from opspec.tensors import at_precision, by_parts, computable, mapped_floats, parts, rounded, same
 
 ENORMOUS = 1e100
 
@@ -55,8 +56,12 @@ def _kind(t: Tensor) -> Tensor:
     return (~t.isfinite()).float() if t.is_complex() else t.masked_fill(t.isfinite(), 0).float()
 
 
+def _finite(t: Tensor, far: float) -> Tensor:
+    return t.where(t.isfinite(), far)
+
+
 def unjudgeable(
-    lab: Experiments, name: str, precision: Precision, order_matters: bool, got: Tensor
+    lab: Experiments, name: str, precision: Precision, order_matters: bool, sums: bool, got: Tensor
 ) -> Iterator[Tensor]:
     """Masks of the elements whose value hangs on an overflow or underflow that a correct kernel may meet."""
     best, info = lab.best[name], torch.finfo(precision.inner)
@@ -77,6 +82,10 @@ def unjudgeable(
     if least < small:  # the squares of these vanish
         without = on("small", lambda t: t * (t.abs() >= small).logical_or(t.isnan()))
         yield ~same(best, without) & ~((without - best).abs() <= best.abs() * precision.eps)
+    if sums and best.isnan().any() and not all(t.isfinite().all() for t in map(computable, lab.reference.floats)):
+        # A sum multiplies a masked NaN by zero, and a kernel that skips what is masked does better.
+        high, low = (on(f"{far}", partial(_finite, far=far)) for far in (1000 * (most + 1), -999 * (most + 1)))
+        yield best.isnan() & got.isfinite() & high.isfinite() & (high == low)
     if not best.isfinite().all():  # such as 0 / 0, where the 0 is a difference
         yield ~best.isfinite() & on("nudged", stepped(0, 2**-20)).isfinite()
     # A long product can leave the range on its way, if its large factors or its small ones come first.

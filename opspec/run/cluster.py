@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import logging
 import queue
 import threading
 import uuid
@@ -13,6 +14,7 @@ from time import monotonic
 from typing import Any
 
 from distributed import Client, Future
+from distributed.comm import resolve_address
 
 from opspec.plan.case import Unit
 from opspec.run.handle import TICK
@@ -119,7 +121,9 @@ class Cluster:
         self.preload: tuple[str, ...] = ()
         self.interrupted = False
         self._run = uuid.uuid4().hex
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what is reported here
         try:
+            resolve_address(address)  # a client that rejects its address hangs as it is collected
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise RunError(f"cannot reach a Dask scheduler at {address!r}: {error}") from None

@@ -38,6 +38,12 @@ TORCH_IS_WRONG = {
         "*attention/torch/*/misaligned",
         "*attention/torch/*/padded",
         "*attention/torch/*float16/*/grad",
+        "*conv2d/torch/float16/*/offset+channels_last",
+        "conv*/torch/float32/*channels_last",
+        "conv_transpose2d/torch/bfloat16/*/inf*",
+        "conv_transpose2d/torch/bfloat16/*/nan*",
+        "conv_transpose2d/torch/float16/*",
+        "gcd/torch/int*",
         "cumm[ai][xn]/torch/*float16/*/grad",
     ],
 }

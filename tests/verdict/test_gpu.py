@@ -74,6 +74,14 @@ x = torch.randn(1 + 2 * 37 * 32, **{HALF})[1:].view(1, 2, 37, 32)
 attend = torch.nn.functional.scaled_dot_product_attention
 wrong = not torch.allclose(attend(x, x, x), attend(*[x.clone()] * 3), atol=0.1)
 """,
+    ("attention/*/empty",): f"""
+x = torch.zeros(0, 2, 37, 32, **{HALF})
+wrong = torch.nn.functional.scaled_dot_product_attention(x, x, x) is None
+""",
+    ("attention/*/inf", "attention/*/inf+tail"): """
+x = torch.ones(1, 2, 37, 32, device="cuda")
+wrong = torch.nn.functional.scaled_dot_product_attention(x, x, x * torch.inf).isnan().any()
+""",
 }
 
 

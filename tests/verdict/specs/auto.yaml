@@ -44,6 +44,14 @@ kernels:
   ok_overflows: (x[:, 0] + x[:, 2]) + (x[:, 1] + x[:, 3])
   mismatch_in_the_other_row: x[:, 0] + x[:, 2] + x[:, 1]
 ---
+op: masked_sum
+golden: x @ torch.ones(9, 9).triu()  # a running sum, in which a later NaN meets a zero
+shapes: [[4, 9]]
+variants: [nan]
+kernels:
+  ok_skips_the_masked: x.cumsum(-1)
+  mismatch_drops_nan: x.nan_to_num(0).cumsum(-1)
+---
 op: variance
 golden: x.var(-1, correction=0)
 shapes: [[4, 64]]
