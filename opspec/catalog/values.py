@@ -16,7 +16,7 @@ def _into(tensor: Tensor, values: Tensor) -> Tensor:
 
 
 def _about_one_in_each_row(x: Tensor, dim: int) -> Tensor:
-    return torch.rand(x.shape) * torch.atleast_1d(x).size(dim) < 1
+    return torch.rand(x.shape) * (x.size(dim) if x.ndim else 1) < 1
 
 
 def mostly_nonzero(x: Tensor, dim: int) -> Tensor:

@@ -117,7 +117,7 @@ class Source:
         if high - low <= 1e4:
             return self.uniform(low, high)
         near, sign = (low, 1) if abs(low) < abs(high) else (high, -1)
-        return (near + sign * max(1.0, abs(near)) * self.normal().abs_()).clamp_(low, high)
+        return self.normal().abs_().mul_(sign * max(1.0, abs(near))).add_(near).clamp_(low, high)
 
     def confined(self, values: Tensor) -> Tensor:
         """`values` in the input's dtype, within its domain."""

@@ -113,7 +113,7 @@ def _offset(mean: float) -> Callable[[Source, Ordinary, int], Tensor]:
         most = limits(source.dtype)[1]
         if source.floating:
             return source.normal(mean) * min(1.0, most / abs(mean) / 2)
-        return source.integers(0, min(most // 4000 + 1, 100)) + most // 4 * 3
+        return source.integers(0, min(most // 4000 + 1, 100)).add_(most // 4 * 3)
 
     return make
 

@@ -27,7 +27,8 @@ def close(a: Any, b: Any, rtol: float | None = None, atol: float | None = None) 
     if atol is None:
         atol = usual_atol * min(1.0, float(b.abs().nan_to_num(0, 0).max()) if b.numel() else 1.0)
     error = (a - b).abs()
-    return same(a, b) | ((error <= atol + (usual_rtol if rtol is None else rtol) * b.abs()) & error.isfinite())
+    near = torch.le(error, atol + (usual_rtol if rtol is None else rtol) * b.abs())
+    return same(a, b).logical_or(near & error.isfinite())
 
 
 def _complaint(check: str, scope: dict[str, Any]) -> str | None:

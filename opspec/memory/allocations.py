@@ -126,7 +126,7 @@ def _movable(resize: Callable[..., Tensor]) -> Callable[..., Tensor]:
         if plain and Watch.active and not _is_recorded(t):
             storage, count = t.untyped_storage(), resize(torch.zeros(0, device="meta"), *args, **kwargs).numel()
             if not storage.resizable() and (t.storage_offset() + count) * t.element_size() > storage.nbytes():
-                t.set_(storage.clone(), t.storage_offset(), t.shape, t.stride())  # type: ignore[no-untyped-call]
+                t.set_(storage.clone(), t.storage_offset(), t.shape, t.stride())
         return resize(t, *args, **kwargs)
 
     return movable

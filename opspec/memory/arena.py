@@ -50,7 +50,7 @@ class Arena:
         by_storage: dict[tuple[object, torch.dtype], list[tuple[str, Tensor, int]]] = {}
         for name, t in leaves(values):
             if t.layout == torch.strided:
-                offset, dtype = t.storage_offset(), t.dtype
+                offset, dtype = int(t.storage_offset()), t.dtype
                 key = t.data_ptr() - offset * dtype.itemsize or name, dtype
                 by_storage.setdefault(key, []).append((name, t, offset))
         copies: dict[int, Tensor] = {}

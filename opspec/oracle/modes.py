@@ -51,7 +51,7 @@ class Float64(TorchDispatchMode):
 
 def low_bits(t: Tensor, kept: int) -> Tensor:
     """What each float64 holds beyond its first `kept` significant bits."""
-    return (bits(t) & (2 ** (53 - kept) - 1)).masked_fill_(parts(t).isnan(), 0)
+    return (bits(t) & (1 << 53 - kept) - 1).masked_fill_(parts(t).isnan(), 0)
 
 
 def shorten(t: Tensor, kept: int) -> bool:

@@ -48,7 +48,8 @@ def compiling_ahead(pool: Pool | Cluster, specs: Sequence[Spec], selection: Sele
     if not (isinstance(pool, Pool) and wanted) or device == "cpu" or count < CORES_PER_RUNNER or selection.ids:
         yield
         return
-    compilers = pool.beside(replace(pool.settings, job=JOB))
+    runners = max(count // CORES_PER_RUNNER, len(pool.environment["devices"]))
+    compilers = pool.beside(replace(pool.settings, job=JOB), max(1, count - runners))
 
     def work() -> None:
         try:
@@ -59,7 +60,7 @@ def compiling_ahead(pool: Pool | Cluster, specs: Sequence[Spec], selection: Sele
         finally:
             pool.few_until = monotonic() + PATIENCE
 
-    pool.few, pool.few_until = max(count // CORES_PER_RUNNER, len(pool.environment["devices"])), math.inf
+    pool.few, pool.few_until = runners, math.inf
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     try:

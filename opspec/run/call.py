@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -60,8 +61,8 @@ def default_form(cell: Cell, name: str, values: Values) -> tuple[tuple[int, ...]
     """An output's shape and dtype where no golden has said."""
     shapes = [t.shape for key, t in leaves(values) if ":" not in key]
     try:
-        shape = cell.shapes[name] if name in cell.shapes else tuple(torch.broadcast_shapes(*shapes))  # type: ignore[no-untyped-call]
-    except RuntimeError:
+        shape = cell.shapes[name] if name in cell.shapes else np.broadcast_shapes(*shapes)  # torch's imports sympy
+    except ValueError:
         raise stop("golden", f"nothing tells the shape of {name}: give that output a `shape`") from None
     return shape, torch_dtype(cell.dtypes.get(name, cell.dtype))
 

@@ -121,7 +121,7 @@ class Cluster:
         self.preload: tuple[str, ...] = ()
         self.interrupted = False
         self._run = uuid.uuid4().hex
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks of what is reported here
+        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs what is reported here
         try:
             resolve_address(address)  # a client that rejects its address hangs as it is collected
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

@@ -83,9 +83,9 @@ class Pool:
             self._dismiss(seat)
         self.jobs, self._seats = jobs, []
 
-    def beside(self, settings: Settings) -> Pool:
+    def beside(self, settings: Settings, jobs: int) -> Pool:
         """Another pool, whose workers fork from the same server."""
-        return Pool(settings, self.jobs, (*self.preload, settings.job.partition(":")[0]), self._server)
+        return Pool(settings, jobs, (*self.preload, settings.job.partition(":")[0]), self._server)
 
     def restart(self, preload: tuple[str, ...]) -> None:
         """Drop what the fork server has imported. It starts again when the next worker is needed."""

@@ -66,7 +66,7 @@ def jit() -> Run:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             subject = _Owner(pure) if isinstance(function, torch.nn.Module) else lambda *given: pure.run(*given)
-            traced = torch.jit.trace(subject, examples, check_trace=False)  # type: ignore[no-untyped-call]
+            traced = torch.jit.trace(subject, examples, check_trace=False)
         if traced is subject:
             raise skip("torch.jit is turned off here, so the kernel would run eagerly")
         return traced(*tensors)

@@ -20,7 +20,7 @@ def install(interpret: bool) -> None:
             self.do_bench = _stand_in(self, {**dict(zip(self.arg_names, args, strict=False)), **meta}, config)
         tensors = [value for value in (*args, *meta.values()) if isinstance(value, torch.Tensor)]
         blank = [tensor.untyped_storage() for tensor in tensors if hook.is_blank and hook.is_blank(tensor)]
-        poison = [storage.clone() for storage in blank]  # type: ignore[no-untyped-call]
+        poison = [storage.clone() for storage in blank]
         timing = trial(self, *args, config=config, **meta)
         for storage, saved in zip(blank, poison, strict=True):
             storage.copy_(saved)
