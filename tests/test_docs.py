@@ -35,18 +35,21 @@ CONTEXT = {
     "golden": "golden: x.clone()\n",
     "inputs": "inputs: {x: {}, a: {shape: [M, K]}, b: {shape: [K, N]}, y: {}}\n",
     "shapes": "shapes: [{x: [4, 8], y: [4, 8], M: 4, K: 5, N: 8}]\n",
+    "attrs": "attrs: {eps: 1e-5}\n",
+    "config": "config: {BLOCK_M: 16, BLOCK_N: 16}\n",
 }
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_an_example_loads(project, name):
     block = EXAMPLES[name]
-    if "op" not in keys(block):
+    if not keys(block) & {"op", "extends"}:
         block += "".join(text for key, text in CONTEXT.items() if key not in keys(block))
     for file in re.findall(r"[\w/]+\.(?:py|cpp|cu|so|c|npy)\b", block):
         project.write(file, "")
     listed = project.opspec("list", project.write("example.yaml", block))
     assert listed.code == 0, listed.err
+    assert not listed.out.splitlines()[-1].startswith("0 cases")
 
 
 def test_examples_that_name_no_file_run(project):

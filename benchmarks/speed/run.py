@@ -35,7 +35,7 @@ def parse():
 
 
 def show_hardware(options):
-    from opspec.run.pool import cores
+    from opspec.run.machine import cores
 
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else platform.machine()}, {cores()} cores, load {os.getloadavg()[0]:.1f}")

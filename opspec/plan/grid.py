@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from opspec.expr.static import frozen
 from opspec.plan import ids, reach
@@ -24,16 +26,22 @@ _NEIGHBOURS = 6
 _TRIES = 8  # for each axis, to find a neighbour that `where` and `skip` allow
 
 
-class Runner(NamedTuple):
+@dataclass
+class Runner:
     """A kernel, and its share of the axes."""
 
     name: str
     prefix: str  # of its ids
     dtypes: frozenset[str]  # as in ids
-    configs: list[tuple[str, Row]]  # each with its part of an id
+    config: Axis
     variants: Mapping[Variant, reach.Reason]
     skip: tuple[Condition, ...]
     xfail: tuple[Condition, ...]
+
+    @cached_property
+    def configs(self) -> list[tuple[str, Row]]:
+        """Each with its part of an id. Not written out until the run is known to be within the limits."""
+        return list({segment(row): row for row in self.config}.items())
 
 
 class _CaseScope(dict[str, Any]):
@@ -83,9 +91,8 @@ class Grid:
             raise too_many(spec)
         if config.size > MAX_CONFIGS:
             raise mistake(spec.place, f"`config` has more than the limit of {MAX_CONFIGS:,} combinations")
-        configs = list({segment(row): row for row in config}.items())
         prefix = f"{self.prefix}/{ids.of_name(name)}/"
-        return Runner(name, prefix, dtypes, configs, variants, spec.skip + own.skip, spec.xfail + own.xfail)
+        return Runner(name, prefix, dtypes, config, variants, spec.skip + own.skip, spec.xfail + own.xfail)
 
     def sizes(self, frame: Frame, row_at: Position, attrs: Row) -> Sizes:
         if (same := self.constant.get(row_at)) is not None:

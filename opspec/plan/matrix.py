@@ -16,7 +16,7 @@ from opspec.plan.sieve import Sieve
 from opspec.plan.sizes import Frame, Sizes
 from opspec.spec.axes import Position, Row
 from opspec.spec.definition import Spec
-from opspec.spec.errors import Place, Problems, each, mistake
+from opspec.spec.errors import Place, Problems, mistake
 from opspec.spec.variants import BASE, Variant
 
 _ROWS_WITH_NEIGHBOURS = 3
@@ -146,17 +146,16 @@ def _units(grid: Grid, sieve: Sieve) -> Iterator[Unit]:
 
 
 def _grids(specs: Sequence[Spec], sieve: Sieve, device: str) -> list[Grid]:
-    total = 0
-
-    def grid_of(spec: Spec) -> Grid:
-        nonlocal total
-        grid = Grid(spec, device, sieve.added)
-        if (total := total + grid.size) > MAX_CASES:
-            total = 0
-            raise too_many(spec)
-        return grid
-
-    return each(grid_of, filter(sieve.takes_spec, specs))
+    grids, total, problems = [], 0, Problems()
+    for spec in filter(sieve.takes_spec, specs):
+        with problems.caught():
+            grids.append(Grid(spec, device, sieve.added))
+            total += grids[-1].size
+        if total > MAX_CASES:
+            problems.extend(too_many(spec).problems)
+            break
+    problems.check()
+    return grids
 
 
 def units(specs: Sequence[Spec], selection: Selection, device: str) -> Iterator[Unit]:

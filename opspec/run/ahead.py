@@ -15,7 +15,8 @@ from typing import TYPE_CHECKING
 
 from opspec.backends.registry import backends
 from opspec.plan import matrix
-from opspec.run.pool import Pool, cores
+from opspec.run.machine import cores
+from opspec.run.pool import Pool
 
 if TYPE_CHECKING:
     from opspec.plan.case import Unit

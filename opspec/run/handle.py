@@ -21,7 +21,9 @@ from typing import Any, NamedTuple
 from opspec.plan.case import Case, Cell, Unit
 from opspec.run import wire
 from opspec.run.job import Settings
+from opspec.run.lanes import footprint
 from opspec.run.ledger import HANG, expect
+from opspec.run.machine import host_bytes
 from opspec.verdict import Verdict
 
 TICK = 0.05
@@ -189,7 +191,7 @@ class Handle:
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(int(self._board[wire.PID]), signal.SIGKILL)
             if phase and self._units:
-                outcomes += self._condemn(blame(phase, "crash", self.ending()), since)
+                outcomes += self._condemn(self._death(phase), since)
         elif phase and self._units and monotonic() - since > self._limit(phase) and clock == self._clock():
             verdict = blame(phase, "timeout", f"{HANG} of {self._limit(phase):g} s")
             self._trace()
@@ -200,6 +202,12 @@ class Handle:
             self._last_words = self.printed()
             self.close()
         return outcomes
+
+    def _death(self, phase: str) -> Verdict:
+        # Linux grants memory that it does not have, and kills the process that goes on to use it.
+        if self._status == -signal.SIGKILL and footprint(self._units[0].cell) > host_bytes():
+            return Verdict("error", "memory", "the case does not fit in memory: its worker was killed", "memory")
+        return blame(phase, "crash", self.ending())
 
     def _trace(self) -> None:
         with contextlib.suppress(ProcessLookupError):
@@ -220,9 +228,12 @@ class Handle:
     def printed(self) -> str:
         return _OWN_FRAMES.sub("", wire.read_printed(self._printed))
 
+    @property
+    def _status(self) -> int:
+        return int(self._board[wire.STATUS]) if self._board[wire.ENDED] else -signal.SIGKILL
+
     def ending(self) -> str:
-        status = int(self._board[wire.STATUS]) if self._board[wire.ENDED] else -signal.SIGKILL
-        if status >= 0:
+        if (status := self._status) >= 0:
             return f"ended its process with exit status {status}"
         if status == -signal.SIGKILL:
             return "was killed by SIGKILL: from outside, or for want of memory"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import fcntl
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -51,13 +52,16 @@ class History:
                 mended.add(result.id)
             yield result
         if failed or mended:
-            known, known_seed = self._read()  # another run may have ended meanwhile
-            self._write({"failed": sorted(known - mended | failed), "seed": seed if failed else known_seed})
+            with contextlib.suppress(OSError):
+                self._update(failed, mended, seed)
 
-    def _write(self, state: object) -> None:
-        draft = self._path.with_suffix(f".{os.getpid()}")
-        with contextlib.suppress(OSError):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
+    def _update(self, failed: set[str], mended: set[str], seed: int) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        draft = self._path.with_suffix(".draft")
+        with self._path.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # shards that run side by side end together
+            known, known_seed = self._read()
+            state = {"failed": sorted(known - mended | failed), "seed": seed if failed else known_seed}
             try:
                 draft.write_text(json.dumps(state), encoding="ascii")
                 draft.replace(self._path)

@@ -67,11 +67,12 @@ def plan(pool: Pool | Cluster, specs: Sequence[Spec], selection: Selection) -> t
     # Only a worker can tell the default device. A wrong guess costs a second pass.
     guess = pool.settings.device or ("cuda" if shutil.which("nvidia-smi") else "cpu")
     pool.preload = modules_for(specs, isinstance(pool, Pool) and not guess.startswith("cpu"))
-    planned = _checked(specs, selection, guess)
+    # Under a wrong guess, `where` may hide a case that was asked for by id.
+    planned = None if selection.ids else _checked(specs, selection, guess)
     device = pool.environment["device"]
     if isinstance(pool, Pool) and device == "cpu" != guess and pool.preload != modules_for(specs):
         pool.restart(modules_for(specs))
-    return planned if device == guess else _checked(specs, selection, device)
+    return planned if planned and device == guess else _checked(specs, selection, device)
 
 
 def run_options(pool: Pool | Cluster, selection: Selection, kernel: str | None = None) -> dict[str, Any]:

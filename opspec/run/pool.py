@@ -2,12 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
-import os
 from collections.abc import Generator, Hashable, Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -16,6 +13,7 @@ from opspec.run.handle import TICK, Handle, Hello, wait
 from opspec.run.job import Settings
 from opspec.run.lanes import SHARED, WINDOW, Lanes
 from opspec.run.ledger import INTERRUPTED, Ledger
+from opspec.run.machine import cores, host_bytes
 from opspec.run.server import RunError, Server
 from opspec.verdict import Result
 
@@ -23,14 +21,6 @@ MAX_BATCH = 512  # cases; their verdicts fit the pipe
 MAX_STILLBORN = 3
 HOST_WORKER_BYTES, DEVICE_WORKER_BYTES = 256 << 20, 1 << 30  # an idle worker, and small tensors
 SMALL = 64 << 20  # a footprint that those cover
-
-
-def cores() -> int:
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with contextlib.suppress(OSError, ValueError):  # a container's share; "max" if it has no limit
-        quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
-        count = min(count, math.ceil(quota / period))
-    return count
 
 
 @dataclass(eq=False)
@@ -64,6 +54,7 @@ class Pool:
         self._server = server or Server(settings.job)
         self._owns_server = server is None
         self._seats: list[_Seat] = []
+        self._host_bytes = host_bytes()
 
     def __enter__(self) -> Pool:
         return self
@@ -152,12 +143,17 @@ class Pool:
         return bool(self.environment["device"].partition(":")[0] != "cpu")
 
     @property
+    def _memory(self) -> int:
+        free: int = self.environment["memory"]
+        return free if self._accelerated else min(free, self._host_bytes)
+
+    @property
     def _worker_bytes(self) -> int:
         return DEVICE_WORKER_BYTES if self._accelerated else HOST_WORKER_BYTES
 
     def _make_seats(self) -> list[_Seat]:
         devices = self.environment["devices"]
-        fitting = len(devices) * (self.environment["memory"] // (2 * self._worker_bytes))
+        fitting = len(devices) * (self._memory // (2 * self._worker_bytes))
         count = self.jobs or max(1, min(cores(), fitting))
         return [_Seat(devices[(self.first_device + index) % len(devices)]) for index in range(count)]
 
@@ -165,7 +161,7 @@ class Pool:
         """Bytes for this seat's next batch. With no large neighbour it may try anything."""
         beside = [other for other in self._seats if other.device == seat.device and other.handle]
         held = sum(other.holds for other in beside if other is not seat)
-        return max(SMALL, self.environment["memory"] - len(beside) * self._worker_bytes - held) if held else math.inf
+        return max(SMALL, self._memory - len(beside) * self._worker_bytes - held) if held else math.inf
 
     def _dispatch(self, lanes: Lanes, settings: Settings, careful: bool) -> None:
         seats = self._seats[: self.few] if monotonic() < self.few_until else self._seats

@@ -26,6 +26,7 @@ class Layer:
     place: Place
     values: dict[str, Any] = field(default_factory=dict)
     places: dict[str, Place] = field(default_factory=dict)
+    sizes: dict[str, int] = field(default_factory=dict)  # how many YAML values each key holds
     broken: set[str] = field(default_factory=set)  # keys with a mistake: nothing that follows from it is reported
 
 
@@ -112,6 +113,7 @@ def read_layer(node: Node, problems: Problems, *, suite: bool = False) -> Layer:
             if suite and name in _NOT_IN_SUITES:
                 raise node.keys[name].mistake(f"a suite cannot have `{name}`")
             layer.values[name], layer.places[name] = keys[name].read(value), value.place
+            layer.sizes[name] = value.size
         except SpecError as error:
             problems.extend(error.problems)
             layer.broken.add(name)
@@ -152,4 +154,7 @@ def laid_over(below: Layer, above: Layer, problems: Problems) -> Layer:
             values[name] = (*values.get(name, ()), *value)
         else:
             values[name] = value
-    return Layer(above.place, values, {**below.places, **above.places}, below.broken | above.broken)
+    places, sizes = {**below.places, **above.places}, {**below.sizes, **above.sizes}
+    for name in above.sizes.keys() & below.sizes.keys() & {"inputs", "outputs", "skip", "xfail"}:
+        sizes[name] += below.sizes[name]
+    return Layer(above.place, values, places, sizes, below.broken | above.broken)

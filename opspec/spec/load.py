@@ -20,6 +20,8 @@ __all__ = ["Spec", "catalog", "load", "load_catalog_op"]
 CATALOG = Path(__file__).parent.parent / "catalog"
 SUFFIXES = (".yaml", ".yml")
 MAX_EXTENDS = 32
+MAX_SPECS = 10_000  # of one file, a suite counting as one
+MAX_INHERITED = 1_000_000  # values that the specs of one file get from `extends` and from above their suite
 
 
 def _collected(folder: Path) -> Iterator[Path]:
@@ -100,6 +102,22 @@ class _Loader:
         self.layers[node] = laid_over(below, own, self.problems)
         return self.layers[node]
 
+    def within_limits(self, nodes: list[Node]) -> list[Node]:
+        """Every suite is built and checked with all that it inherits, so a small file can stand for a vast one."""
+        specs = inherited = 0
+        for node in nodes:
+            whole = self.layer(node)
+            suites = whole.values.get("suites", {None: Layer(whole.place)}).values()
+            shared = {key: size for key, size in whole.sizes.items() if key != "suites"}
+            specs += len(suites)
+            if specs > MAX_SPECS:
+                raise node.mistake(f"the file has more than the limit of {MAX_SPECS:,} specs and suites")
+            held = sum(size for suite in suites for key, size in shared.items() if key not in suite.sizes)
+            inherited += max(held - node.size, 0)
+            if inherited > MAX_INHERITED:
+                raise node.mistake(f"suites and `extends` repeat more than the limit of {MAX_INHERITED:,} values")
+        return nodes
+
     def specs(self, node: Node, source: tuple[str, ...]) -> Iterator[Spec]:
         whole = self.layer(node)
         if "suites" in whole.broken:
@@ -128,7 +146,8 @@ def load(paths: Sequence[Path], *, kernel: str | None = None) -> list[Spec]:
                 files.setdefault(os.path.realpath(file), file)
     for file in files.values():
         with loader.problems.caught():
-            specs += [spec for node in loader.documents(file) for spec in loader.specs(node, ("run", str(file)))]
+            nodes = loader.within_limits(loader.documents(file))
+            specs += [spec for node in nodes for spec in loader.specs(node, ("run", str(file)))]
     return loader.done(specs)
 
 

@@ -1,6 +1,8 @@
 """Options and exit statuses of run, check and new."""
 
+import os
 import shlex
+import shutil
 import subprocess
 import sys
 from importlib.metadata import version
@@ -76,6 +78,24 @@ def test_last_failed(project, write_spec):
     project.write("k.py", "right = lambda x: -x\nwrong = lambda x: x + 1 if len(x) == 3 else -x")
     assert [case["status"] for case in project.run(".", "--last-failed").cases] == ["pass", "fail", "pass"]
     assert [case["shapes"]["x"] for case in project.run(".", "--last-failed").cases] == [[3]]
+
+
+def test_two_runs_at_once_share_the_record_of_failures(project, write_spec, watcher):
+    for name in "ab":
+        write_spec(project, name, "right", "wrong", shapes="[[3]]")
+    runs = [watcher.start(project, "run", f"{name}.yaml", "-j", 1) for name in "ab"]
+    assert [(run.communicate(timeout=120)[1], run.returncode) for run in runs] == [("", 1)] * 2
+    again = project.run(".", "--last-failed")
+    assert [case["id"] for case in again.cases] == ["a/wrong/int32/3/base", "b/wrong/int32/3/base"]
+
+
+@pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="needs a machine whose default device is the CPU")
+def test_a_case_is_found_on_the_default_device_whatever_was_expected(project, write_spec):
+    write_spec(project, "a", "right", more="where: device == 'cpu'")
+    project.write("bin/nvidia-smi", "#!/bin/sh").chmod(0o755)  # as with a driver, but a torch without CUDA
+    path = f"{project.path / 'bin'}:{os.environ['PATH']}"
+    run = project.opspec("run", ".", "--case", "a/right/int32/3/base", env={"PATH": path})
+    assert run.code == 0, run.err
 
 
 def test_check_gives_a_command_that_reruns_its_failure(project):

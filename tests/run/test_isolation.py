@@ -33,6 +33,9 @@ def run(shared_project, write_spec):
     """
     write_spec(project, "marked", "segfault", "wrong", "aborts", more=marks)
     write_spec(project, "excused", "wrong", golden="k.py:segfault", more="xfail: [{when: true, reason: known}]")
+    write_spec(project, "vast", "right", shapes="[[2], [10**14], [4]]")
+    # No test should really exhaust the machine: this case only claims to be large, and its kernel does the killing.
+    write_spec(project, "starved", "killed", "aborts", more="outputs: {out: {shape: [10**14]}}")
     (project.path / "tmp").mkdir()
     return project.run(".", "-j", 2, env={"TMPDIR": str(project.path / "tmp")})
 
@@ -109,6 +112,12 @@ def test_a_crash_outside_the_kernel_blames_nobody(run):
     assert statuses(run, "golden", "right") == ["pass", "error", "pass"]
     assert run.kinds(op="golden") == {"golden"}
     assert (run.statuses(op="load"), run.kinds(op="load")) == ({"error"}, {"load"})
+
+
+def test_what_cannot_fit_is_an_error_for_its_case(run):
+    assert statuses(run, "vast", "right") == ["pass", "pass", "error"]
+    assert run.kinds(op="vast") == run.kinds(op="starved", kernel="killed") == {"memory"}
+    assert run.kinds(op="starved", kernel="aborts") == {"crash"}
 
 
 def test_xfail_and_skip(run):

@@ -62,14 +62,6 @@ def test_another_encoding_is_named_as_the_cause(project):
         load([project.path / "a.yaml"])
 
 
-def test_every_example_in_the_reference_has_cases(lab, root):
-    examples = re.findall(r"```yaml\n(.*?)```", (root / "docs/spec.md").read_text(encoding="utf-8"), re.DOTALL)
-    assert len(examples) > 5
-    lab.write("kernels.py", "")
-    for example in examples:
-        assert matrix.count(load([lab.write("example.yaml", example)]), Selection(), "cpu"), example
-
-
 def test_list(lab, project):
     lab.write("specs/k.py", "raise SystemExit('listing ran the kernel')")
     lab.write("specs/a.yaml", CLEAN + "---\n{op: slow, golden: x, tags: manual}")

@@ -11,6 +11,11 @@ BOMB = "attrs:\n  a0: &a0 [1, 1, 1, 1, 1, 1, 1, 1, 1]\n" + "".join(
 DEEP_ALIASES = "attrs:\n  a0: &a0 [1]\n" + "".join(f"  a{n + 1}: &a{n + 1} [*a{n}]\n" for n in range(99))
 HUNDRED = list(range(100))
 
+
+def suites(count):
+    return f"suites: {{{', '.join(f's{n}: {{}}' for n in range(count))}}}"
+
+
 MISTAKES = [
     ("dtypes: [float32, flaot16]", "1:19", "unknown dtype 'flaot16'; did you mean 'float16'?"),
     ("dtype: half", "1:1", "did you mean 'dtypes'?"),
@@ -97,6 +102,9 @@ MISTAKES = [
     (f"# {'.' * 2**22}", "1:1", "limit of 4 MiB"),
     (f"attrs: {dict.fromkeys('abcdefgh', HUNDRED)}", "1:1", "limit of 10,000,000 cases"),
     (f"config: {dict.fromkeys('abc', HUNDRED)}", "1:1", "limit of 100,000"),
+    (f"shapes: {[[n] for n in range(1000)]}\n{suites(600)}", "1:1", "repeat more than the limit of 1,000,000"),
+    (suites(10_001), "1:1", "limit of 10,000 specs"),
+    (f"config: {dict.fromkeys('ab', list(range(300)))}\n{suites(300)}", "1:1", "limit of 10,000,000 cases"),
 ]
 
 
@@ -125,6 +133,20 @@ def test_all_mistakes_are_told_at_once_and_once(lab):
         "d/c.yaml:2:1",
         "gone.yaml",
     ]
+
+
+def test_what_extends_repeats_is_limited_and_what_is_replaced_does_not_count(lab):
+    lab.write("_base.yaml", f"golden: x\nshapes: {[[n] for n in range(1000)]}")
+    child = "---\n{op: o%d, extends: _base.yaml%s}\n"
+    assert len(load([lab.write("own.yaml", "".join(child % (n, ", shapes: [[1]]") for n in range(600)))])) == 600
+    with pytest.raises(SpecError, match=r"all.yaml:\d+:1: .* limit of 1,000,000"):
+        load([lab.write("all.yaml", "".join(child % (n, "") for n in range(600)))])
+
+
+def test_a_cycle_through_other_files(lab):
+    lab.write("a.yaml", "extends: b.yaml")
+    lab.write("b.yaml", "op: b\nextends: a.yaml")
+    assert lab.mistakes("extends: a.yaml") == ["b.yaml:2:10: `extends` makes a cycle: a.yaml -> b.yaml -> a.yaml"]
 
 
 def test_two_specs_may_share_an_op_but_no_id(lab):
