@@ -76,7 +76,7 @@ def run_specs(
 
 
 def read_results(*paths: FilePath) -> Results:
-    """Read JSON reports, and merge them if there are several."""
+    """Read JSON reports, and merge them if there are several. Raises `ValueError` for a file that is none."""
     return files.read([Path(path) for path in paths])
 
 

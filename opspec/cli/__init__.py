@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import io
+import os
 import signal
 import sys
 from typing import Any
@@ -43,6 +44,11 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(INTERRUPTED)
+        except BrokenPipeError:  # click ends quietly
+            raise
+        except OSError as error:  # a full disk, or no file descriptors left
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or what is still buffered would fail again at exit
+            raise click.ClickException(str(error)) from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -52,6 +58,10 @@ def group() -> None:
 
 
 def main() -> None:
+    # Started with a standard stream closed, as by some job schedulers, a worker's socket would take its number.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -10,8 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import click
-
 from opspec.cli import Refusal
 from opspec.cli.options import Where
 from opspec.run import launch
@@ -41,8 +39,6 @@ def start(where: Where, reports: Mapping[str, Path], **settings: Any) -> Iterato
             yield pool
     except RunError as error:
         raise Refusal(str(error)) from None
-    except OSError as error:  # a full disk, or no file descriptors left
-        raise click.ClickException(str(error)) from None
 
 
 @contextlib.contextmanager

@@ -65,14 +65,13 @@ def _counts(specs: Sequence[Spec], units: Iterable[Unit], selection: Selection) 
 def _call(suites: Sequence[Spec]) -> str:
     """How a Python kernel is called: inputs by position, attrs by keyword."""
     op = suites[0].op
-    inputs = [each.name for each in op.inputs if not each.name.startswith("_")]
     rows = [row for spec in suites for factor in spec.attrs.factors for row in factor]
     attrs = dict.fromkeys(
         [*(name for row in rows for name in row), *(name for spec in suites for name in sorted(spec.row_attrs))]
     )
     results = [each.name for each in op.outputs if not each.name.endswith(".grad")]
     returns = f" -> {', '.join(results)}" if results and results != ["out"] else ""
-    return f"{op.name}({', '.join([*inputs, *(f'{name}=' for name in attrs)])}){returns}"
+    return f"{op.name}({', '.join([*op.passed, *(f'{name}=' for name in attrs)])}){returns}"
 
 
 def _catalog(specs: Sequence[Spec], selection: Selection) -> None:
@@ -81,6 +80,8 @@ def _catalog(specs: Sequence[Spec], selection: Selection) -> None:
         named = not selection.text or any(text in spec.op.name for text in selection.text)
         if named and (not selection.tags or set(selection.tags) & set(spec.tags)):
             ops.setdefault(spec.op.name, []).append(spec)
+    if not ops:
+        click.echo("No op of the catalog matches.", err=True)
     _table([(_call(ops[name]), ops[name][0].description.partition("\n")[0]) for name in sorted(ops)])
 
 

@@ -5,7 +5,9 @@ from __future__ import annotations
 import json
 import re
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -33,7 +35,7 @@ extends: {{name}}
 
 # A Python kernel is called as {{function}}({{parameters}}).
 {_KERNEL}
-# dtypes: [float32, float16]
+{{narrowing}}# dtypes: [float32, float16]
 # variants: [values, edges]
 {_EXCEPTIONS}"""
 FROM_SCRATCH = f"""\
@@ -65,6 +67,12 @@ def _stand_in(op: Op) -> str:
     return json.dumps({form.backend: form.target, **settings}) if settings else _scalar(form.target)
 
 
+def _narrowing(attrs: Mapping[str, Any]) -> str:
+    """Shape rows set attrs too, so `attrs` alone would not keep other values from a kernel."""
+    rule = " and ".join(f"{name} == {value!r}" for name, value in attrs.items())
+    return f"# where: {json.dumps(rule)}    # for a kernel that supports only these values\n" if attrs else ""
+
+
 @click.command()
 @click.argument("op")
 @click.option("-o", "--output", metavar="FILE", type=click.Path(path_type=Path), help="Default: specs/OP.yaml.")
@@ -78,11 +86,12 @@ def command(op: str, output: Path | None) -> None:
     known = {spec.op.name: spec for spec in reversed(catalog())}
     names = {"name": _scalar(op), "function": re.sub(r"\W", "_", op)}
     if spec := known.get(op):
-        inputs = [given.name for given in spec.op.inputs if not given.name.startswith("_")]
+        inputs = spec.op.passed
         attrs = next(iter(units([spec], Selection(), "cpu"))).cell.attrs
         text = FROM_CATALOG.format(
             **names,
             kernel=_stand_in(spec.op),
+            narrowing=_narrowing(attrs),
             parameters=", ".join([*inputs, *(f"{name}=..." for name in attrs)]),
             arguments=", ".join([*inputs, "out", "out.numel()"]),
         )

@@ -17,6 +17,8 @@ def check_reports(reports: Mapping[str, Path]) -> None:
     """Refuse, before any work is done, a report that could not be written."""
     taken: dict[Path, str] = {}
     for name, path in reports.items():
+        if path.suffix.lower() in (".yaml", ".yml"):  # `--json specs/*.yaml`, with the option taken for a flag
+            raise Refusal(text.inline(f"--{name} takes the report's file name, and {path} is a spec's"))
         try:
             files.check_writable(path)
         except OSError as error:

@@ -20,7 +20,7 @@ _FIELDS = frozenset(Result._fields)
 _result = TypeAdapter(Result).validate_python
 
 
-class ReportError(Exception):
+class ReportError(ValueError):
     """A file is not a report that this release can read."""
 
 
@@ -115,6 +115,8 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise ReportError(f"{path}: {error.strerror}") from None
+    except ReportError:
+        raise
     except (ValueError, RecursionError) as error:
         reason = _first(error) if isinstance(error, ValidationError) else error
         raise ReportError(f"{path}: not a JSON report of opspec: {reason}") from None

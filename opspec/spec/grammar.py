@@ -165,6 +165,8 @@ def dtype(*others: str) -> Rule:
 
 def listed(rule: Rule, *, empty: bool = True) -> Rule:
     def read(node: Node) -> tuple[Any, ...]:
+        if isinstance(node, Scalar) and "," in node.text:
+            raise node.mistake(f"{quoted(node.text)} is one value; write several as a list, in [ ]")
         if not (empty or items_of(node)):
             raise node.mistake("the list is empty, so there would be no case")
         return tuple(each(rule.read, items_of(node)))

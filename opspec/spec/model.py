@@ -80,3 +80,8 @@ class Op:
     subjects: Mapping[str, Subject] = field(default_factory=dict)
     raises: str | None = None  # an exception's class name
     timeout: float = 120.0
+
+    @property
+    def passed(self) -> list[str]:
+        """The inputs that a kernel is called with."""
+        return [each.name for each in self.inputs if not each.name.startswith("_")]

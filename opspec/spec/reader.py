@@ -13,6 +13,7 @@ import yaml
 from opspec.spec.errors import Place, Problems, SpecError, mistake, quoted
 
 MAX_BYTES = 4 * 2**20
+MAX_VALUES = 1_000_000  # of a file: each takes hundreds of bytes in memory, and two on disk
 MAX_DEPTH = 32
 MAX_ALIASED = 100_000  # values that a file's aliases stand for; a long text counts as one for each 100 letters
 
@@ -101,7 +102,7 @@ class _Reader:
         self.file, self.problems = file, problems
         self.next_event = getattr(yaml, "CBaseLoader", yaml.BaseLoader)(data).get_event
         self.anchors: dict[str, Node] = {}
-        self.aliased = 0
+        self.values = self.aliased = 0
 
     def documents(self) -> Iterator[Node]:
         while (event := self.next_event()) is not None:
@@ -110,6 +111,11 @@ class _Reader:
 
     def node(self, event: Any, depth: int) -> Node:
         node: Node
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise Node(self.file, event.start_mark).mistake(
+                f"the file has more than the limit of {MAX_VALUES:,} values"
+            )
         if type(event) is yaml.ScalarEvent:
             node = Scalar(self.file, event.start_mark)
             node.text = event.value

@@ -36,7 +36,14 @@ class Declarations(NamedTuple):
     ordered: bool  # written as a list of names
 
 
-_FORM = choice("tolerance", "auto", "exact", "torch")
+def _form(node: Node) -> Any:
+    if isinstance(node, Scalar) and grammar.number_of(node) is not None:
+        raise node.mistake(f"say which limit this is, as in {{rtol: {node.text}, atol: {node.text}}}")
+    return _FORM_NAME.read(node)
+
+
+_FORM_NAME = choice("tolerance", "auto", "exact", "torch")
+_FORM = Rule(_FORM_NAME.schema, _form)
 _LIMITS = {
     "rtol": number().about("Passes when abs(out - golden) <= atol + rtol * abs(golden)"),
     "atol": number(),

@@ -57,8 +57,7 @@ def named(word: str) -> tuple[Variant, ...]:
     parts = [part.strip() for part in word.lower().split("+")]
     for part in parts:
         if part not in WORDS:
-            hint = "write several as a list, in [ ]" if "," in part else ""
-            raise ValueError(f"{word!r} is not one variant; {hint}" if hint else unknown("variant", part, WORDS))
+            raise ValueError(unknown("variant", part, WORDS))
     found = []
     if len(parts) <= len(Variant._fields):
         for names in product(*(GROUPS.get(part, (part,)) for part in parts if part != "base")):

@@ -5,6 +5,7 @@ import os
 import resource
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -93,6 +94,14 @@ def test_bad_usage(project, saved, words, complaint):
     assert (run.code, run.out) == (2, "")
     assert complaint in run.err
     assert [path.name for path in project.path.iterdir()] == ["a"]
+
+
+@pytest.mark.parametrize("words", [["report", "a"], ["schema"], ["list", "--catalog", "--cases", "-k", "relu6"]])
+def test_output_to_a_full_disk_is_one_line_of_error(project, saved, words):
+    saved("a", "pass")
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*REPORT[:-1], *words], cwd=project.path, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr) == (1, "Error: [Errno 28] No space left on device\n")
 
 
 def test_a_file_that_does_not_fit_leaves_the_old_one(project, saved):

@@ -19,6 +19,7 @@ import pytest
         (["--timeout", "nan"], "positive"),
         (["-j", "0"], "--jobs"),
         (["--json", "k.py/out.json"], "cannot write k.py/out.json"),
+        (["--json", "_bare.yaml"], "is a spec's"),
         (["--dump", "k.py/dump"], "--dump"),
         (["--device", "toaster"], "toaster"),
         (["missing.yaml"], "missing.yaml"),
@@ -123,6 +124,14 @@ def test_new_writes_specs_that_run(project):
     run = project.run("specs", "--dtype", "float32", "--variant", "base")
     assert run.code == 0
     assert {case["op"] for case in run.where(status="pass")} == {"softmax", "rms_norm", "my-op"}
+
+
+def test_new_shows_how_to_keep_to_one_value_of_an_attr(project):
+    project.opspec("new", "softmax")
+    spec = project.path / "specs/softmax.yaml"
+    assert "/dim=0/" in project.opspec("list", "--cases").out
+    spec.write_text(spec.read_text().replace("# where:", "where:"))
+    assert {case.split("/")[4] for case in project.opspec("list", "--cases").out.split()} == {"dim=-1"}
 
 
 def test_new_never_overwrites(project):

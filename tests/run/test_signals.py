@@ -23,7 +23,7 @@ def read(project):
     return json.loads((project.path / "out.json").read_text())["cases"]
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_reports_what_is_known(project, watcher, stuck, number):
     process, _, family = stuck
     os.killpg(process.pid, number)
@@ -83,6 +83,13 @@ def test_a_closed_pipe_changes_neither_report_nor_status(project, write_spec, wa
     assert (process.stderr.read(), process.wait()) == ("", 0)
     assert len(read(project)) == 3
     assert not watcher.alive(watcher.pids(project.path / "children"))
+
+
+def test_a_run_needs_no_standard_streams(project, write_spec, watcher):
+    write_spec(project, "a", "right")
+    process = watcher.start(project, "run", ".", "--json", "out.json", preexec_fn=lambda: os.closerange(0, 2))
+    assert (process.communicate(timeout=120)[1], process.returncode) == ("", 0)
+    assert [case["status"] for case in read(project)] == ["pass"] * 3
 
 
 def test_a_full_disk_keeps_the_old_report(project, write_spec, watcher):

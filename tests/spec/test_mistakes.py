@@ -35,6 +35,10 @@ MISTAKES = [
     ("tolerance: {ulp: 1, atol: 1}", "1:12", "either"),
     ("tolerance: {fp16: exact, half: auto}", "1:26", "repeated key"),
     ("tolerance: exat", "1:12", "did you mean 'exact'?"),
+    ("tolerance: 1e-3", "1:12", "{rtol: 1e-3, atol: 1e-3}"),
+    ("requires: triton, cuda", "1:11", "as a list"),
+    ("tags: manual, slow", "1:7", "as a list"),
+    ("dtypes: float32, float16", "1:9", "as a list"),
     ("timeout: 0", "1:10", "above 0"),
     ("version: 2", "1:10", "version 1"),
     ("op: a\nop: b", "2:1", "repeated key 'op'; it is also on line 1"),
@@ -103,8 +107,9 @@ MISTAKES = [
     (f"attrs: {dict.fromkeys('abcdefgh', HUNDRED)}", "1:1", "limit of 10,000,000 cases"),
     (f"config: {dict.fromkeys('abc', HUNDRED)}", "1:1", "limit of 100,000"),
     (f"shapes: {[[n] for n in range(1000)]}\n{suites(600)}", "1:1", "repeat more than the limit of 1,000,000"),
+    (f"tags: [{'a,' * 10**6}]", "1:2000002", "limit of 1,000,000 values"),
     (suites(10_001), "1:1", "limit of 10,000 specs"),
-    (f"config: {dict.fromkeys('ab', list(range(300)))}\n{suites(300)}", "1:1", "limit of 10,000,000 cases"),
+    (f"config: {dict.fromkeys('ab', HUNDRED * 3)}\n{suites(300)}", "1:1", "limit of 10,000,000 cases"),
 ]
 
 
