@@ -29,6 +29,7 @@ def _floats(dtype: torch.dtype, landmarks: tuple[float, ...]) -> list[float]:
         *(overflow - 0.3, overflow + 0.3),  # exp overflows between them; sinh and cosh do just after
         *(1 / info.eps + 1, 0.5 / info.eps - 0.5),  # the last odd integers and halves
         *(math.sqrt(info.max) * 1.01, info.max),
+        *(1 + odd * 2.0**-bits for bits in (8, 11) for odd in (1, 3) if 2.0**-bits >= info.eps),  # ties, in 16 bits
         *_with_neighbours([0.5, 1.0], dtype),
     ]
     return [*sizes, *(-size for size in sizes), *_with_neighbours([*landmarks, *(-x for x in landmarks)], dtype)]

@@ -53,12 +53,16 @@ def _masked(source: Source, ordinary: Ordinary, row: int) -> Tensor:
     return values
 
 
-def _blanked(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-    """Whole rows and windows with no finite value, where a maximum that starts from a finite one shows."""
-    values = ordinary()
-    if source.floating and not source.domain:
-        values[source.count // 2 :] = -math.inf
-    return values
+def _blanked(infinity: float) -> Callable[[Source, Ordinary, int], Tensor]:
+    """Whole rows and windows with no finite value, where the start of a running maximum or minimum shows."""
+
+    def make(source: Source, ordinary: Ordinary, row: int) -> Tensor:
+        values = ordinary()
+        if source.floating and not source.domain:
+            values[source.count // 2 :] = infinity
+        return values
+
+    return make
 
 
 def _nan(which: slice) -> Callable[[Source, Ordinary, int], Tensor]:
@@ -74,6 +78,12 @@ def _nan(which: slice) -> Callable[[Source, Ordinary, int], Tensor]:
         return values
 
     return make
+
+
+def _last_nan(source: Source, ordinary: Ordinary, row: int) -> Tensor:
+    values = _nan(slice(1, 2))(source, ordinary, row)
+    values[-2:-1] = 0  # tempts a product to stop early
+    return values
 
 
 def _zero_row(source: Source, ordinary: Ordinary, row: int) -> Tensor:
@@ -148,12 +158,13 @@ STYLES: dict[str | None, tuple[Style, ...]] = {
         Style("both infinities", _infinite(1, -1)),
         Style("-inf", _masked, alone=True),
         Style("+inf", _infinite(1)),
-        Style("-inf in all the second half", _blanked),
+        Style("-inf in all the second half", _blanked(-math.inf)),
+        Style("+inf in all the second half", _blanked(math.inf)),
     ),
     "nan": (
         Style("a few NaNs", _nan(slice(None))),
         Style("one inner NaN", _nan(slice(3, 4)), alone=True),
-        Style("a last NaN", _nan(slice(1, 2))),
+        Style("a last NaN, after a zero", _last_nan),
     ),
     "special": (
         Style("special values", lambda source, ordinary, row: special(source, moderate=False)),

@@ -57,6 +57,9 @@ def run_checks(
             continue
         if golden and (own := _complaint(check, {**known, **golden})):
             raise stop("golden", f"the check `{check}` rejects the golden's own {name}: it {own}", check)
-        if complaint.startswith(("raised NameError", "raised AttributeError", "raised TypeError")):
+        # With no golden to try it on, a check that raises may itself be at fault.
+        if complaint.startswith(
+            ("raised NameError", "raised AttributeError", "raised TypeError") if golden else "raised"
+        ):
             raise stop("golden", f"the check `{check}` {complaint}", check)
         raise stop("mismatch", f"{name} fails its check: `{check}` {complaint}", check)

@@ -42,7 +42,7 @@ def judge(
     """Raise the first failure, or add to the tally."""
     reference = oracle.reference
     for name, best in reference.best.items():
-        _same_form(name, got[name], best.shape, oracle.dtypes[name])
+        same_form(name, got[name], best.shape, oracle.dtypes[name])
     for name, best in reference.best.items():
         output = settings.get(name)
         if output is None or output.check is None:
@@ -61,12 +61,12 @@ def judge(
         tally.notes[note] = None
 
 
-def _same_form(name: str, got: Tensor, shape: torch.Size, dtype: torch.dtype) -> None:
+def same_form(name: str, got: Tensor, shape: tuple[int, ...], dtype: torch.dtype, source: str = "golden") -> None:
     if got.shape != shape:
         cause = "rank" if got.ndim != len(shape) else "size"
-        raise stop("shape", f"{name} has shape {list(got.shape)}, where the golden gives {list(shape)}", cause)
+        raise stop("shape", f"{name} has shape {list(got.shape)}, where the {source} gives {list(shape)}", cause)
     if got.dtype != dtype:
-        raise stop("dtype", f"{name} is {name_of(got.dtype)}, where the golden gives {name_of(dtype)}", name)
+        raise stop("dtype", f"{name} is {name_of(got.dtype)}, where the {source} gives {name_of(dtype)}", name)
 
 
 def _written(name: str, got: Tensor, oracle: Oracle) -> None:

@@ -103,6 +103,6 @@ class Suspects:
             worst = max(worst, float((widened(self.got[at]) - widened(self.best[at])).abs().nan_to_num(0, 0).max()))
         if not worst:
             return 0.0
-        chunks = self.got.split(8 * CHUNK) if not self.count else self.best.split(CHUNK)
+        chunks = self.best.split(CHUNK) if self.count or len(self.got) <= CHUNK else self.got.split(8 * CHUNK)
         largest = torch.stack([chunk.abs().nan_to_num_(0, 0).max() for chunk in chunks]).max().double()
         return min(worst / float(ulp(largest, self.dtype.to_real())), 1e300)

@@ -17,6 +17,7 @@ from opspec.tensors import inexact, parts, rounded, same, ulp, widened
 
 FLUSHED = "subnormals are flushed to zero; `subnormals: exact` would forbid that"
 LIMIT = "gives the limit at an infinite input, where the golden gives NaN"
+NAIVE = "the golden overflows even in float64 where the kernel does not, so those elements are not judged"
 # The defaults of torch.testing.assert_close: rtol, atol. Other dtypes must be equal.
 TORCH_DEFAULTS = {
     torch.float16: (1e-3, 1e-5),
@@ -116,6 +117,8 @@ def _auto(suspects: Suspects, name: str, oracle: Oracle, tolerance: Tolerance) -
         for outputs in lab.once(("ties", precision), lambda: list(lab.jittered(8 * precision.eps, 24, 12))):
             suspects.clear_equal(outputs[name])
     if suspects.count and rounds and floating:
+        if (lost := doubts.lost_by_golden(lab, name)) is not None:
+            suspects.unjudged += suspects.clear((lost & suspects.got.isfinite()).__getitem__, NAIVE)
         sums = oracle.fans[name].reduces
         for mask in doubts.unjudgeable(lab, name, precision, oracle.order_matters(name), sums, suspects.got):
             suspects.unjudged += suspects.clear(mask.__getitem__)

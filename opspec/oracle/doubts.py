@@ -16,6 +16,7 @@ from opspec.oracle.reference import Outputs
 from opspec.tensors import at_precision, by_parts, computable, mapped_floats, parts, rounded, same
 
 ENORMOUS = 1e100
+TAME = 16.0
 
 
 def flushed(lab: Experiments) -> Outputs | None:
@@ -51,13 +52,32 @@ def limits(lab: Experiments) -> list[Outputs]:
     return lab.once("limits", make)
 
 
+def lost_by_golden(lab: Experiments, name: str) -> Tensor | None:
+    """Where a naive formula meets an infinity even in float64, and only because its inputs are large."""
+    reference = lab.reference
+
+    def taint(operation: object, t: Tensor) -> None:
+        if operation in lab.rounding():
+            t.masked_fill_(t.isinf(), math.nan)
+
+    def make() -> tuple[Outputs | None, ...]:
+        tamed = reference.changed(lambda t: t.clamp(-TAME, TAME).where(t.isfinite(), t))
+        return tuple(reference.attempt(values, torch.float64, taint) for values in (reference.values, tamed))
+
+    if not reference.precision or len(lab.rounding()) < 2 or reference.magnitudes[1] <= TAME:
+        return None
+    given, tamed = lab.once("lost", make)
+    return flat(given[name]).isnan() & flat(tamed[name]).isfinite() if given and tamed else None
+
+
 def _kind(t: Tensor) -> Tensor:
     """0 for a finite number, and the value itself otherwise."""
     return (~t.isfinite()).float() if t.is_complex() else t.masked_fill(t.isfinite(), 0).float()
 
 
 def _finite(t: Tensor, far: float) -> Tensor:
-    return t.where(t.isfinite(), far)
+    """Zeros go too: one among the data is no mask."""
+    return t.where(t.isfinite(), far).masked_fill_(t == 0, 0.5)
 
 
 def unjudgeable(
@@ -86,6 +106,8 @@ def unjudgeable(
         # A sum multiplies a masked NaN by zero, and a kernel that skips what is masked does better.
         high, low = (on(f"{far}", partial(_finite, far=far)) for far in (1000 * (most + 1), -999 * (most + 1)))
         yield best.isnan() & got.isfinite() & high.isfinite() & (high == low)
+        # Where +inf makes NaN of part of a row, the rest is 0 or NaN as the formula happens to be written.
+        yield best.isfinite() & got.isnan() & on("+inf", lambda t: t.masked_fill(t == math.inf, math.nan)).isnan()
     if not best.isfinite().all():  # such as 0 / 0, where the 0 is a difference
         yield ~best.isfinite() & on("nudged", stepped(0, 2**-20)).isfinite()
     # A long product can leave the range on its way, if its large factors or its small ones come first.

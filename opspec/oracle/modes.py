@@ -22,16 +22,33 @@ def _makes_values(operation: Any) -> bool:
     return not operation.is_view and "empty" not in operation.__name__
 
 
-class Float64(TorchDispatchMode):
-    """Keeps a golden in float64 through its `.float()`. A cast to a narrower type is part of the op, and stays."""
-
-    def __init__(self, visit: Visitor | None = None) -> None:
+class _Mode(TorchDispatchMode):
+    def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.visit = visit
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # saves each worker the import of dynamo
+
+
+class Listing(_Mode):
+    """Notes the names of the operations."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.names: set[str] = set()
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.names.add(func.overloadpacket.__name__)
+        return func(*args, **(kwargs or {}))
+
+
+class Float64(_Mode):
+    """Keeps a golden in float64 through its `.float()`. A cast to a narrower type is part of the op, and stays."""
+
+    def __init__(self, visit: Visitor | None = None) -> None:
+        super().__init__()
+        self.visit = visit
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}

@@ -33,7 +33,11 @@ def fits_dtypes(variant: Variant, frame: Frame) -> bool:
     if variant.grad and not any(each.grad and is_inexact(dtypes[each.name]) for each in inputs):
         return False
     suits = _DTYPES_NEEDED.get(variant.values or "", bool)
-    return not variant.values or any(each.vary and suits(dtypes[each.name]) for each in inputs)
+    # A `domain` admits no NaN. Integers get bit patterns instead.
+    barred = [each.name for each in inputs if variant.values == "nan" and each.domain and is_inexact(dtypes[each.name])]
+    return not variant.values or any(
+        each.vary and each.name not in barred and suits(dtypes[each.name]) for each in inputs
+    )
 
 
 def fits_shapes(variant: Variant, sizes: Sizes) -> bool:

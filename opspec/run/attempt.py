@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opspec.expr.runtime import torch_dtype
 from opspec.inputs.make import written_inputs
-from opspec.judge.outputs import Tally, judge
+from opspec.judge.outputs import Tally, judge, same_form
 from opspec.memory.allocations import Outgrown, Watch, watch_methods
 from opspec.memory.arena import Arena
 from opspec.plan.case import Case, Cell
@@ -18,6 +19,7 @@ from opspec.run import devices
 from opspec.run.blame import blamed
 from opspec.run.call import Invocation, Outputs, default_form, load, result_names, scope_at
 from opspec.run.job import Host
+from opspec.run.overrides import replaced_in
 from opspec.run.trials import Trial, plain
 from opspec.tensors import Values
 from opspec.verdict import Stop, skip, stop
@@ -80,6 +82,9 @@ class Attempt:
             return self.run(trial, tally, again, guards=False)
         except Exception as error:
             if raises and raises.rpartition(".")[2] in (kind.__name__ for kind in type(error).__mro__):
+                if devices.is_broken(self.device):
+                    raise self._failure(error) from None
+                self.arena.inspect()
                 tally.judged += 1
                 return
             raise self._failure(error) from None
@@ -87,6 +92,10 @@ class Attempt:
             raise stop("exception", f"the kernel accepted an input that it must reject with {raises}", "accepted")
         self.arena.inspect()
         self.host.enter("golden")
+        if replaced := replaced_in(trial.oracle.reference):
+            self.host.retire()
+            advice = "register it only for the length of the kernel's call"
+            raise stop("golden", f"the golden uses aten::{replaced}, which loaded code has replaced: {advice}")
         self.returned = got
         self._judge(got, trial, tally)
 
@@ -94,6 +103,9 @@ class Attempt:
         reference = trial.oracle.reference
         device = trial.device
         self.got = {name: plain(t, device) for name, t in got.items()}
+        for name in () if reference.best else got:
+            shape, dtype = self.cell.shapes.get(name, got[name].shape), self.cell.dtypes.get(name)
+            same_form(name, got[name], shape, torch_dtype(dtype) if dtype else got[name].dtype, "spec")
 
         def scope() -> Values:
             return scope_at(self.cell, device) | dict(reference.values)

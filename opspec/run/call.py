@@ -96,6 +96,7 @@ class Invocation:
         self.loaded, self.cell, self.values, self.scope, self.names = loaded, cell, values, scope, names
         self.leaves: dict[str, Tensor] = {}
         if cell.grad and any(key.startswith(UPSTREAM) for key in values):
+            torch.set_grad_enabled(True)  # a file of inference kernels may have turned it off
             self.values = values = {key: self._tracked(key, value) for key, value in values.items()}
         self.filled = {
             name: allocate(name)

@@ -16,6 +16,7 @@ from opspec.judge.outputs import Tally
 from opspec.plan.case import Case, Cell, Unit
 from opspec.run import devices
 from opspec.run.attempt import Attempt
+from opspec.run.hollow import why_hollow
 from opspec.run.job import Host, Settings
 from opspec.run.requires import lacking
 from opspec.run.trials import Trial, Trials, plain
@@ -72,7 +73,7 @@ class CaseRun:
             wanted = [recipe for recipe in (*wanted, AGAIN) if recipe.number == only]
         for neighbour in self.unit.neighbours if LAST in self.settings.options else ():
             self._follow_with(neighbour)
-        rejected = []
+        rejected, first = [], None
         for recipe in wanted:
             try:
                 trial = self.trials.get(recipe)
@@ -81,16 +82,17 @@ class CaseRun:
                     raise
                 rejected.append(stopped.verdict)
             else:
+                first = first or trial
                 self._try(trial, twice=only is None and recipe == FIRST and self._probes_history())
-        if len(rejected) == len(wanted):
+        if first is None:
             return rejected[0]
         if only is None and self.unit.neighbours:
             self.host.probe()
             for neighbour in self.unit.neighbours:
                 self._follow_with(neighbour)
             self._after_narrower()
-        if tally.unjudged and not tally.judged:
-            return Verdict("skip", message="no element could be judged", unjudged=tally.unjudged)
+        if reason := why_hollow(cell, first, tally, self.settings.seed):
+            return Verdict("skip", message=reason, unjudged=tally.unjudged)
         notes = (*tally.notes, *(["the golden rejects one of the variant's data sets"] if rejected else []))
         return Verdict("pass", ulps=tally.ulps, judged=tally.judged, unjudged=tally.unjudged, notes=notes)
 

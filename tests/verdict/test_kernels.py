@@ -77,14 +77,6 @@ def test_elements_that_cannot_be_judged_are_counted(run):
     assert not same.get("unjudged")
 
 
-def test_a_case_that_judged_nothing_is_a_skip(project):
-    project.write(
-        "a.yaml", "{op: a, golden: x, kernel: -x, outputs: {out: {check: true}}, shapes: [[4]], variants: []}"
-    )
-    run = project.run()
-    assert (run.code, run.statuses()) == (5, {"skip"})
-
-
 def test_a_crash_fails_one_case_alone(run):
     statuses = {case["variant"]: case["status"] for case in cases_of(run, "quotient/crash_traps")}
     assert (statuses["base"], statuses["special"], statuses["ties"]) == ("pass", "fail", "pass")

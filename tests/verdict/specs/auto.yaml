@@ -52,6 +52,37 @@ kernels:
   ok_skips_the_masked: x.cumsum(-1)
   mismatch_drops_nan: x.nan_to_num(0).cumsum(-1)
 ---
+op: naive_golden
+golden: x.exp() / x.exp().sum(-1, keepdim=True)
+shapes: [[5, 100]]
+variants: [offset, wide, inf]
+kernels:
+  ok_stable: x.softmax(-1)
+  mismatch_on_large_values: x.clamp(max=50).softmax(-1)
+---
+op: ties_of_a_cast
+golden: x.bfloat16()
+shapes: [[100]]
+kernels:
+  ok: x.double().bfloat16()
+  mismatch_half_up: (x.view(torch.int32) + 32768 & -65536).view(torch.float32).where(x.abs() < 2, x).bfloat16()
+---
+op: least
+golden: x.amin(-1)
+shapes: [[4, 9]]
+variants: [inf]
+kernels:
+  ok: -(-x).amax(-1)
+  mismatch_starts_finite: x.amin(-1).clamp(max=3e38)
+---
+op: product
+golden: x.prod(-1)
+shapes: [[4, 9]]
+variants: [nan]
+kernels:
+  ok: x.flip(-1).prod(-1)
+  mismatch_stops_at_zero: x.prod(-1).where((x != 0).all(-1), 0)
+---
 op: variance
 golden: x.var(-1, correction=0)
 shapes: [[4, 64]]

@@ -36,3 +36,13 @@ kernels:
   ok: torch.dot
   exception_accepts: x @ y[:3]
   exception_other: x[4]
+  mutated_first: x.zero_() @ y
+---
+op: no_golden
+outputs: {out: {shape: [8], dtype: float32, check: ["out >= 0", "out < 1"]}}
+shapes: [[8]]
+variants: []
+kernels:
+  ok: torch.rand(8)
+  shape_empty: torch.rand(0)
+  dtype_integers: torch.zeros(8, dtype=torch.int8)
