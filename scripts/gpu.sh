@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 export PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}" PYTHONUNBUFFERED=1
 
 liger() { python3 -m opspec run specs/liger --device cuda; }
-tests() { python3 -m pytest -q -m gpu -n 4 --dist loadfile tests/backends tests/bench tests/failures tests/verdict; }
+tests() { python3 -m pytest -q -m gpu -n 6 --dist loadfile tests/backends tests/bench tests/failures tests/verdict; }
 catalog() { python3 -m pytest -q -m gpu tests/catalog; }
 speed() { python3 benchmarks/speed/run.py compile large timer; }
 

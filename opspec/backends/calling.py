@@ -119,8 +119,9 @@ class Caller:
     def _lacks(self, names: Iterable[str], call: Call) -> Stop:
         message = f"{self.form.target} has no parameter {', '.join(map(repr, names))}"
         advice = (
-            "Add it to the function, or write a spec (`extends` takes a catalog op) that lists only the values that "
+            "Add it to the function, or write a spec (`extends` takes a catalog op) that keeps to the value that "
             "the kernel supports and says how to call it:\n"
+            f"where: {' and '.join(f'{name} == VALUE' for name in names)}\n"
             f'kernel: {{python: {self.form.target}, args: "{", ".join(call.inputs)}"}}'
         )
         if all(name in call.config for name in names):

@@ -11,7 +11,7 @@ import torch
 from opspec.verdict import Stop, stop
 
 _OURS = str(Path(__file__).parent.parent)
-_NO_MEMORY = re.compile(r"out of memory|can't allocate memory|Cannot allocate memory|not enough memory", re.IGNORECASE)
+_NO_MEMORY = re.compile(r"(out of|can't allocate|cannot allocate|not enough) memory|size calculation overflowed", re.I)
 FRAMES = 4
 
 
