@@ -62,6 +62,8 @@ def main():
         contest = Contest(shutil.copytree(Path(__file__).with_name("work"), Path(folder, "work")), options)
         # Otherwise the first contender alone would read the libraries from disk.
         contest.python("the warm-up", "-c", "import torch, opspec.cli.run, opspec.run.unit")
+        if "compile" in options.names:  # and the compilers. Its Triton cache is thrown away
+            contest.python("the warm-up", "-m", "pytest", "test_compile.py", "-k", "add and float32 and 2048")
         for name in options.names:
             print(f"\n{name}: {benchmarks[name].__doc__}{f', at scale {options.scale:g}' * (options.scale < 1)}")
             if name in GPU_NAMES and options.device == "cpu":

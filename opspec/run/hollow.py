@@ -27,7 +27,7 @@ def why_hollow(cell: Cell, trial: Trial, tally: Tally, seed: int) -> str | None:
         return "there is no gradient to compare: that needs a golden with a floating output"
     if cell.values or cell.layout:
         if trial.recipe == FIRST and not cell.invented and not _reaches(cell, trial, seed):
-            return "the variant does not reach the kernel: a `values: {python: ...}` result is used as it is"
+            return "the variant does not reach the kernel: computed inputs are used as they are, and it changes no other"
     elif not cell.invented and best and all(map(_only_nan, best.values())):
         inputs = [t for _, t in leaves(trial.values) if t.layout == torch.strided]
         if sum(map(math.prod, cell.shapes.values())) >= ENOUGH and not any((t != t).any() for t in inputs):
