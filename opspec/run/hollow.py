@@ -26,8 +26,10 @@ def why_hollow(cell: Cell, trial: Trial, tally: Tally, seed: int) -> str | None:
     if cell.grad and not cell.op.raises and not any(name.endswith(".grad") for name in best):
         return "there is no gradient to compare: that needs a golden with a floating output"
     if cell.values or cell.layout:
-        if trial.recipe == FIRST and not cell.invented and not _reaches(cell, trial, seed):
-            return "the variant does not reach the kernel: computed inputs are used as they are, and it changes no other"
+        if trial.recipe.number == FIRST.number and not cell.invented and not _reaches(cell, trial, seed):
+            return (
+                "the variant does not reach the kernel: computed inputs are used as they are, and it changes no other"
+            )
     elif not cell.invented and best and all(map(_only_nan, best.values())):
         inputs = [t for _, t in leaves(trial.values) if t.layout == torch.strided]
         if sum(map(math.prod, cell.shapes.values())) >= ENOUGH and not any((t != t).any() for t in inputs):

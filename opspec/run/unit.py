@@ -83,7 +83,7 @@ class CaseRun:
                 rejected.append(stopped.verdict)
             else:
                 first = first or trial
-                self._try(trial, twice=only is None and recipe == FIRST and self._probes_history())
+                self._try(trial, twice=only is None and trial is first and self._probes_history())
         if first is None:
             return rejected[0]
         if only is None and self.unit.neighbours:

@@ -82,6 +82,13 @@ def test_a_crash_fails_one_case_alone(run):
     assert (statuses["base"], statuses["special"], statuses["ties"]) == ("pass", "fail", "pass")
 
 
+def test_a_named_case_is_called_twice_whatever_its_variant(project):
+    case = "history/unstable_by_address/float32/37/scale=1.1/negative"
+    spec = project.write("a.yaml", (SPECS / "memory.yaml").read_text().split("---")[-1].replace("[]", "[negative]"))
+    project.write("memory.py", (SPECS / "memory.py").read_text())
+    assert "on a second call" in project.run(spec, "--case", case).cases[0]["message"]
+
+
 def test_state_that_needs_an_earlier_call_shows_in_one_case_alone(run, project):
     failing = [
         next(c["id"] for c in cases_of(run, name) if c["status"] == "fail") for name in MESSAGES if "history" in name
