@@ -106,6 +106,10 @@ def ulp(size: Tensor, dtype: torch.dtype) -> Tensor:
     return size.view(torch.int64).bitwise_and_(0x7FF << 52).view(torch.float64).mul_(info.eps)
 
 
+def expands_to(t: Tensor, shape: tuple[int, ...]) -> bool:
+    return t.ndim <= len(shape) and all(a in (1, b) for a, b in zip(t.shape[::-1], shape[::-1], strict=False))
+
+
 def extent(shape: tuple[int, ...], strides: tuple[int, ...]) -> int:
     """How many elements lie between a view's first and its last."""
     if not math.prod(shape):

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from opspec.oracle.reference import Outputs
 from opspec.run.trials import Trial
-from opspec.tensors import Values, bits, by_parts, computable
+from opspec.tensors import Values, bits, by_parts, computable, expands_to
 
 OPERANDS = 3  # the inputs that get mutants of their own
 
@@ -80,11 +80,8 @@ def returning(name: str, operands: tuple[str, ...], combine: Callable[..., Tenso
         if name not in data.right or not data.inputs.keys() >= set(operands):
             return {}
         made, right = combine(*(computable(data.inputs[each]) for each in operands)), data.right[name]
-        return {name: (made.expand(right.shape) if fits(made, right) else made).to(right.dtype).contiguous()}
+        return {
+            name: (made.expand(right.shape) if expands_to(made, right.shape) else made).to(right.dtype).contiguous()
+        }
 
     return change
-
-
-def fits(t: Tensor, result: Tensor) -> bool:
-    sizes = zip(t.shape[::-1], result.shape[::-1], strict=False)
-    return t.ndim <= result.ndim and all(size in (1, full) for size, full in sizes)

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from opspec.audit.changes import Change, Data, altering, fits, misreading, returning
+from opspec.audit.changes import Change, Data, altering, misreading, returning
 from opspec.memory.poison import Role, word
 from opspec.oracle.reference import Outputs
-from opspec.tensors import bits, computable, inexact, name_of
+from opspec.tensors import bits, computable, expands_to, inexact, name_of
 
 BLOCK = 16
 SMALL = 1e-6
@@ -46,7 +46,8 @@ def _lookalikes(data: Data, result: Tensor) -> dict[str, Tensor]:
     return {
         name: t
         for name, t in data.operands
-        if fits(t, result) and (t.dtype == result.dtype or (t.is_floating_point() and result.is_floating_point()))
+        if expands_to(t, result.shape)
+        and (t.dtype == result.dtype or (t.is_floating_point() and result.is_floating_point()))
     }
 
 

@@ -13,7 +13,7 @@ from opspec.judge.suspects import Suspects
 from opspec.judge.what import Wrong, symptom, trigger
 from opspec.judge.where import MAPPED, locate
 from opspec.memory.poison import Role, holds, stems_from
-from opspec.tensors import Values, bits, computable, inexact, leaves, widened
+from opspec.tensors import Values, bits, computable, expands_to, inexact, leaves, widened
 from opspec.verdict import Evidence, Sample, Stop, Verdict
 
 STUDIED = 2**14  # elements, from the first wrong row on
@@ -37,8 +37,7 @@ def _aligned(inputs: Values, shape: tuple[int, ...]) -> dict[str, Tensor]:
     """The inputs that have a value for each place of the output, as views of its shape."""
     found = {}
     for name, t in leaves(inputs):
-        fits = t.ndim <= len(shape) and all(a in (1, b) for a, b in zip(t.shape[::-1], shape[::-1], strict=False))
-        if fits and t.layout == torch.strided and not name.startswith("weight:"):
+        if expands_to(t, shape) and t.layout == torch.strided and not name.startswith("weight:"):
             found[name.partition(":")[0]] = t.expand(shape)
     return found if any(t.is_contiguous() for t in found.values()) else {}
 

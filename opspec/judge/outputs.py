@@ -46,9 +46,7 @@ def judge(
     for name, best in reference.best.items():
         output = settings.get(name)
         if output is None or output.check is None:
-            table = output.tolerance if output and output.tolerance else default
-            tolerance = table.get(name_of(got[name].dtype), table["default"]) if len(table) > 1 else table["default"]
-            _compare(name, got[name], best, oracle, tolerance, tally)
+            _compare(name, got[name], best, oracle, tolerance_of(output, default, got[name].dtype), tally)
     for name, output in settings.items():
         if output.check and name in got:
             _written(name, got[name], oracle)
@@ -59,6 +57,11 @@ def judge(
             tally.unjudged += got[name].numel()
     for note in reference.notes:
         tally.notes[note] = None
+
+
+def tolerance_of(output: Output | None, default: Tolerances, dtype: torch.dtype) -> Tolerance:
+    table = output.tolerance if output and output.tolerance else default
+    return table.get(name_of(dtype), table["default"])
 
 
 def same_form(name: str, got: Tensor, shape: tuple[int, ...], dtype: torch.dtype, source: str = "golden") -> None:

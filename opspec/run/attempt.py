@@ -21,8 +21,17 @@ from opspec.run.call import Invocation, Outputs, default_form, load, result_name
 from opspec.run.job import Host
 from opspec.run.overrides import replaced_in
 from opspec.run.trials import Trial, plain
-from opspec.tensors import Values
+from opspec.tensors import Values, bits
 from opspec.verdict import Stop, skip, stop
+
+Kept = dict[str, tuple[Tensor, Tensor]]
+
+
+def check_survived(kept: Kept) -> None:
+    for name, (t, copy) in kept.items():
+        if not torch.equal(bits(t), bits(copy)):
+            message = f"a second call overwrote the {name} that the first had returned: they share a buffer"
+            raise stop("unstable", message, "shared buffer")
 
 
 class Attempt:
@@ -41,7 +50,7 @@ class Attempt:
         self.device = devices.CPU if self.loaded.host else device
         self.arena = Arena(self.device)
         self.got: Outputs = {}  # where they are judged
-        self.returned: Outputs = {}  # where the kernel left them
+        self._returned: Outputs = {}  # where the kernel left them
         self._writable = written_inputs(cell)
         watch_methods()
 
@@ -96,7 +105,7 @@ class Attempt:
             self.host.retire()
             advice = "register it only for the length of the kernel's call"
             raise stop("golden", f"the golden uses aten::{replaced}, which loaded code has replaced: {advice}")
-        self.returned = got
+        self._returned = got
         self._judge(got, trial, tally)
 
     def _judge(self, got: Outputs, trial: Trial, tally: Tally) -> None:
@@ -115,6 +124,11 @@ class Attempt:
             judge(self.got, trial.oracle, settings, self.subject.tolerance, scope, tally)
         except Exception as error:
             raise blamed(error, "golden", "the outputs cannot be judged") from None
+
+    def keep(self) -> Kept:
+        """The last call's results, each with a copy. They must survive the next call, unless they view an input."""
+        returned = {name: plain(t, t.device) for name, t in self._returned.items()}
+        return {name: (t, t.clone()) for name, t in returned.items() if not self.arena.aliases_input(t)}
 
     def _failure(self, error: Exception) -> Stop:
         if devices.is_broken(self.device):

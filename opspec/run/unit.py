@@ -15,13 +15,12 @@ from opspec.inputs.recipes import AGAIN, FIRST, Recipe, is_large, recipes
 from opspec.judge.outputs import Tally
 from opspec.plan.case import Case, Cell, Unit
 from opspec.run import devices
-from opspec.run.attempt import Attempt
+from opspec.run.attempt import Attempt, check_survived
 from opspec.run.hollow import why_hollow
 from opspec.run.job import Host, Settings
 from opspec.run.requires import lacking
-from opspec.run.trials import Trial, Trials, plain
-from opspec.tensors import bits, inexact
-from opspec.verdict import Stop, Verdict, stop
+from opspec.run.trials import Trial, Trials
+from opspec.verdict import Stop, Verdict
 
 ONLY = "only"  # the option that limits a case to the data set of this number, as a first call
 LAST = "last"  # the option that calls a case's neighbours before it
@@ -117,11 +116,8 @@ class CaseRun:
             attempt.release()
 
     def _again(self, attempt: Attempt) -> None:
-        """New data in the same buffers. The first result must survive that, unless it is a view of an input."""
-        returned = attempt.got
-        if attempt.device != devices.CPU:  # those may be copies
-            returned = {name: plain(t, t.device) for name, t in attempt.returned.items()}
-        kept = {name: (t, t.clone()) for name, t in returned.items() if not attempt.arena.aliases_input(t)}
+        """New data in the same buffers."""
+        kept = attempt.keep()
         try:
             trial = self.trials.get(AGAIN)
         except Stop:
@@ -134,10 +130,7 @@ class CaseRun:
                 raise Stop(_unstable(verdict, "on a second call, with new data in the same buffers")) from None
             if self.cell.variant == "base":
                 raise Stop(verdict) from None
-        for name, (t, copy) in kept.items():
-            if not (torch.equal(bits(t), bits(copy)) if inexact(t.dtype) else torch.equal(t, copy)):
-                message = f"a second call overwrote the {name} that the first had returned: they share a buffer"
-                raise stop("unstable", message, "shared buffer")
+        check_survived(kept)
 
     def _follow_with(self, neighbour: Cell) -> None:
         """A cache whose key lacks what sets the neighbour apart now serves it this case's entry."""

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any
 import torch
 from torch import Tensor
 
+from opspec.judge.outputs import tolerance_of
 from opspec.run.dump import MANIFEST, SCRIPT, VERSION, Unsupported, script
 from opspec.run.dump.limits import Limits, limits
 from opspec.run.dump.store import Store, encoded
-from opspec.tensors import name_of
 from opspec.verdict import Verdict
 
 if TYPE_CHECKING:
@@ -43,8 +43,8 @@ def _limits(replay: Replay) -> dict[str, Limits]:
         if output and output.check is not None:
             found[name] = Limits(oracle.reference.own.get(name, best).to(dtype))
         else:
-            table = (output and output.tolerance) or op.subjects[replay.scene.case.kernel].tolerance
-            found[name] = limits(name, replay.got.get(name), oracle, table.get(name_of(dtype), table["default"]))
+            tolerance = tolerance_of(output, op.subjects[replay.scene.case.kernel].tolerance, dtype)
+            found[name] = limits(name, replay.got.get(name), oracle, tolerance)
     return found
 
 

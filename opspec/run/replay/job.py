@@ -11,14 +11,14 @@ from opspec.inputs.recipes import AGAIN, FIRST, recipes
 from opspec.judge.outputs import Tally
 from opspec.plan.case import Unit
 from opspec.run import devices
-from opspec.run.attempt import Attempt
+from opspec.run.attempt import Attempt, Kept, check_survived
 from opspec.run.call import WEIGHT
 from opspec.run.job import Host, Settings
 from opspec.run.replay.data import editor, shown
 from opspec.run.replay.scene import NO_SUCH_DATA, Order, Scene
 from opspec.run.trials import Trial, Trials
-from opspec.tensors import bits, leaves
-from opspec.verdict import Stop, Verdict, skip, stop
+from opspec.tensors import leaves
+from opspec.verdict import Stop, Verdict, skip
 
 
 def run(unit: Unit, settings: Settings, host: Host) -> Iterator[Verdict]:
@@ -72,10 +72,7 @@ class Replay:
         try:
             kept = self._call_earlier(attempt)
             attempt.run(self.trial, Tally(), again=self.scene.twice)
-            for name, (t, copy) in kept.items():
-                if not torch.equal(bits(t), bits(copy)):
-                    message = f"a second call overwrote the {name} that the first had returned"
-                    raise stop("unstable", message, "shared buffer")
+            check_survived(kept)
         except Stop as stopped:
             if self.device.type != "cpu" and devices.is_broken(self.device):
                 self.host.retire()
@@ -85,7 +82,7 @@ class Replay:
             attempt.release()
         return Verdict("pass")
 
-    def _call_earlier(self, attempt: Attempt) -> dict[str, tuple[torch.Tensor, torch.Tensor]]:
+    def _call_earlier(self, attempt: Attempt) -> Kept:
         """Gives the results that must survive the next call, each with a copy."""
         if not (self.before and self.earlier):
             return {}
@@ -94,4 +91,4 @@ class Replay:
             first.run(self.earlier, Tally())
         except Stop:
             raise skip("the earlier call fails by itself") from None
-        return {name: (t, t.clone()) for name, t in attempt.got.items() if not attempt.arena.aliases_input(t)}
+        return attempt.keep()
