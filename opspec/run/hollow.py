@@ -21,7 +21,8 @@ ENOUGH = 16  # input elements; fewer may all lie outside an op's domain by chanc
 def why_hollow(cell: Cell, trial: Trial, tally: Tally, seed: int) -> str | None:
     """`trial` is the case's first data set."""
     best = trial.oracle.reference.best
-    if tally.unjudged and not tally.judged:
+    # With no golden, nothing says that an empty result is right, and any check holds of it.
+    if not tally.judged and (tally.unjudged or not best):
         return "no element could be judged"
     if cell.grad and not cell.op.raises and not any(name.endswith(".grad") for name in best):
         return "there is no gradient to compare: that needs a golden with a floating output"

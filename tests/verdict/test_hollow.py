@@ -5,6 +5,7 @@ import yaml
 
 SPECS = {
     "ignored": {"golden": "x", "kernel": "-x", "outputs": {"out": {"check": True}}},
+    "emptied": {"kernel": "x[:0]", "outputs": {"out": {"check": "out >= 0"}}},
     "only_nan": {"golden": "(-x * x - 1).sqrt()", "kernel": "x * math.nan"},
     "some_nan": {"golden": "x.sqrt()", "kernel": "x ** 0.5"},
     "no_gradient": {"golden": "x.argmax()", "kernel": "x.argmax()", "variants": ["grad"]},
@@ -61,6 +62,7 @@ def run(shared_project):
     ("op", "variant", "status", "words"),
     [
         ("ignored", "base", "skip", "no element could be judged"),
+        ("emptied", "base", "skip", "no element could be judged"),
         ("only_nan", "base", "skip", "`domain`"),
         ("some_nan", "base", "pass", ""),
         ("no_gradient", "grad", "skip", "no gradient"),
