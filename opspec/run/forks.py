@@ -76,7 +76,7 @@ class _Forks:
                 if ends.socket in ready:  # whoever asked for this worker has hung up
                     _kill(pid)
                 with contextlib.suppress(OSError):
-                    wire.stem_flood(ends.printed)
+                    wire.stem_flood(ends.printed, pid)
             self.reap()
             if self.inside.fileno() in ready:
                 self.fork()

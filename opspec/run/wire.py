@@ -10,6 +10,7 @@ from __future__ import annotations
 import mmap
 import os
 import pickle
+import signal
 import socket
 import struct
 from typing import Any, NamedTuple
@@ -68,10 +69,16 @@ def read_printed(fd: int) -> str:
     return data.decode(errors="replace")
 
 
-def stem_flood(fd: int) -> None:
-    """Drop the middle of a long output."""
-    size = os.lseek(fd, 0, os.SEEK_END)
-    if size > FLOOD:
-        tail = os.pread(fd, KEPT, size - KEPT)
-        os.ftruncate(fd, KEPT)
-        os.write(fd, GAP + tail)
+def stem_flood(fd: int, pid: int) -> None:
+    """Drop the middle of a child's long output. It is stopped meanwhile, or what it writes just then would be lost."""
+    if os.lseek(fd, 0, os.SEEK_END) <= FLOOD:
+        return
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        os.waitid(os.P_PID, pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        if (size := os.lseek(fd, 0, os.SEEK_END)) > FLOOD:
+            tail = os.pread(fd, KEPT, size - KEPT)
+            os.ftruncate(fd, KEPT)
+            os.write(fd, GAP + tail)
+    finally:
+        os.kill(pid, signal.SIGCONT)
