@@ -25,6 +25,7 @@ class Outcome:
     peak: int  # bytes resident in the process itself, less its children
     compiled: int  # Triton kernels
     out: str
+    err: str
     sound: bool
 
 
@@ -47,7 +48,7 @@ class Contest:
         print(f"  INVALID: {words}")
         self.sound = False
 
-    def python(self, name, *words):
+    def python(self, name, *words, status=0):
         """Run to its end, with an empty Triton cache of its own."""
         cache = tempfile.mkdtemp(dir=self.folder)
         environment = {**self.environment, "TRITON_CACHE_DIR": cache}
@@ -61,9 +62,9 @@ class Contest:
             out.seek(0)
             err.seek(0)
             compiled = len(list(Path(cache).glob("*/*.cubin")))
-            outcome = Outcome(name, seconds, max(peaks), compiled, out.read(), process.returncode == 0)
+            outcome = Outcome(name, seconds, max(peaks), compiled, out.read(), err.read(), process.returncode == status)
             if not outcome.sound:
-                self.complain(f"{name} exited with {process.returncode}:\n{outcome.out[-2500:]}{err.read()[-1500:]}")
+                self.complain(f"{name} exited with {process.returncode}:\n{outcome.out[-2500:]}{outcome.err[-1500:]}")
         return outcome
 
     def counted(self, outcome, cases, pattern=PASSED):

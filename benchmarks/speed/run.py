@@ -13,7 +13,7 @@ from pathlib import Path
 
 from contest import ROOT, Contest
 
-CPU_NAMES, GPU_NAMES = ("small", "list", "million"), ("compile", "large", "timer")
+CPU_NAMES, GPU_NAMES = ("small", "list", "million", "limits"), ("compile", "large", "timer")
 HAS_GPU = bool(shutil.which("nvidia-smi"))
 
 
@@ -52,8 +52,9 @@ def main():
     sys.path.insert(0, str(ROOT))
     import on_cpu
     import on_gpu
+    from refusals import refusals
 
-    functions = on_cpu.small, on_cpu.listing, on_cpu.million, on_gpu.compiling, on_gpu.large, on_gpu.timer
+    functions = on_cpu.small, on_cpu.listing, on_cpu.million, refusals, on_gpu.compiling, on_gpu.large, on_gpu.timer
     benchmarks = dict(zip(CPU_NAMES + GPU_NAMES, functions, strict=True))
     sys.stdout.reconfigure(line_buffering=True)
     show_hardware(options)

@@ -33,9 +33,10 @@ def start(where: Where, reports: Mapping[str, Path], **settings: Any) -> Iterato
     try:
         given = Settings(device=where.device, seed=where.seed or 0, timeout=where.timeout, **settings)
         with launch.open_pool(given, where.jobs, where.scheduler) as pool:
-            from opspec.cli.report import check_reports
+            if reports:  # importing their writers would hold up the news of a mistake in a spec
+                from opspec.cli.report import check_reports
 
-            check_reports(reports)
+                check_reports(reports)
             yield pool
     except RunError as error:
         raise Refusal(str(error)) from None

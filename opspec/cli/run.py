@@ -64,9 +64,9 @@ def run_specs(
         where = dataclasses.replace(where, seed=history.seed)
     dump = dump and writable_folder("--dump", dump)
     with flow.start(where, reports, thorough=bool(selection.ids)) as pool:
+        specs = load()
         from opspec.run.ahead import compiling_ahead
 
-        specs = load()
         launch.require_kernels(specs)
         total, units = launch.plan(pool, specs, selection)
         pool.preload += ("opspec.run.dump.save",) if dump else ()  # or each dump's fresh worker would import it

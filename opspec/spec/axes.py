@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -31,9 +32,21 @@ class Axis:
     def size(self) -> int:
         return math.prod(map(len, self.factors))
 
-    @property
-    def names(self) -> set[str]:
-        return {name for factor in self.factors for row in factor for name in row}
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(name for factor in self.factors for row in factor for name in row)
+
+    @cached_property
+    def expressions(self) -> list[tuple[str, Expr]]:
+        """Each with the key that it stands under."""
+        return [
+            (name, item)
+            for factor in self.factors
+            for row in factor
+            for name, value in row.items()
+            for item in (value if type(value) is tuple else (value,))
+            if type(item) is Expr
+        ]
 
     def row(self, position: Position) -> Row:
         if len(position) == 1:
@@ -131,8 +144,3 @@ def read_shape(node: Node) -> Shape:
 _SHAPE = {"type": ["array", "integer", "string"], "items": {"type": ["integer", "string"], "minimum": 0}, "minimum": 0}
 SHAPE = Rule(_SHAPE, read_shape)
 SETTINGS = Rule({"type": ["object", "array"], "items": {"type": "object"}}, _settings)
-# What a key of a row means depends on `inputs` and `attrs`, which may be inherited: `rows` reads this later.
-SHAPES = Rule(
-    {"type": ["array", "object", "integer", "string"], "items": {"anyOf": [_SHAPE, {"type": "object"}]}},
-    lambda node: node,
-)

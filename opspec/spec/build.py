@@ -54,18 +54,19 @@ def _row_attrs(parts: Parts, keys: Iterable[str]) -> set[str]:
 def _shapes(parts: Parts) -> tuple[Axis, frozenset[str]]:
     """The axis, and which keys of its rows are attrs."""
     values, inputs = parts.layer.values, parts.inputs
-    if (node := values.get("shapes")) is None:
+    if (written := values.get("shapes")) is None:
         shaped = any("shape" in (each.settings or ()) for each in inputs.values())
         return Axis() if shaped and not any(each.needs_shape for each in inputs.values()) else rows.DEFAULT, frozenset()
-    keys = rows.keys_in(node).keys() - inputs.keys()
+    keys = frozenset(written.keys.keys() - inputs.keys())
     listed = values.get("attrs", Axis()).names
     shapes = [each.settings.get("shape") for each in inputs.values() if each.settings]
-    sizes = {size.source for size in expressions_of(shapes)} - listed
-    axis = rows.read_shapes(node, inputs, keys & listed, sizes, {*keys, *inputs, *listed, *CONTEXT})
-    unlisted = _row_attrs(parts, keys - listed)
-    for name, expression in rows.expressions_in(axis) if unlisted else ():
+    sizes = keys.intersection(size.source for size in expressions_of(shapes)) - listed
+    known = keys.union(inputs, listed, CONTEXT) if keys else keys
+    axis = written.axis(frozenset(written.keys.keys() & inputs.keys()), keys & listed, sizes, known)
+    unlisted = _row_attrs(parts, keys - listed) if keys - listed else set()
+    for name, expression in axis.expressions if unlisted else ():
         unlisted -= {name, *expression.names}  # computed from sizes, or a size is computed from it
-    return axis, frozenset(keys & listed | unlisted)
+    return axis, keys & listed | unlisted
 
 
 def _subjects(parts: Parts) -> dict[str, Subject]:

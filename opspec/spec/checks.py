@@ -17,10 +17,8 @@ from opspec.spec.definition import Spec
 from opspec.spec.document import Layer
 from opspec.spec.errors import Place, Problems, nearest, unknown
 from opspec.spec.expression import Expr, tree
-from opspec.spec.grammar import items_of
 from opspec.spec.kernels import Written
 from opspec.spec.model import Values
-from opspec.spec.reader import Entries
 from opspec.spec.tensors import Declared
 
 CONTEXT = frozenset({"dtype", "itemsize", "device", "suite"})
@@ -64,7 +62,8 @@ class _Checker:
     def __init__(self, spec: Spec, parts: Parts, problems: Problems) -> None:
         self.spec, self.parts, self.problems = spec, parts, problems
         self.layer = parts.layer
-        self.row_keys = rows.keys_in(self.layer.values.get("shapes"))
+        self.rows: rows.Rows | None = self.layer.values.get("shapes")
+        self.row_keys = self.rows.keys if self.rows else {}
         self.attrs = spec.attrs.names
         self.own = {*parts.inputs, *self.row_keys, *self.attrs}
         self.results = [name for name in parts.outputs if not name.endswith(".grad")]
@@ -131,17 +130,15 @@ class _Checker:
                 self.names(expression, {*self.own, *self.outputs, *self.any_config, "golden", "close"}, _RUNNING)
 
     def shapes(self) -> None:
-        spec, node = self.spec, self.layer.values.get("shapes")
-        for _, expression in rows.expressions_in(spec.shapes):
+        spec = self.spec
+        for _, expression in spec.shapes.expressions:
             self.names(expression, self.own, _LISTING)
-        if node is None:
+        if self.rows is None:
             return
         free = self.parts.inputs.keys() - spec.own_shapes.keys()
         needed = [name for name, declared in self.parts.inputs.items() if declared.needs_shape]
         sizes = {name for shape in spec.own_shapes.values() for name in rows.names_in(shape)} & self.row_keys.keys()
-        # Rows with the same keys have the same mistakes, so the first of them stands for all.
-        kinds = {tuple(row.keys) if isinstance(row, Entries) else None: row for row in reversed(items_of(node))}
-        for keys, row in kinds.items():
+        for keys, row in self.rows.kinds.items():
             if keys is None and not free:
                 message = "no input takes this shape, as each has its own; give symbols, as in {N: 64}"
                 self.problems.add(row.place, message)

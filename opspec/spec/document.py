@@ -8,11 +8,12 @@ from functools import cache
 from typing import Any
 
 from opspec.spec import grammar
-from opspec.spec.axes import SETTINGS, SHAPES
+from opspec.spec.axes import SETTINGS
 from opspec.spec.errors import Place, Problems, SpecError, nearest, unknown
 from opspec.spec.grammar import STATIC, TEXT, Rule, Schema, listed, named, nullable
 from opspec.spec.kernels import SHARED, form_rule
 from opspec.spec.reader import Entries, Node, Scalar, is_null
+from opspec.spec.rows import SHAPES
 from opspec.spec.tensors import INPUTS, OUTPUTS, Declarations
 
 VERSION = 1

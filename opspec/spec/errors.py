@@ -73,7 +73,8 @@ class Problems(list[Problem]):
 
 def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Like `map`, but goes on after a mistake and raises them all at the end."""
-    results, problems = [], Problems()
+    results = []
+    problems: list[Problem] = []
     for item in items:
         try:
             results.append(function(item))
@@ -81,7 +82,8 @@ def each(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
             problems.extend(error.problems)
             if len(problems) >= MAX_PROBLEMS:
                 break
-    problems.check()
+    if problems:
+        raise SpecError(problems)
     return results
 
 

@@ -20,7 +20,7 @@ __all__ = ["Spec", "catalog", "load", "load_catalog_op"]
 CATALOG = Path(__file__).parent.parent / "catalog"
 SUFFIXES = (".yaml", ".yml")
 MAX_EXTENDS = 32
-MAX_SPECS = 10_000  # of one file, a suite counting as one
+MAX_SPECS = 1_000  # of one file, a suite counting as one
 MAX_INHERITED = 1_000_000  # values that the specs of one file get from `extends` and from above their suite
 
 

@@ -13,7 +13,7 @@ import yaml
 from opspec.spec.errors import Place, Problems, SpecError, mistake, quoted
 
 MAX_BYTES = 4 * 2**20
-MAX_VALUES = 1_000_000  # of a file: each takes hundreds of bytes in memory, and two on disk
+MAX_VALUES = 100_000  # of a file: as many as can be read in time to refuse it within a second
 MAX_DEPTH = 32
 MAX_ALIASED = 100_000  # values that a file's aliases stand for; a long text counts as one for each 100 letters
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from functools import cache, partial
 from typing import Any
 
-from opspec.spec.axes import Axis, Row, Shape, read_axis, read_row, read_shape, read_size, setting
+from opspec.spec.axes import SHAPE, Axis, Row, Shape, read_axis, read_row, read_shape, read_size, setting
 from opspec.spec.errors import SpecError
 from opspec.spec.expression import Expr, expression
-from opspec.spec.grammar import items_of, number_of
+from opspec.spec.grammar import Rule, items_of, number_of
 from opspec.spec.reader import Entries, Items, Node, Scalar
 
 COMMON = ""  # the key of a row's shape for every input that has none of its own
@@ -16,22 +16,24 @@ _DEFAULT = ((1,), (37,), (4099,), (64, 128), (33, 257), (3, 17, 65), (2, 5, 7, 9
 DEFAULT = Axis(([{COMMON: shape} for shape in _DEFAULT],))
 
 
-def keys_in(node: Node | None) -> dict[str, Scalar]:
-    """Each key of any row, where it first appears."""
-    rows = [] if node is None else items_of(node)
-    return {name: key for row in reversed(rows) if isinstance(row, Entries) for name, key in row.keys.items()}
+class Rows:
+    """`shapes` as written. What a key means depends on `inputs` and `attrs`, which each heir may set for itself."""
+
+    def __init__(self, node: Node) -> None:
+        # Rows with the same keys have the same mistakes, so the first of them stands for all.
+        self.kinds: dict[tuple[str, ...] | None, Node] = {}
+        for row in items_of(node):
+            self.kinds.setdefault(tuple(row.keys) if isinstance(row, Entries) else None, row)
+        self.keys: dict[str, Scalar] = {}  # each where it first appears
+        for row in self.kinds.values():
+            for name, key in row.keys.items() if isinstance(row, Entries) else ():
+                self.keys.setdefault(name, key)
+        self.axis = cache(partial(_read_shapes, node))  # most heirs read it alike
 
 
-def expressions_in(axis: Axis) -> list[tuple[str, Expr]]:
-    """Each with the key that it stands under."""
-    return [
-        (name, item)
-        for factor in axis.factors
-        for row in factor
-        for name, value in row.items()
-        for item in (value if type(value) is tuple else (value,))
-        if type(item) is Expr
-    ]
+SHAPES = Rule(
+    {"type": ["array", "object", "integer", "string"], "items": {"anyOf": [SHAPE.schema, {"type": "object"}]}}, Rows
+)
 
 
 def names_in(shape: Shape) -> set[str]:
@@ -42,8 +44,8 @@ def _is_shape(node: Node) -> bool:
     return not isinstance(node, Scalar) or node.text.startswith("(")
 
 
-def read_shapes(
-    node: Node, inputs: Collection[str], attrs: Collection[str], sizes: Collection[str], known: Collection[str]
+def _read_shapes(
+    node: Node, inputs: frozenset[str], attrs: frozenset[str], sizes: frozenset[str], known: frozenset[str]
 ) -> Axis:
     """`sizes` are the symbols that stand for a size, and `known` the names that tell an expression from a word."""
 

@@ -107,8 +107,8 @@ MISTAKES = [
     (f"attrs: {dict.fromkeys('abcdefgh', HUNDRED)}", "1:1", "limit of 10,000,000 cases"),
     (f"config: {dict.fromkeys('abc', HUNDRED)}", "1:1", "limit of 100,000"),
     (f"shapes: {[[n] for n in range(1000)]}\n{suites(600)}", "1:1", "repeat more than the limit of 1,000,000"),
-    (f"tags: [{'a,' * 10**6}]", "1:2000002", "limit of 1,000,000 values"),
-    (suites(10_001), "1:1", "limit of 10,000 specs"),
+    (f"tags: [{'a,' * 10**5}]", "1:200002", "limit of 100,000 values"),
+    (suites(1001), "1:1", "limit of 1,000 specs"),
     (f"config: {dict.fromkeys('ab', HUNDRED * 3)}\n{suites(300)}", "1:1", "limit of 10,000,000 cases"),
 ]
 
