@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+CPU = torch.device("cpu")
 Values = Mapping[str, Any]  # by name: tensors, lists of tensors, scalars, None
 
 
@@ -21,6 +22,16 @@ def name_of(dtype: torch.dtype) -> str:
 
 def inexact(dtype: torch.dtype) -> bool:
     return dtype.is_floating_point or dtype.is_complex
+
+
+@cache
+def limits(dtype: torch.dtype) -> tuple[Any, Any]:
+    """The least and greatest finite value. uint64 stops where int64 does, in which it is made."""
+    if dtype == torch.bool:
+        return 0, 1
+    if dtype.is_floating_point:
+        return torch.finfo(dtype).min, torch.finfo(dtype).max
+    return torch.iinfo(dtype).min, min(torch.iinfo(dtype).max, 2**63 - 1)
 
 
 def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:

@@ -24,10 +24,11 @@ from opspec.plan.sizes import Frame, Typing
 from opspec.spec.model import Input, Op
 from opspec.spec.variants import Variant
 from opspec.tensors import name_of
+from opspec.variants.values import VALUES
 from opspec.verdict import Stop, Verdict
 
 # The plainest first, since the first witness is the one that is shown.
-VALUES = ("negative", "tiny", "wide", "nan", "inf", "special", "ties", "offset")
+IN_TURN = tuple(dict.fromkeys(("negative", "tiny", "wide", "nan", "inf", "special", "ties", *VALUES)))
 AMPLE, LARGE = 32, 2**16  # elements: enough to hold each special value, and too many to try in every variant
 OTHER_ATTRS = 4
 TAILS = 8
@@ -156,7 +157,7 @@ def leads(paper: Paper, samples: Sequence[tuple[Question, Data]]) -> Iterator[Le
     for question, choices in sorted(small, key=lambda each: _narrowness(each[0].cell.dtype)):
         if not question.cell.grad:
             breeds.setdefault(_breed(question.cell), (question, choices))
-    for values, (question, choices) in product(VALUES, breeds.values()):
+    for values, (question, choices) in product(IN_TURN, breeds.values()):
         # No variant reaches an input that an expression fills.
         computed = {each.name for each in question.cell.op.inputs if each.values and each.values.form == "python"}
         for names in ((), *filter(computed.intersection, choices)):

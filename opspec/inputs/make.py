@@ -16,16 +16,15 @@ from torch import Tensor
 
 from opspec.backends.references import is_reference, resolve
 from opspec.expr.runtime import BUILT_IN, evaluate, realised, torch_dtype
-from opspec.inputs.layouts import LAYOUTS
 from opspec.inputs.recipes import Recipe, is_large
-from opspec.inputs.source import Source, limits, usual
-from opspec.inputs.styles import ORDINARY
+from opspec.inputs.source import Source, usual
 from opspec.plan.case import Cell
 from opspec.spec.model import Input, Values
-from opspec.tensors import inexact, name_of
+from opspec.tensors import CPU, inexact, name_of
+from opspec.variants.layouts import LAYOUTS
+from opspec.variants.values import ORDINARY
 from opspec.verdict import stop
 
-CPU = torch.device("cpu")
 Edit = Callable[[Source, Tensor], Tensor]  # replaces what an input that may vary holds, before it is laid out
 
 
@@ -80,8 +79,9 @@ def make_inputs(
         if edit and spec.vary:
             tensor = edit(source, tensor)
         if cell.layout and (recipe.laid_out is None or spec.name in recipe.laid_out):
-            overlaps = cell.layout == "expanded" and (spec.name in written_inputs(cell) or not spec.vary)
-            tensor = tensor if overlaps else LAYOUTS[cell.layout](tensor, recipe.turn + position)
+            layout = LAYOUTS[cell.layout]
+            barred = layout.overlaps and (spec.name in written_inputs(cell) or not spec.vary)
+            tensor = tensor if barred else layout.lay(tensor, recipe.turn + position)
         made[spec.name] = tensor
         if spec.values and spec.values.form == "python":
             made[spec.name] = _computed(spec.values, {**known, spec.name: tensor}, seed + position, device)
@@ -92,7 +92,7 @@ def make_upstream(like: Tensor, recipe: Recipe, seed: int) -> Tensor:
     device = like.device if like.numel() >= 2**22 else CPU
     work = torch.complex128 if like.is_complex() else torch.float32
     drawn = torch.randn(like.shape, dtype=work, device=device, generator=_generator(device).manual_seed(seed))
-    return LAYOUTS[recipe.upstream](drawn.to(like.dtype), 0) if recipe.upstream else drawn.to(like.dtype)
+    return LAYOUTS[recipe.upstream].lay(drawn.to(like.dtype), 0) if recipe.upstream else drawn.to(like.dtype)
 
 
 def _number(value: Any, scope: dict[str, Any]) -> Any:
@@ -135,13 +135,13 @@ def _given(source: Source, values: Values, scope: dict[str, Any], imaginary: boo
     else:
         numbers = [_number(item, scope) for item in values.data]
         if values.form == "uniform" and not source.floating:
-            least, most = limits(source.dtype)
+            least, most = source.limits
             return source.integers(math.ceil(max(numbers[0], least)), math.floor(min(numbers[1], most)))
         if values.form == "uniform":
             return source.uniform(*numbers)
         if values.form == "normal":
             drawn = source.normal(*numbers)
-            return drawn if source.floating else drawn.round_().clamp_(*map(float, limits(source.dtype))).long()
+            return drawn if source.floating else drawn.round_().clamp_(*map(float, source.limits)).long()
         array = np.array(numbers)
     if not source.floating and not np.isfinite(array).all():
         raise stop("input", f"the values of {source.name} hold inf or NaN, which {name_of(source.dtype)} cannot")

@@ -6,8 +6,9 @@ import math
 from typing import NamedTuple
 
 from opspec.dtypes import is_inexact
-from opspec.inputs.styles import ORDINARY, STYLES, Style
 from opspec.plan.case import Cell
+from opspec.variants.layouts import LAYOUTS
+from opspec.variants.values import ORDINARY, VALUES, Style
 
 LARGE = 2**22  # elements; from here on a case gets one data set, made on the device
 SINGLED_OUT = 3  # inputs that get a data set to themselves
@@ -46,7 +47,7 @@ def recipes(cell: Cell) -> list[Recipe]:
         return [FIRST]
     varying = [spec.name for spec in cell.op.inputs if spec.vary]
     floats = [name for name in varying if is_inexact(cell.dtypes[name])]
-    styles = STYLES[cell.values] if floats else STYLES[cell.values][:1]
+    styles = VALUES[cell.values].styles[: None if floats else 1] if cell.values else (ORDINARY,)
     valued: list[tuple[Style, str | None]] = [(style, None) for style in styles]
     if len(floats) > 1:
         valued += [(style, name) for style in styles if style.alone for name in floats[:SINGLED_OUT]]
@@ -54,8 +55,8 @@ def recipes(cell: Cell) -> list[Recipe]:
     laid: list[tuple[str, ...] | None] = [None]
     if cell.layout and len(names) > 1:
         laid += [(names[0],), tuple(names[1:])]
-    elif cell.layout in ("transposed", "expanded", "padded") and floats:
-        laid.append(None)  # for the layout's next turn
+    elif cell.layout and LAYOUTS[cell.layout].twice and floats:
+        laid.append(None)
     upstream = (None, "strided", "transposed", "expanded") if cell.grad else (None,)
     count = 1 if is_large(cell) else max(len(valued), len(laid), len(upstream))
     if cell.values and (cell.layout or cell.invented):  # a cross; each of its parts gets all data sets on its own

@@ -11,21 +11,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opspec.tensors import rounded
+from opspec.inputs.special import special_values
+from opspec.tensors import bits, limits, rounded
 from opspec.verdict import stop
 
 ORDINARY_INTEGER = 100
 UNBOUNDED = (-math.inf, math.inf)
-
-
-@cache
-def limits(dtype: torch.dtype) -> tuple[Any, Any]:
-    """The least and greatest finite value. uint64 stops where int64 does, in which it is made."""
-    if dtype == torch.bool:
-        return 0, 1
-    if dtype.is_floating_point:
-        return torch.finfo(dtype).min, torch.finfo(dtype).max
-    return torch.iinfo(dtype).min, min(torch.iinfo(dtype).max, 2**63 - 1)
 
 
 @cache
@@ -63,6 +54,14 @@ class Source:
         return self.dtype.is_floating_point
 
     @property
+    def limits(self) -> tuple[Any, Any]:
+        return limits(self.dtype)
+
+    @property
+    def info(self) -> torch.finfo:
+        return torch.finfo(self.dtype)
+
+    @property
     def work(self) -> torch.dtype:
         if not self.floating:
             return torch.int64
@@ -90,13 +89,27 @@ class Source:
         """Of both signs, spread evenly over the exponents."""
         return self.uniform(math.log2(low), math.log2(high)).exp2_().clamp_(max=high).copysign_(self.uniform(-1, 1))
 
+    def special(self, moderate: bool) -> Tensor:
+        """Neighbouring inputs meet in every pair of values, as far as their size allows."""
+        device = self.generator.device
+        pool = special_values(self.dtype, self.landmarks, *self.bounds(), moderate).to(device, self.work)
+        size = len(pool)
+        # Steps of a large prime visit all size**2 pairs, and any `size` steps in a row visit every value.
+        pair = (torch.arange(self.count, device=device) + self.seed % 2**20).mul_(1_000_003)
+        return pool[(pair + self.position * (pair // size)) % size]
+
+    @staticmethod
+    def set_full_nan(values: Tensor, place: int) -> None:
+        """The NaN whose payload is all ones."""
+        bits(values)[place] = limits(bits(values).dtype)[1]
+
     def bounds(self) -> tuple[Any, Any]:
         """The domain, drawn in to values that the dtype holds."""
         low, high = self.domain or UNBOUNDED
         if self.floating:
             low, high = _inside(low, self.dtype, 1), _inside(high, self.dtype, -1)
         else:
-            least, most = limits(self.dtype)
+            least, most = self.limits
             low, high = math.ceil(max(low, least)), math.floor(min(high, most))
         if low > high or (self.nonzero and low == high == 0):
             raise stop("input", f"the domain of {self.name} holds no value: {list(self.domain or ())}")
@@ -123,7 +136,7 @@ class Source:
         """`values` in the input's dtype, within its domain."""
         if self.floating and self.dtype.itemsize == 1:
             # Most float8 formats have no infinity, and make NaN of whatever is too large.
-            held = values.clamp(*limits(self.dtype))
+            held = values.clamp(*self.limits)
             values = held.where(values.isfinite(), values) if self.dtype == torch.float8_e5m2 else held
         if self.domain is None and not self.nonzero:
             return values.to(self.dtype)

@@ -9,8 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opspec.inputs.source import Source, limits
-from opspec.tensors import INTEGER_OF_SIZE, computable
+from opspec.tensors import INTEGER_OF_SIZE, computable, limits
 
 # Beyond these a value swamps a sum, or vanishes from a product.
 MODERATE = (2.0**-24, 2.0**12)
@@ -44,7 +43,7 @@ def _integers(dtype: torch.dtype, landmarks: tuple[float, ...]) -> list[int]:
 
 
 @lru_cache(maxsize=256)
-def _pool(dtype: torch.dtype, landmarks: tuple[float, ...], low: Any, high: Any, moderate: bool) -> Tensor:
+def special_values(dtype: torch.dtype, landmarks: tuple[float, ...], low: Any, high: Any, moderate: bool) -> Tensor:
     least, most = limits(dtype)
     marks = tuple(x for x in (*landmarks, low, high) if least <= x <= most)
     values = _floats(dtype, marks) if dtype.is_floating_point else _integers(dtype, marks)
@@ -52,13 +51,3 @@ def _pool(dtype: torch.dtype, landmarks: tuple[float, ...], low: Any, high: Any,
     gentle = [x for x in kept.values() if x == 0 or MODERATE[0] <= abs(x) <= MODERATE[1]]
     chosen = (moderate and gentle) or list(kept.values()) or [low]
     return computable(torch.tensor(chosen, dtype=torch.float64 if dtype.is_floating_point else torch.int64))
-
-
-def special(source: Source, moderate: bool) -> Tensor:
-    """Neighbouring inputs meet in every pair of values, as far as their size allows."""
-    device = source.generator.device
-    pool = _pool(source.dtype, source.landmarks, *source.bounds(), moderate).to(device, source.work)
-    size = len(pool)
-    # Steps of a large prime visit all size**2 pairs, and any `size` steps in a row visit every value.
-    pair = (torch.arange(source.count, device=device) + source.seed % 2**20).mul_(1_000_003)
-    return pool[(pair + source.position * (pair // size)) % size]

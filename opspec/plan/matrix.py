@@ -8,8 +8,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from opspec.plan import edges, reach
+from opspec.plan import reach
 from opspec.plan.case import Unit
+from opspec.plan.editor import Editor
 from opspec.plan.grid import MAX_CASES, Grid, Runner, segment, stem_of, too_many
 from opspec.plan.selection import Selection
 from opspec.plan.sieve import Sieve
@@ -88,8 +89,8 @@ class _Walk:
                 if is_new and (unit := self.unit(sizes, stem, step, 0, row_at, attrs_at)):
                     yield unit
                 continue
-            editor = editor or edges.Editor(sizes)
-            for rank, other in enumerate(edges.invented(editor, variant.shape)):
+            editor = editor or Editor(sizes)
+            for rank, other in enumerate(editor.invented(variant.shape)):
                 if rank and len(step.crossed) == len(step.runners):
                     break
                 other_stem = f"{dtype}/{other.text}{attrs}"
@@ -128,8 +129,8 @@ class _Walk:
     def huge(self, step: _Step) -> Iterator[Unit]:
         for attrs_at, attrs, _ in self.attrs():
             rows = (self.grid.sizes(self.frame, at, attrs) for at in self.spec.shapes.positions())
-            largest = heapq.nlargest(_HUGE_TRIES, rows, key=edges.largest_input)
-            for sizes in (grown for row in largest for grown in edges.invented(edges.Editor(row), "huge")):
+            largest = heapq.nlargest(_HUGE_TRIES, rows, key=Sizes.largest_input)
+            for sizes in (grown for row in largest for grown in Editor(row).invented("huge")):
                 stem = stem_of(sizes)
                 cases = self.grid.cases(sizes, stem, step.label, step.runners, True)
                 if cases and reach.fits_shapes(step.variant, sizes):

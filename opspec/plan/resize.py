@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 
 from opspec.plan import reach
 from opspec.plan.case import Cell, Unit
-from opspec.plan.edges import Editor, measured
+from opspec.plan.editor import Editor
 from opspec.plan.grid import Grid, segment, stem_of
 from opspec.plan.sizes import Frame, Sizes
 from opspec.spec.axes import Row
@@ -83,7 +83,7 @@ def smaller(spec: Spec, unit: Unit, device: str) -> Iterator[Unit]:
     found: dict[str, Sizes] = {}
     for group in (knobs, *([knob] for knob in knobs)):
         for cut in _CUTS:
-            other = measured(sizes, editor.turned(group, lambda size: min(max(cut(size), 1), size)))  # noqa: B023
+            other = editor.measured(editor.turned(group, lambda size: min(max(cut(size), 1), size)))  # noqa: B023
             if other is not None and _elements(other) < _elements(sizes) and reach.fits_shapes(variant, other):
                 found[stem_of(other)] = other
     wanted = {(case.kernel, segment(case.config)) for case in unit.cases}

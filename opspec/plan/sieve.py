@@ -17,6 +17,7 @@ from opspec.spec.axes import Axis, Position, Row
 from opspec.spec.definition import Spec
 from opspec.spec.errors import Place, Problems, unknown
 from opspec.spec.variants import Variant
+from opspec.variants.shapes import SHAPES
 
 
 class Sieve:
@@ -75,18 +76,14 @@ class Sieve:
 
     def positions(self, axis: Axis, overridden: frozenset[str] = frozenset()) -> Iterator[Position]:
         """The rows that the wanted ids can have come from."""
-        shapes = {variant.shape for variant in self.of_ids}
-        if not self.ids or "huge" in shapes:
+        moves = {SHAPES[variant.shape].moves for variant in self.of_ids if variant.shape}
+        if not self.ids or None in moves:
             return axis.positions()
 
         def possible(row: Row) -> bool:
             for name, value in row.items():
                 if type(value) is int and name not in overridden:
-                    values = {
-                        value,
-                        *((value - 1, value + 1) if "tail" in shapes else ()),
-                        *((0,) if "empty" in shapes else ()),
-                    }
+                    values = {value, *(other for move in moves if move for other in move(value))}
                     if self.settings.isdisjoint(ids.of_settings({name: each}) for each in values):
                         return False
             return True

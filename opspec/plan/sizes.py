@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -134,6 +135,9 @@ class Sizes(dict[str, Any]):
         if not _is_data(value):
             raise expression.mistake("a symbol must be a number, text or a list of them")
         return str(value) if isinstance(value, Device) else value
+
+    def largest_input(self) -> int:
+        return max((math.prod(self.shapes[name]) for name in self.frame.inputs), default=0)
 
     def template(self, name: str) -> Shape:
         """A tensor's shape as it was written."""

@@ -15,6 +15,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from opspec.report import text
+from opspec.variants.layouts import NOT_CONTIGUOUS
 from opspec.verdict import Result
 
 Axis = tuple[str, str]  # its sort and its name
@@ -24,7 +25,6 @@ DTYPE, VARIANT, SUITE = ("case", "dtype"), ("case", "variant"), ("case", "suite"
 # Of the largest input.
 SIZE, LAST, FIRST, RANK = ("size", "size"), ("size", "last axis"), ("size", "first axis"), ("case", "ndim")
 LOOSE = ("", "")  # the symbols that are no size of an input, and so may be that of a tile
-STRIDED = frozenset({"transposed", "strided", "padded", "expanded", "channels_last"})
 MAX_VALUES = 256  # that are remembered for one axis
 MAX_CANDIDATES = 60  # that are tried in threes
 
@@ -208,7 +208,7 @@ def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]])
             for others, holds, words, cost, needs in _number_tests(values, limits[axis], tiles, is_size):
                 clause = f"{lead} {words}"
                 yield Condition((axis, *others), _on_numbers(holds), noun, clause, cost + tiebreak, needs=needs)
-    yield Condition((VARIANT,), _has_part(STRIDED), "case", "with a non-contiguous layout", 1.4)
+    yield Condition((VARIANT,), _has_part(NOT_CONTIGUOUS), "case", "with a non-contiguous layout", 1.4)
     for part in {part for variant in seen[VARIANT] for part in variant.split("+")}:
         yield Condition((VARIANT,), _has_part(frozenset({part})), "case", f"with variant {part}", 1.3, True)
 

@@ -7,12 +7,12 @@ from contextlib import suppress
 
 import torch
 
-from opspec.inputs.make import CPU, make_inputs
+from opspec.inputs.make import make_inputs
 from opspec.inputs.recipes import FIRST, is_large, recipes
 from opspec.plan.case import Case, Cell, Unit
 from opspec.run.call import Invocation, default_form, load, result_names, scope_at
 from opspec.run.job import Host, Settings
-from opspec.tensors import Values
+from opspec.tensors import CPU, Values
 from opspec.verdict import Stop, Verdict
 
 

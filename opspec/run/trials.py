@@ -14,7 +14,6 @@ from opspec.dtypes import is_inexact
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.make import Edit, make_inputs, make_upstream, seed_of
 from opspec.inputs.recipes import Recipe
-from opspec.inputs.styles import ORDINARY, WIDE
 from opspec.oracle.oracle import Oracle
 from opspec.oracle.reference import Golden, Outputs, Reference, run_golden
 from opspec.oracle.traits import FanIn, fan_in, rounding_operations
@@ -24,6 +23,7 @@ from opspec.run.blame import blamed
 from opspec.run.call import UPSTREAM, WEIGHT, Invocation, Loaded, default_form, load, result_names, scope_at
 from opspec.run.job import Host
 from opspec.tensors import Values, at_precision, inexact, is_staged, leaves, mapped
+from opspec.variants.values import ORDINARY, WIDE
 from opspec.verdict import Stop, skip
 
 T = TypeVar("T")

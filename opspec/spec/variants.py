@@ -8,19 +8,24 @@ from itertools import product
 from typing import NamedTuple
 
 from opspec.spec.errors import unknown
+from opspec.variants.layouts import LAYOUTS
+from opspec.variants.shapes import SHAPES
+from opspec.variants.values import VALUES
 
-VALUES = ("inf", "nan", "special", "wide", "tiny", "offset", "negative", "ties")
-LAYOUTS = ("transposed", "strided", "padded", "expanded", "misaligned", "channels_last")
-EDGES = ("tail", "empty", "scalar")
-GROUPS = {"values": VALUES, "layouts": LAYOUTS, "edges": EDGES, "all": (*VALUES, *LAYOUTS, *EDGES, "broadcast")}
-BY_NAME_ONLY = frozenset({"grad", "huge"})
+GROUPS = {
+    "values": (*VALUES,),
+    "layouts": (*LAYOUTS,),
+    "edges": tuple(name for name in SHAPES if "edges" in SHAPES[name].groups),
+    "all": (*VALUES, *LAYOUTS, *(name for name in SHAPES if "all" in SHAPES[name].groups)),
+}
+BY_NAME_ONLY = frozenset({"grad", *(name for name in SHAPES if not SHAPES[name].groups)})
 
 # A variant has at most one part of each kind.
 _KINDS = {
     "grad": "grad",
     **dict.fromkeys(VALUES, "values"),
     **dict.fromkeys(LAYOUTS, "layout"),
-    **dict.fromkeys((*EDGES, "broadcast", "huge"), "shape"),
+    **dict.fromkeys(SHAPES, "shape"),
 }
 WORDS = ("base", *GROUPS, *_KINDS)
 

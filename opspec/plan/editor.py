@@ -1,9 +1,7 @@
-"""The variants that change shapes. Each turns a row into other rows."""
+"""The sizes of a row that may be changed, for the variants that change shapes and for `--shrink`."""
 
 from __future__ import annotations
 
-import math
-from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -14,9 +12,7 @@ from opspec.spec.axes import Row
 from opspec.spec.errors import SpecError
 from opspec.spec.expression import Expr
 from opspec.spec.rows import COMMON, names_in
-
-HUGE = 2**31 + 2**20  # elements; enough past 2**31 that whole blocks lie beyond it
-_FEW_SYMBOLS = 3
+from opspec.variants.shapes import SHAPES, broadcast
 
 
 class Knob(NamedTuple):
@@ -25,19 +21,6 @@ class Knob(NamedTuple):
     size: int
     turn: Callable[[Row, int], Row]
     symbol: bool
-
-
-def measured(sizes: Sizes, row: Row) -> Sizes | None:
-    """None where the spec's expressions make no sense for an invented row."""
-    with suppress(SpecError):
-        return Sizes(sizes.frame, row, sizes.attrs)
-    return None
-
-
-def _broadcast(shapes: list[tuple[int, ...]]) -> tuple[int, ...] | None:
-    rank = max(map(len, shapes), default=0)
-    columns = [set(column) - {1} for column in zip(*((1,) * (rank - len(s)) + s for s in shapes), strict=True)]
-    return None if any(len(column) > 1 for column in columns) else tuple(min(column, default=1) for column in columns)
 
 
 def _set_symbol(name: str, row: Row, size: int) -> Row:
@@ -81,7 +64,7 @@ class Editor:
 
     def _axes(self) -> Iterator[Knob]:
         """Shapes that broadcast share their last axes. Other shapes share whichever sizes are equal."""
-        full = _broadcast([self.row[key] for key in self.keys]) if self.literal else None
+        full = broadcast([self.row[key] for key in self.keys]) if self.literal else None
         groups: dict[tuple[int, int], list[tuple[str, int]]] = {}
         for key in sorted(self.keys, key=lambda key: -len(self.row[key])):
             shape = self.row[key]
@@ -118,80 +101,12 @@ class Editor:
     def with_shapes(self, shapes: Mapping[str, tuple[int, ...]]) -> Row:
         return {**{key: value for key, value in self.row.items() if key != COMMON}, **shapes}
 
+    def measured(self, row: Row) -> Sizes | None:
+        """None where the spec's expressions make no sense for an invented row."""
+        with suppress(SpecError):
+            return Sizes(self.frame, row, self.sizes.attrs)
+        return None
 
-def _longer(size: int) -> int:
-    return size + 1
-
-
-def _shorter(size: int) -> int:
-    return size - 1 if size > 1 else size
-
-
-def _tail(editor: Editor) -> Iterator[Row]:
-    if axes := [knob for knob in editor.knobs if not knob.symbol]:
-        yield editor.turned(axes, _longer)
-        yield editor.turned(axes, _shorter)
-    # Largest first: that is the size most likely to be cut into blocks.
-    symbols = sorted((knob for knob in reversed(editor.knobs) if knob.symbol), key=lambda knob: -knob.size)
-    for rank, knob in enumerate(symbols):
-        yield editor.turned([knob], _longer)
-        if len(symbols) <= _FEW_SYMBOLS or rank < 2:
-            yield editor.turned([knob], _shorter)
-
-
-def _empty(editor: Editor) -> Iterator[Row]:
-    return (knob.turn(editor.row, 0) for knob in editor.knobs)
-
-
-def _scalar(editor: Editor) -> Iterator[Row]:
-    if editor.free:
-        yield editor.with_shapes(dict.fromkeys(editor.free, ()))
-
-
-def _broadcasts(editor: Editor) -> Iterator[Row]:
-    names = editor.free
-    full = _broadcast([editor.sizes.shapes[name] for name in names])
-    if len(names) < 2 or not full:
-        return
-    leading, inner, last = ((*full[:axis], 1, *full[axis + 1 :]) for axis in (0, len(full) // 2, len(full) - 1))
-    whole = dict.fromkeys(names, full)
-    for name in names:
-        for shape in (leading, inner, last, full[1:], ()):
-            if shape != full:
-                yield editor.with_shapes({**whole, name: shape})
-    if len(full) > 1:
-        yield editor.with_shapes({**whole, names[0]: last, names[1]: leading})
-
-
-def largest_input(sizes: Sizes) -> int:
-    return max((math.prod(sizes.shapes[name]) for name in sizes.frame.inputs), default=0)
-
-
-def _huge(editor: Editor) -> Iterator[Row]:
-    sizes = editor.sizes
-    if not sizes.frame.inputs:
-        return
-    biggest = max(sizes.frame.inputs, key=lambda name: math.prod(sizes.shapes[name]))
-
-    def grown(knob: Knob, size: int) -> Sizes:
-        other = measured(sizes, knob.turn(editor.row, size))
-        return sizes if other is None else other
-
-    def elements(knob: Knob, size: int) -> int:
-        return largest_input(grown(knob, size))
-
-    def leads(knob: Knob) -> bool:
-        return grown(knob, HUGE).shapes[biggest][:1] != sizes.shapes[biggest][:1]
-
-    for knob in sorted(editor.knobs, key=leads, reverse=True):
-        if (size := bisect_left(range(2 * HUGE), HUGE, key=partial(elements, knob))) < 2 * HUGE:
-            yield knob.turn(editor.row, size + 1)  # so that a whole row starts past 2**31
-            return
-
-
-_EDITS = {"tail": _tail, "empty": _empty, "scalar": _scalar, "broadcast": _broadcasts, "huge": _huge}
-
-
-def invented(editor: Editor, variant: str) -> list[Sizes]:
-    found = (measured(editor.sizes, row) for row in _EDITS[variant](editor))
-    return [sizes for sizes in found if sizes is not None and sizes.shapes != editor.sizes.shapes]
+    def invented(self, variant: str) -> list[Sizes]:
+        found = map(self.measured, SHAPES[variant].rows(self))
+        return [sizes for sizes in found if sizes is not None and sizes.shapes != self.sizes.shapes]

@@ -3,8 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
 
-from torch import Tensor
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+class Layout(NamedTuple):
+    lay: Callable[[Tensor, int], Tensor]  # the number is a turn: it picks among the forms, so that inputs differ
+    fits: Callable[[tuple[int, ...]], bool]  # whether it changes an input of this shape
+    twice: bool = False  # a lone input gets the next turn too
+    contiguous: bool = False
+    overlaps: bool = False  # elements share memory
 
 
 def _ordered(t: Tensor, order: list[int]) -> Tensor:
@@ -48,12 +58,12 @@ def _misaligned(t: Tensor, turn: int) -> Tensor:
     return t.new_empty(t.numel() + 1)[1:].view(t.shape).copy_(t)
 
 
-# `turn` picks among a layout's forms, so that inputs differ from each other.
-LAYOUTS: dict[str, Callable[[Tensor, int], Tensor]] = {
-    "transposed": _transposed,
-    "strided": _strided,
-    "padded": _padded,
-    "expanded": _expanded,
-    "misaligned": _misaligned,
-    "channels_last": _channels_last,
+LAYOUTS = {
+    "transposed": Layout(_transposed, lambda shape: len(shape) >= 2, twice=True),
+    "strided": Layout(_strided, lambda shape: max(shape, default=0) > 1),
+    "padded": Layout(_padded, lambda shape: len(shape) >= 2, twice=True),
+    "expanded": Layout(_expanded, lambda shape: max(shape, default=0) > 1, twice=True, overlaps=True),
+    "misaligned": Layout(_misaligned, lambda shape: True, contiguous=True),
+    "channels_last": Layout(_channels_last, lambda shape: len(shape) in (4, 5)),
 }
+NOT_CONTIGUOUS = frozenset(name for name, layout in LAYOUTS.items() if not layout.contiguous)

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import torch
-from torch import Tensor
+from opspec.dtypes import is_inexact
 
-from opspec.inputs.source import Source, limits
-from opspec.inputs.special import special
-from opspec.tensors import bits
+if TYPE_CHECKING:
+    from torch import Tensor
 
-Ordinary = Callable[[], Tensor]  # makes what `base` would hold
+    from opspec.inputs.source import Source
+
+    Ordinary = Callable[[], Tensor]  # makes what `base` would hold
 
 
 class Style(NamedTuple):
     label: str  # completes "with ..."
     make: Callable[[Source, Ordinary, int], Tensor]  # the last argument is the length of a row
     alone: bool = False  # also for one input at a time, among ordinary ones
+
+
+class Filling(NamedTuple):
+    styles: tuple[Style, ...]  # integers get the first alone
+    suits: Callable[[str, bool], bool] = lambda dtype, bounded: True  # an input of this dtype, with a `domain` or not
 
 
 def _places(source: Source) -> list[int]:
@@ -39,7 +44,7 @@ def _plant(source: Source, values: Tensor, planted: Sequence[Any], which: slice 
 
 def _infinite(*signs: int) -> Callable[[Source, Ordinary, int], Tensor]:
     def make(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-        extremes = [sign * math.inf for sign in signs] if source.floating else limits(source.dtype)
+        extremes = [sign * math.inf for sign in signs] if source.floating else source.limits
         return _plant(source, ordinary(), extremes)
 
     return make
@@ -69,12 +74,12 @@ def _nan(which: slice) -> Callable[[Source, Ordinary, int], Tensor]:
     def make(source: Source, ordinary: Ordinary, row: int) -> Tensor:
         values = ordinary()
         if not source.floating:
-            least, most = limits(source.dtype)
+            least, most = source.limits
             return _plant(source, values, (0, -1 if least else most, least), which)
         for i, place in enumerate(() if source.domain else _places(source)[which]):
             values[place] = math.nan
             if i == 3:  # the NaN that NVIDIA's GPUs make: a carry out of its payload gives a number
-                bits(values)[place] = limits(bits(values).dtype)[1]
+                source.set_full_nan(values, place)
         return values
 
     return make
@@ -93,7 +98,7 @@ def _zero_row(source: Source, ordinary: Ordinary, row: int) -> Tensor:
 
 
 def _wide(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-    least, most = limits(source.dtype)
+    least, most = source.limits
     if source.floating:
         return source.magnitudes(0.1, min(1000, most))
     whole = source.integers(least, most)
@@ -103,7 +108,7 @@ def _wide(source: Source, ordinary: Ordinary, row: int) -> Tensor:
 def _whole_range(source: Source, ordinary: Ordinary, row: int) -> Tensor:
     if not source.floating:
         return _wide(source, ordinary, row)
-    info = torch.finfo(source.dtype)
+    info = source.info
     return source.magnitudes(info.tiny, info.max)
 
 
@@ -114,13 +119,13 @@ def _tiny(source: Source, ordinary: Ordinary, row: int) -> Tensor:
 def _tinier(source: Source, ordinary: Ordinary, row: int) -> Tensor:
     if not source.floating:
         return ordinary()
-    info = torch.finfo(source.dtype)
+    info = source.info
     return source.magnitudes(min(info.tiny / 16, 1e-6), 1e-4)
 
 
 def _offset(mean: float) -> Callable[[Source, Ordinary, int], Tensor]:
     def make(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-        most = limits(source.dtype)[1]
+        most = source.limits[1]
         if source.floating:
             return source.normal(mean) * min(1.0, most / abs(mean) / 2)
         return source.integers(0, min(most // 4000 + 1, 100)).add_(most // 4 * 3)
@@ -131,7 +136,7 @@ def _offset(mean: float) -> Callable[[Source, Ordinary, int], Tensor]:
 def _negative(source: Source, ordinary: Ordinary, row: int) -> Tensor:
     if source.floating:
         return source.normal().abs_().add_(0.05).neg_()
-    return source.integers(-100, -1) if limits(source.dtype)[0] else ordinary()
+    return source.integers(-100, -1) if source.limits[0] else ordinary()
 
 
 def _ties(source: Source, ordinary: Ordinary, row: int) -> Tensor:
@@ -139,7 +144,7 @@ def _ties(source: Source, ordinary: Ordinary, row: int) -> Tensor:
         return source.ordinary()[source.integers(0, min(source.count, 3) - 1)]
     if source.floating:
         return source.integers(-2, 2).to(source.work) * 0.75
-    least, most = limits(source.dtype)
+    least, most = source.limits
     return source.integers(max(least, -2), min(most, 2))
 
 
@@ -149,34 +154,52 @@ def _equal_row(source: Source, ordinary: Ordinary, row: int) -> Tensor:
     return values
 
 
+def _is_number(dtype: str, bounded: bool) -> bool:
+    return dtype != "bool"
+
+
 ORDINARY = Style("", lambda source, ordinary, row: ordinary())
 WIDE = Style("magnitudes of all sizes", _wide, alone=True)
-# Integers get the first style alone.
-STYLES: dict[str | None, tuple[Style, ...]] = {
-    None: (ORDINARY,),
-    "inf": (
-        Style("both infinities", _infinite(1, -1)),
-        Style("-inf", _masked, alone=True),
-        Style("+inf", _infinite(1)),
-        Style("-inf in all the second half", _blanked(-math.inf)),
-        Style("+inf in all the second half", _blanked(math.inf)),
+VALUES = {
+    "inf": Filling(
+        (
+            Style("both infinities", _infinite(1, -1)),
+            Style("-inf", _masked, alone=True),
+            Style("+inf", _infinite(1)),
+            Style("-inf in all the second half", _blanked(-math.inf)),
+            Style("+inf in all the second half", _blanked(math.inf)),
+        )
     ),
-    "nan": (
-        Style("a few NaNs", _nan(slice(None))),
-        Style("one inner NaN", _nan(slice(3, 4)), alone=True),
-        Style("a last NaN, after a zero", _last_nan),
+    "nan": Filling(
+        (
+            Style("a few NaNs", _nan(slice(None))),
+            Style("one inner NaN", _nan(slice(3, 4)), alone=True),
+            Style("a last NaN, after a zero", _last_nan),
+        ),
+        lambda dtype, bounded: not (bounded and is_inexact(dtype)),  # integers get bit patterns instead
     ),
-    "special": (
-        Style("special values", lambda source, ordinary, row: special(source, moderate=False)),
-        Style("special values of moderate size", lambda source, ordinary, row: special(source, moderate=True)),
-        Style("a row of zeros", _zero_row),
+    "special": Filling(
+        (
+            Style("special values", lambda source, ordinary, row: source.special(moderate=False)),
+            Style("special values of moderate size", lambda source, ordinary, row: source.special(moderate=True)),
+            Style("a row of zeros", _zero_row),
+        )
     ),
-    "wide": (WIDE, Style("magnitudes across the dtype's range", _whole_range)),
-    "tiny": (Style("values under 1e-4", _tiny, alone=True), Style("values down to the subnormals", _tinier)),
-    "offset": (
-        Style("a large mean and a small spread", _offset(1000), alone=True),
-        Style("a mean of -30000", _offset(-30000)),
+    "wide": Filling((WIDE, Style("magnitudes across the dtype's range", _whole_range)), _is_number),
+    "tiny": Filling(
+        (Style("values under 1e-4", _tiny, alone=True), Style("values down to the subnormals", _tinier)),
+        lambda dtype, bounded: is_inexact(dtype),
     ),
-    "negative": (Style("negative values", _negative, alone=True),),
-    "ties": (Style("few distinct values", _ties), Style("a row of equal values", _equal_row)),
+    "offset": Filling(
+        (
+            Style("a large mean and a small spread", _offset(1000), alone=True),
+            Style("a mean of -30000", _offset(-30000)),
+        ),
+        _is_number,
+    ),
+    "negative": Filling(
+        (Style("negative values", _negative, alone=True),),
+        lambda dtype, bounded: not dtype.startswith(("uint", "bool")),
+    ),
+    "ties": Filling((Style("few distinct values", _ties), Style("a row of equal values", _equal_row)), _is_number),
 }

@@ -1,0 +1,1 @@
+"""A table for each kind of variant. Listing reads them, so they reach torch only through their arguments."""
