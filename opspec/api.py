@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from opspec.plan.selection import Selection
-from opspec.report import files
+from opspec.report import FORMATS, files
 from opspec.report.store import Results as Results
 from opspec.run import launch
 from opspec.run.ahead import compiling_ahead
@@ -87,8 +87,8 @@ def read_dump(folder: FilePath) -> dict[str, Any]:
     return read(Path(folder))
 
 
-def write_report(results: Results, format: Literal["json", "junit", "html", "markdown"], path: FilePath) -> None:
-    """Write a report, whole or not at all."""
-    if format not in files.FORMATS:
-        raise ValueError(f"unknown format {format!r}; choose from {', '.join(files.FORMATS)}")
+def write_report(results: Results, format: str, path: FilePath) -> None:
+    """Write a report, whole or not at all. `format` is the name of its option, such as "junit"."""
+    if format not in FORMATS:
+        raise ValueError(f"unknown format {format!r}; choose from {', '.join(FORMATS)}")
     files.write(results, format, Path(path))

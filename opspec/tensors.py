@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -47,6 +47,15 @@ def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:
                 yield key, item
             else:
                 yield from leaves(item, f"{name}[{key!r}]" if name else key)
+
+
+def by_storage(values: Values) -> list[list[tuple[str, Tensor]]]:
+    """The strided tensors among these values, with the views of one storage in one dtype together."""
+    groups: dict[object, list[tuple[str, Tensor]]] = {}
+    for name, t in leaves(values):
+        if t.layout == torch.strided:
+            groups.setdefault((t.untyped_storage().data_ptr() or name, t.dtype), []).append((name, t))
+    return list(groups.values())
 
 
 def mapped(change: Callable[[Tensor], Any], value: Any) -> Any:
@@ -126,6 +135,11 @@ def extent(shape: tuple[int, ...], strides: tuple[int, ...]) -> int:
     if not math.prod(shape):
         return 0
     return 1 + sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
+
+
+def span(views: Iterable[Tensor]) -> int:
+    """How many elements a storage needs to hold these views."""
+    return max(int(t.storage_offset()) + extent(t.shape, t.stride()) for t in views)
 
 
 def is_staged(t: Tensor, device: torch.device) -> bool:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from opspec.oracle.reference import Outputs
 from opspec.run.trials import Trial
+from opspec.spec.model import is_passed
 from opspec.tensors import Values, bits, by_parts, computable, expands_to
 
 OPERANDS = 3  # the inputs that get mutants of their own
@@ -23,7 +24,7 @@ class Data:
         self.inputs = {
             name: t
             for name, t in self.reference.values.items()
-            if isinstance(t, Tensor) and t.layout == torch.strided and name.isidentifier() and name[0] != "_"
+            if isinstance(t, Tensor) and t.layout == torch.strided and name.isidentifier() and is_passed(name)
         }
 
     @cached_property

@@ -15,7 +15,7 @@ from opspec.backends.python_forms import framework_of, source_of
 from opspec.backends.triton import hook
 from opspec.dtypes import DType, Typed
 from opspec.expr.names import names_in
-from opspec.expr.runtime import BUILT_IN, arguments, torch_dtype
+from opspec.expr.runtime import arguments, torch_dtype
 from opspec.verdict import Stop, stop
 
 Args = tuple[Any, ...]
@@ -28,11 +28,6 @@ def plain(value: Any) -> Any:
     if isinstance(value, DType):
         return torch_dtype(str(value))
     return value.value if isinstance(value, Typed) else value
-
-
-def is_own(name: str, call: Call) -> bool:
-    """Whether the case gives this name, and not just the built-in ones."""
-    return name in call.scope and (name not in BUILT_IN or call.scope[name] is not BUILT_IN[name])
 
 
 def evaluated(source: str, scope: dict[str, Any]) -> tuple[Args, Keywords]:

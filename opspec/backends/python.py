@@ -9,11 +9,11 @@ from typing import Any
 import torch
 
 from opspec.backends import references, siblings
-from opspec.backends.calling import Caller, is_own
+from opspec.backends.calling import Caller
 from opspec.backends.modules import Module, is_module
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.expr.names import names_in
-from opspec.expr.runtime import BUILT_IN, evaluate
+from opspec.expr.runtime import BUILT_IN, evaluate, is_own
 from opspec.verdict import stop
 
 
@@ -68,7 +68,7 @@ class Expression:
 
     def _as_function(self, call: Call) -> Callable[[], Any]:
         """Frameworks and compilers take functions, so the names that the case gives become parameters."""
-        names = tuple(name for name in self.names if is_own(name, call))
+        names = tuple(name for name in self.names if is_own(name, call.scope))
         if names not in self.functions:
             source = f"lambda {', '.join(names)}: ({self.source}\n)"
             self.functions[names] = evaluate(source, {**BUILT_IN, **self.caller.names})

@@ -28,7 +28,7 @@ from opspec.run.call import UPSTREAM, Invocation
 from opspec.run.job import Host, Phase, Settings
 from opspec.run.trials import Trial, Trials
 from opspec.run.unit import STATEFUL
-from opspec.spec.model import Subject
+from opspec.spec.model import Subject, is_passed
 from opspec.tensors import extent, fill_view, leaves
 from opspec.verdict import Stop, Verdict, skip
 
@@ -114,7 +114,7 @@ def _time(attempt: Attempt, trial: Trial) -> dict[str, Any]:
         p80_seconds=high,
         samples=len(samples),
         clock="device" if work.on_stream and not stand_in else "host",
-        bytes=_bytes({name: value for name, value in trial.values.items() if name[0] != "_"}) + _bytes(attempt.got),
+        bytes=_bytes({name: value for name, value in trial.values.items() if is_passed(name)}) + _bytes(attempt.got),
         stand_in=stand_in,
         host_bound=2 * sum(sample.late for sample in samples) > len(samples),
         golden_seconds=None if stand_in else _golden_seconds(attempt.cell, trial, attempt.device, attempt.host),

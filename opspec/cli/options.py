@@ -13,10 +13,10 @@ from typing import Any
 import click
 
 from opspec.plan.selection import Selection
+from opspec.report import FORMATS
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
-REPORTS = {"json": "JSON", "junit": "JUnit XML", "html": "HTML", "markdown": "Markdown"}
 
 
 @dataclass(frozen=True)
@@ -89,14 +89,14 @@ def report_options(command: Command) -> Command:
     """Passes `reports: dict[format, Path]` and `verbosity`: -1, 0 or 1."""
 
     def fold(values: dict[str, Any]) -> None:
-        values["reports"] = {name: path for name in REPORTS if (path := values.pop(name)) is not None}
+        values["reports"] = {name: path for name in FORMATS if (path := values.pop(name)) is not None}
         values["verbosity"] = values.pop("verbose") - values.pop("quiet")
 
     file = click.Path(dir_okay=False, readable=False, path_type=Path)
     return _folded(
         command,
         fold,
-        *(click.option(f"--{name}", type=file, help=f"Write a report in {title}.") for name, title in REPORTS.items()),
+        *(click.option(f"--{name}", type=file, help=f"Write a report in {FORMATS[name].title}.") for name in FORMATS),
         click.option("-v", "--verbose", is_flag=True, help="Show a row for each case."),
         click.option("-q", "--quiet", is_flag=True, help="Show only failures and the totals."),
     )

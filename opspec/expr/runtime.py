@@ -33,8 +33,16 @@ BUILT_IN: Mapping[str, Any] = {
 }
 
 
-class _Spellings(ast.NodeTransformer):
+def is_own(name: str, scope: Mapping[str, Any]) -> bool:
+    """Whether the case gives this name, and not just the built-in ones."""
+    return name in scope and (name not in BUILT_IN or scope[name] is not BUILT_IN[name])
+
+
+class Spellings(ast.NodeTransformer):
     """Lets `dtype == "fp16"` hold, though `dtype` is a real torch dtype."""
+
+    def __init__(self, template: str) -> None:
+        self.template = template  # the source that stands for a dtype's name
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
@@ -46,13 +54,13 @@ class _Spellings(ast.NodeTransformer):
         if isinstance(node, ast.List | ast.Tuple | ast.Set):
             return ast.List([self._spell(item) for item in node.elts], ast.Load())
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and (name := canonical(node.value)):
-            return ast.Call(ast.Name("__dtype", ast.Load()), [ast.Constant(name)], [])
+            return ast.parse(self.template.format(name), mode="eval").body
         return node
 
 
 @cache
 def _compiled(source: str) -> CodeType:
-    tree = _Spellings().visit(ast.parse(f"({source}\n)", mode="eval"))
+    tree = Spellings("__dtype({!r})").visit(ast.parse(f"({source}\n)", mode="eval"))
     return compile(ast.fix_missing_locations(tree), "<spec>", "eval")
 
 

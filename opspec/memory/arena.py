@@ -11,7 +11,7 @@ from torch import Tensor
 
 from opspec.memory.blocks import Block, Breach, new_block
 from opspec.memory.poison import Role
-from opspec.tensors import Values, bits, extent, fill_view, leaves, mapped
+from opspec.tensors import Values, bits, by_storage, extent, fill_view, leaves, mapped, span
 from opspec.verdict import Stop, stop
 
 
@@ -47,23 +47,18 @@ class Arena:
 
     def place(self, values: Values, writable: Collection[str]) -> dict[str, Any]:
         """Guarded copies of these values, with the same strides and offsets."""
-        by_storage: dict[tuple[object, torch.dtype], list[tuple[str, Tensor, int]]] = {}
-        for name, t in leaves(values):
-            if t.layout == torch.strided:
-                offset, dtype = int(t.storage_offset()), t.dtype
-                key = t.data_ptr() - offset * dtype.itemsize or name, dtype
-                by_storage.setdefault(key, []).append((name, t, offset))
         copies: dict[int, Tensor] = {}
-        for (_, dtype), group in by_storage.items():
-            _, first, start = group[0]
+        for group in by_storage(values):
+            first = group[0][1]
+            dtype, start = first.dtype, int(first.storage_offset())
             dense = len(group) == 1 and not start and first.is_contiguous()
-            count = first.numel() if dense else max(offset + extent(t.shape, t.stride()) for _, t, offset in group)
+            count = first.numel() if dense else span(t for _, t in group)
             around = Role.AROUND_INPUT
             block = new_block(count, dtype, self.device, around, None if dense else around, start)
             shared = _Shared(block, [])
-            for name, t, offset in group:
+            for name, t in group:
                 shape, strides = t.shape, t.stride()
-                view = block.body.as_strided(shape, strides, block.body.storage_offset() + offset)
+                view = block.body.as_strided(shape, strides, block.body.storage_offset() + t.storage_offset())
                 given = copies.setdefault(id(t), view.detach())
                 form = shape, strides, dtype
                 shared.members.append(_Placed(name, t, view, given, name.partition("[")[0] in writable, form))

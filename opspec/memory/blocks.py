@@ -10,12 +10,11 @@ from torch import Tensor
 
 from opspec.memory import pages
 from opspec.memory.poison import Role, pattern, word
-from opspec.tensors import INTEGER_OF_SIZE, bits
+from opspec.tensors import CPU, INTEGER_OF_SIZE, bits
 
 HOST_BAND = 1024  # bytes before; after, the fence follows within ALIGNMENT bytes
 DEVICE_BAND = 2**16
 ALIGNMENT = 64
-_CPU = torch.device("cpu")
 
 
 class Breach(NamedTuple):
@@ -130,6 +129,6 @@ def new_block(
     count: int, dtype: torch.dtype, device: torch.device, around: Role, inside: Role | None, offset: int = 0
 ) -> Block:
     """`offset` is the storage offset of the view that will be laid over it."""
-    if device == _CPU:
+    if device == CPU:
         return HostBlock(count, dtype, around, inside, offset)
     return DeviceBlock(count, dtype, around, inside, device)

@@ -1,25 +1,18 @@
-"""Report files: their formats, and writing them whole or not at all."""
+"""Report files, which are written whole or not at all."""
 
 from __future__ import annotations
 
 import errno
 import os
+import pkgutil
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
 
-from opspec.report import jsonfile, junit, markdown, page
+from opspec.report import FORMATS
 from opspec.report.store import Results
-
-FORMATS: dict[str, Callable[[Results, TextIO], None]] = {
-    "json": jsonfile.write,
-    "junit": junit.write,
-    "html": page.write,
-    "markdown": markdown.write,
-}
 
 
 def check_writable(path: Path) -> None:
@@ -38,18 +31,19 @@ def check_writable(path: Path) -> None:
 
 def write(results: Results, name: str, path: Path) -> None:
     """Write a report. After an OSError, a file that was there is as it was."""
+    writer = pkgutil.resolve_name(FORMATS[name].writer)
     with _naming(path):
         descriptor = _descriptor(path)
         if descriptor or _is_stream(path):
             sys.stdout.flush()
             with open(descriptor or path, "w", encoding="utf-8", closefd=not descriptor) as file:
-                FORMATS[name](results, file)
+                writer(results, file)
             return
         with _draft(path) as (draft, target):
             with draft.open("x", encoding="utf-8") as file:
                 if target.exists():
                     shutil.copymode(target, draft)
-                FORMATS[name](results, file)
+                writer(results, file)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(target)

@@ -21,7 +21,7 @@ from opspec.run.call import Invocation, Outputs, default_form, load, result_name
 from opspec.run.job import Host
 from opspec.run.overrides import replaced_in
 from opspec.run.trials import Trial, plain
-from opspec.tensors import Values, bits
+from opspec.tensors import CPU, Values, bits
 from opspec.verdict import Stop, skip, stop
 
 Kept = dict[str, tuple[Tensor, Tensor]]
@@ -47,7 +47,7 @@ class Attempt:
             raise blamed(error, "load", "the kernel cannot be loaded") from None
         if cell.grad and self.loaded.pointers:
             raise skip("a kernel that gets bare pointers has no backward")
-        self.device = devices.CPU if self.loaded.host else device
+        self.device = CPU if self.loaded.host else device
         self.arena = Arena(self.device)
         self.got: Outputs = {}  # where they are judged
         self._returned: Outputs = {}  # where the kernel left them

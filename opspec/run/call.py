@@ -17,7 +17,8 @@ from opspec.inputs.make import cell_scope
 from opspec.memory import pages
 from opspec.memory.poison import is_blank
 from opspec.plan.case import Cell
-from opspec.tensors import Values, at_precision, inexact, leaves, name_of
+from opspec.spec.model import is_passed
+from opspec.tensors import CPU, Values, at_precision, inexact, leaves, name_of
 from opspec.verdict import stop
 
 # Values that are no inputs of the spec travel with the inputs, under these prefixes.
@@ -42,7 +43,7 @@ def load(op_key: str, name: str | None, form: Form, device: torch.device) -> Loa
         backend = registry.backends()[form.backend]
         host = backend.host(form)
         try:
-            kernel = registry.load(form, torch.device("cpu") if host else device)
+            kernel = registry.load(form, CPU if host else device)
             _loaded[key] = Loaded(kernel, backend.pointers, host, names_in(form.args or ""))
         except Exception as error:
             _loaded[key] = error
@@ -111,7 +112,7 @@ class Invocation:
 
     def _leaf(self, key: str, index: int | None, t: Tensor) -> Tensor:
         spec = next((spec for spec in self.cell.op.inputs if spec.name == key), None)
-        wanted = spec.grad and not key.startswith("_") if spec else key.startswith(WEIGHT)
+        wanted = spec.grad and is_passed(key) if spec else key.startswith(WEIGHT)
         if not (wanted and inexact(t.dtype)):
             return t
         name = key.removeprefix(WEIGHT) + ("" if index is None else f"[{index}]")
@@ -126,7 +127,7 @@ class Invocation:
 
     def call(self, config: Mapping[str, Any], device: torch.device) -> Call:
         cell, values = self.cell, self.values
-        inputs = {spec.name: values[spec.name] for spec in cell.op.inputs if spec.name[0] != "_"}
+        inputs = {name: values[name] for name in cell.op.passed}
         weights = {}
         if len(values) > len(cell.op.inputs):
             weights = {key.removeprefix(WEIGHT): t for key, t in values.items() if key.startswith(WEIGHT)}

@@ -9,7 +9,7 @@ from typing import Any
 import psutil
 import torch
 
-CPU = torch.device("cpu")
+from opspec.tensors import CPU
 
 
 def describe(name: str | None) -> dict[str, Any]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import fcntl
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -56,10 +55,11 @@ class History:
                 self._update(failed, mended, seed)
 
     def _update(self, failed: set[str], mended: set[str], seed: int) -> None:
+        from filelock import FileLock
+
         self._path.parent.mkdir(parents=True, exist_ok=True)
         draft = self._path.with_suffix(".draft")
-        with self._path.with_suffix(".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # shards that run side by side end together
+        with FileLock(self._path.with_suffix(".lock")):  # shards that run side by side end together
             known, known_seed = self._read()
             state = {"failed": sorted(known - mended | failed), "seed": seed if failed else known_seed}
             try:

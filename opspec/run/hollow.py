@@ -13,7 +13,7 @@ from opspec.inputs.recipes import FIRST, is_large
 from opspec.judge.outputs import Tally
 from opspec.plan.case import Cell
 from opspec.run.trials import Trial
-from opspec.tensors import bits, leaves
+from opspec.tensors import CPU, bits, leaves
 
 ENOUGH = 16  # input elements; fewer may all lie outside an op's domain by chance
 
@@ -45,8 +45,8 @@ def _only_nan(t: Tensor) -> bool:
 def _reaches(cell: Cell, trial: Trial, seed: int) -> bool:
     if is_large(cell) or not any(spec.values and spec.values.form == "python" for spec in cell.op.inputs):
         return True
-    plain = make_inputs(cell._replace(layout=None, values=None), FIRST, seed, torch.device("cpu"))
-    return any(_differ(value, trial.values[name]) for name, value in plain.items() if name[0] != "_")
+    plain = make_inputs(cell._replace(layout=None, values=None), FIRST, seed, CPU)
+    return any(_differ(plain[name], trial.values[name]) for name in cell.op.passed)
 
 
 def _differ(one: Any, other: Any) -> bool:

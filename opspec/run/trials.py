@@ -22,7 +22,7 @@ from opspec.run import devices
 from opspec.run.blame import blamed
 from opspec.run.call import UPSTREAM, WEIGHT, Invocation, Loaded, default_form, load, result_names, scope_at
 from opspec.run.job import Host
-from opspec.tensors import Values, at_precision, inexact, is_staged, leaves, mapped
+from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, leaves, mapped
 from opspec.variants.values import ORDINARY, WIDE
 from opspec.verdict import Stop, skip
 
@@ -58,8 +58,8 @@ class Trials:
         self.device = devices.for_golden(device)
         # Workers take turns on a device, so each wait for it is dear. Small results are judged on the host.
         small = sum(map(math.prod, cell.shapes.values())) <= JUDGED_ON_HOST
-        self.on_host = self.device == devices.CPU
-        self.judged_on = devices.CPU if small else self.device
+        self.on_host = self.device == CPU
+        self.judged_on = CPU if small else self.device
         self.names = result_names(cell)
         self._made: dict[int, Trial | Stop] = {}
         self._golden: Loaded | None = None
@@ -153,7 +153,7 @@ class Trials:
 
     def _invocation(self, cell: Cell, values: Values, precision: torch.dtype | None) -> Invocation:
         assert self._golden is not None
-        device = devices.CPU if self._golden.host else self.device
+        device = CPU if self._golden.host else self.device
 
         def allocate(name: str) -> Tensor:
             shape, dtype = default_form(cell, name, values)
@@ -167,7 +167,7 @@ class Trials:
         def run(values: Values, precision: torch.dtype | None) -> Outputs:
             invocation = self._invocation(cell, values, precision)
             host = invocation.loaded.host
-            returned = invocation.bind({}, devices.CPU if host else self.device)()
+            returned = invocation.bind({}, CPU if host else self.device)()
             outputs = invocation.with_gradients(invocation.outputs(returned, golden=True))
             return {name: plain(t, self.judged_on) for name, t in outputs.items()}
 

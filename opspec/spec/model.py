@@ -4,10 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
 from opspec.backends.protocol import Form
+
+
+def is_passed(name: str) -> bool:
+    """An input whose name starts with `_` only serves to make others."""
+    return not name.startswith("_")
 
 
 @dataclass(frozen=True)
@@ -81,7 +87,7 @@ class Op:
     raises: str | None = None  # an exception's class name
     timeout: float = 120.0
 
-    @property
+    @cached_property
     def passed(self) -> list[str]:
         """The inputs that a kernel is called with."""
-        return [each.name for each in self.inputs if not each.name.startswith("_")]
+        return [each.name for each in self.inputs if is_passed(each.name)]

@@ -2,11 +2,12 @@
 
 import io
 import math
+import pkgutil
 from itertools import product
 
 import pytest
 
-from opspec.report import files, terminal
+from opspec.report import FORMATS, terminal
 from opspec.report.store import Results
 from opspec.verdict import Evidence, Result, Sample
 
@@ -108,7 +109,7 @@ class Make:
             console.file, console.width = file, width
             terminal.show(results, verbosity, console)
         else:
-            files.FORMATS[name](results, file)
+            pkgutil.resolve_name(FORMATS[name].writer)(results, file)
         return file.getvalue()
 
 

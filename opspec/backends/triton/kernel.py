@@ -12,11 +12,12 @@ import triton
 import triton.language as tl
 
 from opspec.backends import references, siblings
-from opspec.backends.calling import Args, Keywords, evaluated, is_own, plain
+from opspec.backends.calling import Args, Keywords, evaluated, plain
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.backends.python_forms import source_of
 from opspec.backends.triton import hook, offline
 from opspec.expr.names import names_in
+from opspec.expr.runtime import is_own
 from opspec.verdict import stop
 
 # The dtypes that Triton calls by another name than torch.
@@ -93,7 +94,7 @@ class TritonKernel:
         for name in list(parameters)[len(args) :]:
             if name in keywords or name in self.chosen:
                 continue
-            if own := next((own for own in (name, name.removesuffix("_ptr")) if is_own(own, call)), None):
+            if own := next((own for own in (name, name.removesuffix("_ptr")) if is_own(own, call.scope)), None):
                 keywords[name] = plain(call.scope[own])
             elif parameters[name].default is inspect.Parameter.empty:
                 raise self._error(f"gets nothing for '{name}'; give it in `args` or `config`")
@@ -109,7 +110,7 @@ class TritonKernel:
 
     def _grid(self, meta: Mapping[str, Any], call: Call) -> tuple[int, ...]:
         """The kernel's parameters are in scope too, behind the spec's names unless Triton chose them."""
-        seen = {name: value for name, value in meta.items() if name in self.chosen or not is_own(name, call)}
+        seen = {name: value for name, value in meta.items() if name in self.chosen or not is_own(name, call.scope)}
         try:
             sizes, _ = evaluated(self.grid, {**call.scope, **seen})
             if len(sizes) == 1 and isinstance(sizes[0], tuple | list):

@@ -12,7 +12,7 @@ import torch
 
 from opspec.dtypes import DType, canonical
 from opspec.expr.names import names_in
-from opspec.expr.runtime import BUILT_IN
+from opspec.expr.runtime import BUILT_IN, Spellings, is_own
 from opspec.run.dump import Unsupported
 from opspec.run.dump.store import Stored
 
@@ -67,7 +67,7 @@ class Function(ast.NodeTransformer):
         self.body: list[str] = []
 
     def owns(self, name: str) -> bool:
-        return name in self.scope and (name not in BUILT_IN or self.scope[name] is not BUILT_IN[name])
+        return is_own(name, self.scope)
 
     def arguments(self, source: str, renamed: Mapping[str, str] = {}) -> list[str]:
         """The items of an argument list; an expression is a list of one."""
@@ -99,12 +99,8 @@ class Function(ast.NodeTransformer):
         return self.visit(node.args[0]) if self._dtype(node.func) else self.generic_visit(node)
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        if "dtype" in ast.unparse(node):  # which equals any of its spellings
-            for side in ast.walk(node):
-                for items in (getattr(side, "comparators", []), getattr(side, "elts", [])):
-                    items[:] = map(_spelled, items)
-            node.left = _spelled(node.left)
-        return self.generic_visit(node)
+        # Unlike opspec's own, torch's dtypes equal no text, so other comparisons are left alone.
+        return self.generic_visit(Spellings("torch.{}").visit(node) if "dtype" in ast.unparse(node) else node)
 
     @property
     def signature(self) -> str:
@@ -114,8 +110,3 @@ class Function(ast.NodeTransformer):
     def lines(self) -> list[str]:
         own = [name for name in self.used if name not in self.parameters and self.owns(name)]
         return [*(f"{name} = {literal(self.scope[name])}" for name in own), *self.body]
-
-
-def _spelled(node: ast.expr) -> ast.expr:
-    name = isinstance(node, ast.Constant) and isinstance(node.value, str) and canonical(node.value)
-    return ast.parse(f"torch.{name}", mode="eval").body if name else node

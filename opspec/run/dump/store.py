@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +15,7 @@ from torch import Tensor
 
 from opspec.dtypes import DType, canonical
 from opspec.run.dump import MANIFEST, MAX_BYTES, VERSION, Unsupported
-from opspec.tensors import extent, fill_view, leaves, mapped, name_of
+from opspec.tensors import by_storage, fill_view, leaves, mapped, name_of, span
 
 POISON = 0x7FFB  # as 16-bit words, it is NaN in every float dtype of two bytes or more
 SECTIONS = ("inputs", "earlier_inputs", "output", "golden", "also_right", "allowed")
@@ -39,13 +38,11 @@ class Store:
 
     def put(self, values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         """The values with a `Stored` for each tensor. Views of one storage stay so, in one file."""
-        groups: dict[object, list[tuple[str, Tensor]]] = defaultdict(list)
         for name, t in leaves(dict(values)):
             if t.layout != torch.strided or t.is_quantized:
                 raise Unsupported(f"{name} is a sparse or quantized tensor")
-            groups[t.untyped_storage().data_ptr() or name, t.dtype].append((name, t))
         stored = {}
-        for group in groups.values():
+        for group in by_storage(dict(values)):
             file = self._write(prefix + group[0][0], [t for _, t in group])
             for _, t in group:
                 stored[id(t)] = Stored(file, name_of(t.dtype), [*t.shape], [*t.stride()], int(t.storage_offset()))
@@ -58,7 +55,7 @@ class Store:
 
     def _write(self, name: str, views: list[Tensor]) -> str:
         dtype = views[0].dtype
-        size = max(int(t.storage_offset()) + extent(t.shape, t.stride()) for t in views) * dtype.itemsize
+        size = span(views) * dtype.itemsize
         self.reserve(size)
         self.bytes += size
         # Poison between the elements, and not whatever this process last kept there.
