@@ -15,6 +15,8 @@ import torch
 from opspec.dtypes import ALIASES, ITEMSIZE, DType, canonical
 from opspec.expr.names import HELPERS
 
+_DISPLAYS = (ast.List, ast.Tuple, ast.Set)
+
 
 def _pack(*args: Any, **kwargs: Any) -> tuple[tuple[Any, ...], dict[str, Any]]:
     return args, kwargs
@@ -46,13 +48,18 @@ class Spellings(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
-        node.left = self._spell(node.left)
-        node.comparators = [self._spell(side) for side in node.comparators]
-        return node
+        sides = [node.left, *node.comparators]
+        for at, op in enumerate(node.ops):
+            if isinstance(op, ast.Eq | ast.NotEq):
+                sides[at : at + 2] = map(self._spell, sides[at : at + 2])
+            elif isinstance(op, ast.In | ast.NotIn) and isinstance(items := sides[at + 1], _DISPLAYS):
+                # Not `"float" in str(dtype)`, which is about text. And no set, as spellings hash differently.
+                sides[at : at + 2] = self._spell(sides[at]), ast.List([*map(self._spell, items.elts)], ast.Load())
+        return ast.Compare(sides[0], node.ops, sides[1:])
 
     def _spell(self, node: ast.expr) -> ast.expr:
-        if isinstance(node, ast.List | ast.Tuple | ast.Set):
-            return ast.List([self._spell(item) for item in node.elts], ast.Load())
+        if isinstance(node, ast.List | ast.Tuple):
+            node.elts = [*map(self._spell, node.elts)]
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and (name := canonical(node.value)):
             return ast.parse(self.template.format(name), mode="eval").body
         return node

@@ -46,3 +46,18 @@ kernels:
   ok: torch.rand(8)
   shape_empty: torch.rand(0)
   dtype_integers: torch.zeros(8, dtype=torch.int8)
+---
+op: compare
+inputs: [x]
+outputs:
+  out:
+    check:
+      - out.shape == (3, 5) and out.stride() in [(5, 1)]
+      - out.dtype in {"fp16", "bf16"} and dtype != "half"
+      - '"float" in str(out.dtype)'
+shapes: [[3, 5]]
+dtypes: [bfloat16]
+variants: []
+kernels:
+  ok: x + 1
+  mismatch_transposed: x.T + 1
