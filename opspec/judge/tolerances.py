@@ -116,6 +116,8 @@ def _auto(suspects: Suspects, name: str, oracle: Oracle, tolerance: Tolerance) -
         # An integer made from a rounded float, as in quantisation, may fall on either side of a tie.
         for outputs in lab.once(("ties", precision), lambda: list(lab.jittered(8 * precision.eps, 24, 12))):
             suspects.clear_equal(outputs[name])
+    if suspects.count and (undefined := doubts.slopes_at_nan(lab, name)) is not None:
+        suspects.unjudged += suspects.clear(undefined.__getitem__)
     if suspects.count and rounds and floating:
         if (lost := doubts.lost_by_golden(lab, name)) is not None:
             suspects.unjudged += suspects.clear((lost & suspects.got.isfinite()).__getitem__, NAIVE)

@@ -13,7 +13,7 @@ from opspec.oracle.bounds import Precision
 from opspec.oracle.experiments import Experiments, flat
 from opspec.oracle.noise import Noise, stepped
 from opspec.oracle.reference import Outputs
-from opspec.tensors import at_precision, by_parts, computable, mapped_floats, parts, rounded, same
+from opspec.tensors import at_precision, by_parts, computable, leaves, mapped_floats, parts, rounded, same
 
 ENORMOUS = 1e100
 TAME = 16.0
@@ -70,6 +70,14 @@ def lost_by_golden(lab: Experiments, name: str) -> Tensor | None:
     return flat(given[name]).isnan() & flat(tamed[name]).isfinite() if given and tamed else None
 
 
+def slopes_at_nan(lab: Experiments, name: str) -> Tensor | None:
+    """Where a gradient is that of a NaN. It shows only which branch was taken, which in torch varies with the place."""
+    owner = dict(leaves(lab.reference.values)).get(name.removesuffix(".grad")) if name.endswith(".grad") else None
+    if owner is None or owner.layout != torch.strided:
+        return None
+    return flat(owner).isnan().to(lab.best[name].device)
+
+
 def _kind(t: Tensor) -> Tensor:
     """0 for a finite number, and the value itself otherwise."""
     return (~t.isfinite()).float() if t.is_complex() else t.masked_fill(t.isfinite(), 0).float()
@@ -95,7 +103,7 @@ def unjudgeable(
         outputs = lab.once((key, precision.inner), lambda: lab.reference.with_floats(change))
         return flat(outputs[name]) if outputs else best
 
-    least, most, _ = lab.reference.magnitudes
+    least, most, infinite = lab.reference.magnitudes
     large, small = max(math.sqrt(info.max) / 256, 16), math.sqrt(info.tiny) * min(256, info.max**0.1)
     if most > large:  # products and partial sums of these overflow in one order, and not in another
         yield ~same(best, on("large", lambda t: t.masked_fill((t.abs() > large) & t.isfinite(), math.nan)))
@@ -108,6 +116,8 @@ def unjudgeable(
         yield best.isnan() & got.isfinite() & high.isfinite() & (high == low)
         # Where +inf makes NaN of part of a row, the rest is 0 or NaN as the formula happens to be written.
         yield best.isfinite() & got.isnan() & on("+inf", lambda t: t.masked_fill(t == math.inf, math.nan)).isnan()
+    if infinite and not sums:  # a + w * (b - a) meets inf - inf, and (1 - w) * a + w * b does not
+        yield best.isinf() & got.isnan() & on("tamed", lambda t: t.where(~t.isinf(), t.sign())).isfinite()
     if not best.isfinite().all():  # such as 0 / 0, where the 0 is a difference
         yield ~best.isfinite() & on("nudged", stepped(0, 2**-20)).isfinite()
     # A long product can leave the range on its way, if its large factors or its small ones come first.

@@ -191,3 +191,30 @@ kernels:
   mismatch_columns: x.sin() + torch.arange(40) % 2
   mismatch_half: x.sin().half().float()
   mismatch_large: x.clamp(max=1).sin()
+---
+op: blend
+golden: (1 - w) * a + w * b
+inputs: {a: {}, b: {}, w: {domain: [0.1, 0.9]}}
+shapes: [[37]]
+variants: [inf]
+kernels:
+  ok_by_difference: a + w * (b - a)
+  mismatch_saturates: ((1 - w) * a + w * b).clamp(-3e38, 3e38)
+---
+op: plus
+golden: a + b
+inputs: [a, b]
+shapes: [[37]]
+variants: [inf]
+kernels:
+  ok: b + a
+  mismatch_nan_for_inf: a + b + 0 * a
+---
+op: branch
+golden: F.leaky_relu(x, 0.5) * y
+inputs: [x, y]
+shapes: [[37]]
+variants: [grad+nan]
+kernels:
+  ok_other_side: torch.where(x <= 0, x * 0.5, x) * y
+  mismatch_drops_nan: (F.leaky_relu(x, 0.5) * y.nan_to_num()).where(~y.isnan(), nan)
