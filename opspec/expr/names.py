@@ -1,4 +1,4 @@
-"""The names that every expression has, and the names that one uses."""
+"""What both evaluators share: the names that every expression has, those that one uses, and how dtypes compare."""
 
 from __future__ import annotations
 
@@ -7,6 +7,11 @@ import math
 from collections.abc import Mapping
 from functools import cache
 from typing import Any
+
+from opspec.dtypes import canonical
+
+_TYPES = ("bool", "int", "float")  # Python's, and spellings of dtypes too
+_BY_VALUE: Mapping[type, ast.cmpop] = {ast.Is: ast.Eq(), ast.IsNot: ast.NotEq()}
 
 
 def cdiv(a: int, b: int) -> int:
@@ -32,3 +37,25 @@ def names_in(source: str) -> frozenset[str]:
     """The names in an expression or an argument list."""
     tree = ast.parse(f"_({source}\n)", mode="eval")
     return frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name)) - {"_"}
+
+
+def _is_dtype(node: ast.expr) -> bool:
+    if isinstance(node, ast.Name) and node.id in _TYPES:
+        return False
+    word = getattr(node, "id", None) or getattr(node, "attr", "")
+    return word.endswith("dtype") or canonical(word) is not None
+
+
+def _quoted(node: ast.expr) -> ast.expr:
+    if isinstance(node, ast.List | ast.Tuple | ast.Set):
+        node.elts = [*map(_quoted, node.elts)]
+    return ast.Constant(node.id) if isinstance(node, ast.Name) and node.id in _TYPES else node
+
+
+def by_dtype_name(node: ast.Compare) -> ast.Compare:
+    """`dtype is float16` and `dtype == bool`, which as they stand would never hold, compare the dtypes' names."""
+    sides = [node.left, *node.comparators]
+    if not any(map(_is_dtype, sides)) or any(getattr(side, "value", ...) is None for side in sides):
+        return node
+    first, *rest = map(_quoted, sides)
+    return ast.Compare(first, [_BY_VALUE.get(type(op), op) for op in node.ops], rest)

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from opspec.dtypes import ALIASES, ITEMSIZE, DType, canonical
-from opspec.expr.names import HELPERS
+from opspec.expr.names import HELPERS, by_dtype_name
 
 _DISPLAYS = (ast.List, ast.Tuple, ast.Set)
 
@@ -48,6 +48,7 @@ class Spellings(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
+        node = by_dtype_name(node)
         sides = [node.left, *node.comparators]
         for at, op in enumerate(node.ops):
             if isinstance(op, ast.Eq | ast.NotEq):

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from opspec.dtypes import ALIASES, ITEMSIZE, DType, canonical
-from opspec.expr.names import HELPERS
+from opspec.expr.names import HELPERS, by_dtype_name
 
 MAX_BITS = 1024  # of an integer result
 MAX_ITEMS = 1000  # of a text or a list that an expression makes
@@ -198,9 +198,10 @@ def _compile(node: ast.expr | None, depth: int) -> Compiled:
         case ast.BoolOp(op, values):
             parts, stop_at = list(map(inner, values)), isinstance(op, ast.Or)
             return lambda scope: _short_circuit(parts, stop_at, scope)
-        case ast.Compare(left, ops, operands):
-            first = inner(left)
-            links = [(_OPERATORS[type(op)], inner(operand)) for op, operand in zip(ops, operands, strict=True)]
+        case ast.Compare():
+            node = by_dtype_name(node)
+            first = inner(node.left)
+            links = [(_OPERATORS[type(op)], inner(side)) for op, side in zip(node.ops, node.comparators, strict=True)]
             return lambda scope: _chain(first, links, scope)
         case ast.IfExp(test, body, orelse):
             condition, first, second = inner(test), inner(body), inner(orelse)

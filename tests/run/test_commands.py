@@ -140,3 +140,11 @@ def test_new_never_overwrites(project):
     assert (run.code, mine.read_text()) == (2, "mine")
     assert "there already" in run.err
     assert project.opspec("new", "../relu").code == 2
+
+
+def test_a_check_compares_dtypes_as_where_does(project):
+    rule = "dtype == bool and x.dtype is not float16 and x.dtype in (int, bool)"
+    check = f"{rule} and out.dtype is float32 and type(x.ndim) is int"
+    text = f"op: a\nkernel: x.float()\nshapes: [[4]]\ndtypes: [bool, int8]\nvariants: []\nwhere: {rule}\n"
+    run = project.run(project.write("a.yaml", f"{text}outputs: {{out: {{check: '{check}'}}}}"))
+    assert [case["id"] for case in run.where(status="pass")] == ["a/python/bool/4/base"]

@@ -259,6 +259,8 @@ def test_a_spec_can_be_changed_with_replace(lab):
     [
         ("dtype == 'FP16' and dtype == half and dtype == torch.float16 and x.dtype in ('bf16', 'f16')", True),
         ("dtype != 'half' or itemsize != 2 or not dtype.is_floating_point", False),
+        ("dtype is torch.float16 and x.dtype is half and dtype is not float32 and dtype is not None", True),
+        ("torch.bool == bool and int32 in (bool, int) and float32 == float and dtype != float", True),
         ("device == 'cuda' and device == 'cuda:1' and device != 'cuda:0' and device != 'cpu'", True),
         ("x.shape == [4, 8] and x.ndim == 2 and x.numel() == 32 and x.size(-1) == 8", True),
         ("dim == [0, 1] and dim == (0, 1) and len(dim) == 2", True),
