@@ -41,11 +41,13 @@ def _names(expressions: Iterable[Expr]) -> set[str]:
 def _row_attrs(parts: Parts, keys: Iterable[str]) -> set[str]:
     """The keys of shape rows that are attrs, though `attrs` does not list them.
 
-    Such a key is not in capitals and is no size of an input. The golden uses it, or nothing does.
+    Such a key is not in capitals and is no size of an input. The golden uses it, or no kernel or shape does.
+    Conditions and checks don't count: adding one must not change how the op is called.
     """
     of_inputs = _names(each for declared in parts.inputs.values() for each in expressions_of(declared.settings))
     of_golden = _names(expressions_of(parts.golden))
-    of_others = _names(expressions_of([parts.outputs, parts.kernels, *map(parts.layer.values.get, _AS_WRITTEN)]))
+    shapes = [each.settings.get("shape") for each in parts.outputs.values() if each.settings]
+    of_others = _names(expressions_of([shapes, [(each.code, each.lists) for each in parts.kernels.values()]]))
     return {
         key for key in keys if not key.isupper() and key not in of_inputs and (key in of_golden or key not in of_others)
     }
