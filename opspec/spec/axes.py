@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,11 +12,12 @@ from typing import Any
 
 from opspec.spec.errors import each, quoted
 from opspec.spec.expression import Expr, expression
-from opspec.spec.grammar import Rule, entries_of, expected, identifier, items_of, literal, text_of, tuple_items
+from opspec.spec.grammar import Rule, entries_of, expected, identifier, items_of, literal, no_list, text_of, tuple_items
 from opspec.spec.reader import Entries, Items, Node, Scalar, is_blank, typed
 
 MAX_DIMS = 64
 MAX_SIZE = 2**63 - 1
+_NUMBERS = re.compile(r"-?\d[\d.e-]*(, *-?\d[\d.e-]*)+,?")  # such as `64, 128`
 
 Row = Mapping[str, Any]
 Position = tuple[int, ...]  # an index into each factor
@@ -104,7 +106,10 @@ def setting(name: str, node: Node) -> Any:
         raise node.mistake(
             f"{quoted(name)} has no value; write null for None, and put text that holds commas in quotes"
         )
-    return literal(node)
+    value = literal(node)
+    if isinstance(node, Scalar) and node.plain and type(value) is str and _NUMBERS.fullmatch(value):
+        raise no_list(node)
+    return value
 
 
 def _settings(node: Node) -> Axis:

@@ -143,7 +143,7 @@ class _Checker:
                 message = "no input takes this shape, as each has its own; give symbols, as in {N: 64}"
                 self.problems.add(row.place, message)
                 continue
-            given = set(keys or needed)
+            given = set(needed if keys is None else keys)
             for name in (name for name in needed if name not in given and not self.problems.full):
                 near = nearest(name, given - self.parts.inputs.keys())
                 hint = f"; is {near!r} meant to be {name!r}?" if near else ""

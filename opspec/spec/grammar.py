@@ -163,10 +163,14 @@ def dtype(*others: str) -> Rule:
     return Rule(suggested(*others, *ITEMSIZE), read)
 
 
+def no_list(node: Scalar) -> SpecError:
+    return node.mistake(f"{quoted(node.text)} is one value; write several as a list, in [ ]")
+
+
 def listed(rule: Rule, *, empty: bool = True) -> Rule:
     def read(node: Node) -> tuple[Any, ...]:
         if isinstance(node, Scalar) and "," in node.text:
-            raise node.mistake(f"{quoted(node.text)} is one value; write several as a list, in [ ]")
+            raise no_list(node)
         if not (empty or items_of(node)):
             raise node.mistake("the list is empty, so there would be no case")
         return tuple(each(rule.read, items_of(node)))
@@ -267,7 +271,14 @@ def _expression(node: Node, *, static: bool) -> Expr:
     return expression(str(value) if isinstance(value := typed(source), bool) else source, node.place, static=static)
 
 
+def _condition(node: Node) -> Expr:
+    condition = _expression(node, static=True)
+    if isinstance(tree(condition.source), ast.Tuple):  # which would always be true
+        raise node.mistake("join conditions with `and` or `or`, not with a comma")
+    return condition
+
+
 TEXT = Rule({"type": ["string", "number"]}, text_of)
 FLAG = Rule({"type": "boolean"}, _flag)
-STATIC = Rule({"type": ["string", "boolean"]}, lambda node: _expression(node, static=True))
+STATIC = Rule({"type": ["string", "boolean"]}, _condition)
 RUNTIME = Rule({"type": "string"}, lambda node: _expression(node, static=False))

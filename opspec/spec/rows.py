@@ -52,9 +52,9 @@ def _read_shapes(
     def value(name: str, node: Node) -> Any:
         if name in inputs:
             return read_shape(node)
+        found = setting(name, node)
         if name in sizes and not _is_shape(node):
             return read_size(node)
-        found = setting(name, node)
         if name in attrs or type(found) is not str or (found.isidentifier() and found not in known):
             return found
         try:
