@@ -13,6 +13,7 @@ import click
 
 from opspec.cli import Refusal
 from opspec.spec.errors import nearest
+from opspec.spec.expression import Expr
 from opspec.spec.load import catalog
 from opspec.spec.model import Op
 
@@ -67,9 +68,11 @@ def _stand_in(op: Op) -> str:
     return json.dumps({form.backend: form.target, **settings}) if settings else _scalar(form.target)
 
 
-def _narrowing(attrs: Mapping[str, Any]) -> str:
+def _narrowing(attrs: Mapping[str, Any], inherited: Expr | None) -> str:
     """Shape rows set attrs too, so `attrs` alone would not keep other values from a kernel."""
     rule = " and ".join(f"{name} == {value!r}" for name, value in attrs.items())
+    if inherited:  # which this key replaces
+        rule += f" and ({inherited.source})"
     return f"# where: {json.dumps(rule)}    # for a kernel that supports only these values\n" if attrs else ""
 
 
@@ -91,7 +94,7 @@ def command(op: str, output: Path | None) -> None:
         text = FROM_CATALOG.format(
             **names,
             kernel=_stand_in(spec.op),
-            narrowing=_narrowing(attrs),
+            narrowing=_narrowing(attrs, spec.where),
             parameters=", ".join([*inputs, *(f"{name}=..." for name in attrs)]),
             arguments=", ".join([*inputs, "out", "out.numel()"]),
         )

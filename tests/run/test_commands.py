@@ -134,6 +134,14 @@ def test_new_shows_how_to_keep_to_one_value_of_an_attr(project):
     assert {case.split("/")[4] for case in project.opspec("list", "--cases").out.split()} == {"dim=-1"}
 
 
+def test_the_where_that_new_suggests_adds_no_case(project):
+    project.opspec("new", "var")
+    spec = project.path / "specs/var.yaml"
+    before = set(project.opspec("list", "--cases").out.split())
+    spec.write_text(spec.read_text().replace("# where:", "where:"))
+    assert set() < set(project.opspec("list", "--cases").out.split()) < before
+
+
 def test_new_never_overwrites(project):
     mine = project.write("specs/relu.yaml", "mine")
     run = project.opspec("new", "relu")
