@@ -102,7 +102,7 @@ def command(
             return flow.collect(pool, pool.run(units, settings=settings), count, selection, verbosity)
 
         sheet = Sheet(selection)
-        checks = flow.collect(pool, pool.run(sheet.watch(units)), total, selection, verbosity, kernel)
+        checks = flow.collect(pool, pool.run(sheet.watch(units)), total, selection, verbosity)
         sheet.add_checks(checks)
         sheet.add_times(alone("time_unit", sheet.to_time()))
         if profile and not pool.interrupted:  # last, since a profiler slows all later launches of its process

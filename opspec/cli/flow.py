@@ -68,14 +68,13 @@ def collect(
     total: int,
     selection: Selection,
     verbosity: int,
-    kernel: str | None = None,
 ) -> Results:
     """Gather what `pool.run` gives, under a progress bar, until it ends or is interrupted."""
     from opspec.report.store import Results
     from opspec.report.terminal import Progress
 
     results = Results()
-    results.environment, results.run = pool.environment, launch.run_options(pool, selection, kernel)
+    results.environment, results.run = pool.environment, launch.run_options(pool, selection)
     with on_signal(pool.interrupt), Progress(total, verbosity < 0) as progress:
         for result in stream:
             results.add(result)

@@ -57,7 +57,6 @@ def run_specs(
     max_failures: int | None,
     shrink: bool,
     dump: Path | None,
-    kernel: str | None = None,
 ) -> None:
     history = History(Path.cwd())
     if last_failed and where.seed is None:
@@ -77,7 +76,7 @@ def run_specs(
                 click.echo("None of these cases failed last time: running them all.", err=True)
         stream = history.follow(pool.run(units, max_failures, exit_first=exit_first), pool.settings.seed)
         with compiling_ahead(pool, [] if last_failed else specs, selection):
-            results = flow.collect(pool, stream, total, selection, verbosity, kernel)
+            results = flow.collect(pool, stream, total, selection, verbosity)
         if (shrink or dump) and not results.interrupted:
             from opspec.cli.failures import follow_up
 
@@ -99,4 +98,4 @@ def command(paths: tuple[Path, ...], kernel: str | None, **given: Any) -> None:
 
         return load(paths, kernel=kernel)
 
-    run_specs(load, kernel=kernel, **given)
+    run_specs(load, **given)

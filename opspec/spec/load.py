@@ -147,7 +147,8 @@ def load(paths: Sequence[Path], *, kernel: str | None = None) -> list[Spec]:
     for file in files.values():
         with loader.problems.caught():
             nodes = loader.within_limits(loader.documents(file))
-            specs += [spec for node in nodes for spec in loader.specs(node, ("run", str(file)))]
+            source = ("run", str(file), "--kernel", kernel) if kernel else ("run", str(file))
+            specs += [spec for node in nodes for spec in loader.specs(node, source)]
     return loader.done(specs)
 
 

@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -32,6 +33,13 @@ def test_load_run_write_and_read(project, write_spec, watcher):
     opspec.write_report(results, "json", report)
     assert json.loads(report.read_text())["summary"] == results.summary
     assert [(r.id, r.status) for r in opspec.read_results(report)] == [(r.id, r.status) for r in results]
+
+
+def test_a_rerun_tests_the_kernel_that_was_given(project, write_spec):
+    specs = opspec.load_specs(write_spec(project, "a", "right", shapes="[[2]]"), kernel="x + 1")
+    results = opspec.run_specs(specs, device="cpu", jobs=1)
+    (failure,) = results
+    assert project.opspec(*shlex.split(results.rerun(failure))[1:]).code == 1
 
 
 def test_mistakes_are_exceptions(project):
