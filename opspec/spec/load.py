@@ -28,7 +28,12 @@ def _collected(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
         raise mistake(Place(str(error.filename)), f"cannot be read: {error.strerror}")
 
-    for parent, folders, files in os.walk(folder, onerror=refuse):
+    seen: set[str] = set()  # links may lead in a circle
+    for parent, folders, files in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in seen:
+            folders.clear()
+            continue
+        seen.add(real)
         folders[:] = sorted(name for name in folders if not name.startswith(("_", ".")))
         for name in sorted(files):
             if name.lower().endswith(SUFFIXES) and not name.startswith(("_", ".")):

@@ -245,6 +245,14 @@ def test_a_folder_is_collected_once_and_without_private_names(lab):
     assert [spec.op.name for spec in load(["d", "d/a.yaml"])] == ["d/a.yaml", "d/sub/b.yml"]
 
 
+def test_a_linked_folder_is_collected(lab):
+    real = lab.write("real/a.yaml", "{op: a, golden: x}").parent
+    specs = lab.write("specs/b.yaml", "{op: b, golden: x}").parent
+    (specs / "linked").symlink_to(real)
+    (real / "back").symlink_to(specs)
+    assert [spec.op.name for spec in load([specs])] == ["b", "a"]
+
+
 def test_the_catalog(lab):
     specs = catalog()
     assert not [spec for spec in specs if spec.op.name.startswith("_")]
