@@ -88,6 +88,14 @@ def torch_dtype(name: str) -> torch.dtype:
     return dtype
 
 
+def _real(value: Any) -> Any:
+    if isinstance(value, DType):
+        return torch_dtype(str(value))
+    if type(value) in (list, tuple):
+        return type(value)(map(_real, value))
+    return realised(value) if type(value) is dict else value
+
+
 def realised(values: Mapping[str, Any]) -> dict[str, Any]:
     """Attrs or config as a kernel gets them."""
-    return {key: torch_dtype(str(value)) if isinstance(value, DType) else value for key, value in values.items()}
+    return {key: _real(value) for key, value in values.items()}

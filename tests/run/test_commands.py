@@ -156,3 +156,9 @@ def test_a_check_compares_dtypes_as_where_does(project):
     text = f"op: a\nkernel: x.float()\nshapes: [[4]]\ndtypes: [bool, int8]\nvariants: []\nwhere: {rule}\n"
     run = project.run(project.write("a.yaml", f"{text}outputs: {{out: {{check: '{check}'}}}}"))
     assert [case["id"] for case in run.where(status="pass")] == ["a/python/bool/4/base"]
+
+
+def test_dtypes_inside_an_attr_are_torchs(project):
+    text = "op: a\ngolden: x.int()\nkernel: x.to(via[0]).to(to['dtype'])\nshapes: [[4]]\ndtypes: int8\nvariants: []\n"
+    run = project.run(project.write("a.yaml", text + "attrs: [{via: [torch.int64], to: {dtype: torch.int32}}]"))
+    assert run.statuses() == {"pass"}
