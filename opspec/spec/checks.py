@@ -25,6 +25,7 @@ CONTEXT = frozenset({"dtype", "itemsize", "device", "suite"})
 _OF_CASE = frozenset({"variant", "kernel"})
 _LISTING = static.NAMES | CONTEXT | {"True", "False", "None"}
 _RUNNING = _LISTING | _OF_CASE | {"F", "np", *dir(builtins)}
+_SHARED = _RUNNING - {"kernel"}  # for the inputs and the golden, which serve all kernels
 _FRAMEWORKS = frozenset({"paddle", "jax", "jnp", "cupy", "cp", "numpy"})
 
 
@@ -84,7 +85,7 @@ class _Checker:
                 message = unknown("name", name, offered, "it is no input, symbol or attr of this spec")
             self.problems.add(expression.place, message)
 
-    def code(self, expression: Expr, own: Collection[str], built_in: Collection[str] = _RUNNING) -> None:
+    def code(self, expression: Expr, own: Collection[str], built_in: Collection[str]) -> None:
         if not is_reference(expression.source, own):
             self.names(expression, own, built_in)
 
@@ -115,7 +116,7 @@ class _Checker:
                 self.names(size, shaped, _LISTING)
         for declared in self.parts.inputs.values():
             for expression in expressions_of([(declared.settings or {}).get(key) for key in ("values", "domain")]):
-                self.code(expression, self.own)
+                self.code(expression, self.own, _SHARED)
         golden = self.parts.golden
         # A module's parameters have gradients too, and only running it shows their names.
         module = golden and ("init" in golden.lists or re.search(r"[:.][A-Z]\w*$", str(golden.form.target)))
@@ -189,15 +190,16 @@ class _Checker:
         forms = [(written, self.configs[name]) for name, written in self.parts.kernels.items()]
         for written, config in [*forms, *([(self.parts.golden, set())] if self.parts.golden else [])]:
             own = {*self.own, *self.outputs, *config}
+            running = _SHARED if written is self.parts.golden else _RUNNING
             if written.code:
-                self.code(written.code, own, _RUNNING | _FRAMEWORKS)
+                self.code(written.code, own, running | _FRAMEWORKS)
             for key, expression in written.lists.items():
-                if key != "grid" or expression.names <= own | _RUNNING:
-                    self.names(expression, own, _RUNNING)
+                if key != "grid" or expression.names <= own | running:
+                    self.names(expression, own, running)
                 elif written.file:
                     # A grid also sees the kernel's parameters, which an autotuner may set.
                     words = re.findall(r"\w+", written.file.read_text(encoding="utf-8", errors="replace"))
-                    self.names(expression, own, {*_RUNNING, *words})
+                    self.names(expression, own, {*running, *words})
 
 
 def check(spec: Spec, parts: Parts, problems: Problems) -> None:

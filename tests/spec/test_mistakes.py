@@ -46,6 +46,8 @@ MISTAKES = [
     ("golden: null", "1:1", "`golden` is missing"),
     ("golden: torch.sum(x, dimm)\nattrs: {dim: 0}", "1:9", "did you mean 'dim'?"),
     ("golden: x * B\nconfig: {B: 1}", "1:9", "differs between kernels"),
+    ("golden: x if kernel == 'a' else -x", "1:9", "differs between kernels"),
+    ("inputs: {x: {values: len(kernel)}}", "1:22", "differs between kernels"),
     ("golden: 'x +'", "1:9", "is not an expression"),
     ("kernel: kk.py:f", "1:9", "did you mean 'k.py'?"),
     ("kernel: k.py", "1:9", "name the function"),
