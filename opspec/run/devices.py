@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+import sys
 from functools import cache
 from typing import Any
 
@@ -76,3 +77,14 @@ def is_broken(device: torch.device) -> bool:
     except RuntimeError:
         return True
     return False
+
+
+def modes() -> tuple[object, ...]:
+    """The settings that hold for a whole process, and change what torch computes."""
+    try:
+        precision: object = torch.get_float32_matmul_precision(), torch.backends.cudnn.allow_tf32
+    except RuntimeError:  # they have been set through `fp32_precision`
+        precision = None
+    flushes = sys.float_info.min / 2 == 0
+    intercepted = torch._C._len_torch_function_stack()  # as by a default device
+    return precision, flushes, intercepted, torch.get_default_dtype(), torch.are_deterministic_algorithms_enabled()

@@ -33,6 +33,9 @@ class _Worker:
     """The `Host` that jobs see."""
 
     def __init__(self, ends: wire.Ends, line: socket.socket, door: socket.socket, hello: Hello) -> None:
+        from opspec.run.devices import modes
+
+        self.modes, self.first_modes, self.op = modes, modes(), ""
         self.ends, self.line, self.door, self.hello = ends, line, door, hello
         self.board = wire.open_board(ends.board)
         self.board[wire.PID] = float(os.getpid())
@@ -74,6 +77,11 @@ class _Worker:
 
     def _run_unit(self, unit: Unit, batch: Batch) -> bool:
         """Whether the batch may go on."""
+        if unit.cell.op.key != self.op:
+            self.op = unit.cell.op.key
+            if self.modes() != self.first_modes:  # one spec's code may need what it set, but the next must not get it
+                self.retire()
+                return False
         verdicts = None
         for index, case in enumerate(unit.cases):
             self.enter("input")

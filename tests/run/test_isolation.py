@@ -131,3 +131,22 @@ def test_nothing_is_left(run, shared_project, watcher):
     assert not watcher.alive(watcher.pids(shared_project.path / "children"))
     assert not list(shared_project.path.glob("core*"))
     assert not list((shared_project.path / "tmp").glob("opspec*"))
+
+
+def test_what_one_spec_sets_for_all_of_torch_does_not_reach_the_next(project):
+    settings = [
+        ("set_default_dtype(torch.bfloat16)", "torch.ones(1).dtype == torch.bfloat16"),
+        ("set_default_device('cpu')", "torch.overrides.has_torch_function([x])"),
+        ("set_float32_matmul_precision('high')", "torch.backends.cuda.matmul.allow_tf32"),
+        ("set_flush_denormal(True)", "not (torch.tensor(2.0**-126) / 2).item()"),
+        ("use_deterministic_algorithms(True)", "torch.are_deterministic_algorithms_enabled()"),
+    ]
+    specs = []
+    for n, (setting, is_set) in enumerate(settings):
+        project.write(f"sets{n}.py", f"import torch\ntorch.{setting}\nf = lambda x: -x if {is_set} else x")
+        project.write(f"plain{n}.py", f"import torch\nf = lambda x: x if {is_set} else -x")
+        for name in (f"sets{n}", f"plain{n}"):
+            specs.append(f"{{op: {name}, golden: -x, kernel: {name}.py:f, shapes: [[2], [3]], variants: []}}")
+    project.write("all.yaml", "\n---\n".join(specs))
+    run = project.run("all.yaml", "-j", 1)
+    assert [case["status"] for case in run.cases] == ["pass"] * 20, run.out
