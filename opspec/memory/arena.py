@@ -24,6 +24,9 @@ class _Placed:
     writable: bool
     form: tuple[object, ...]
 
+    def is_moved(self) -> bool:
+        return _form(self.given) != self.form or self.given.data_ptr() != self.view.data_ptr()
+
 
 @dataclass(slots=True)
 class _Shared:
@@ -74,7 +77,11 @@ class Arena:
         if fresh.keys() != members.keys() or any(_form(t) != members[n].form for n, t in fresh.items()):
             return None
         for name, t in fresh.items():
-            members[name].original = t
+            member = members[name]
+            member.original = t
+            # What the last call did to the tensor itself, as `t_()` or `backward()` does, is no part of the new input.
+            if member.is_moved() or member.given.grad is not None:
+                member.given = member.view.detach()
         for shared in self._inputs:
             shared.load()
         copies = {id(t): members[name].given for name, t in fresh.items()}
@@ -109,8 +116,8 @@ class Arena:
             if doubt:
                 _explain(shared)
             for member in shared.members:
-                if not member.writable and _form(member.given) != member.form:
-                    raise stop("mutated", f"the kernel changed the shape or strides of its input {member.name}")
+                if not member.writable and member.is_moved():
+                    _explain_move(member)
 
     def release(self) -> None:
         for shared in self._inputs:
@@ -152,6 +159,14 @@ def _explain(shared: _Shared) -> None:
         raise stop("overrun", f"the kernel wrote between the elements of {name}, which is not dense", "wrote in gaps")
     finally:
         _fill(written)
+
+
+def _explain_move(member: _Placed) -> None:
+    """Other memory with the same values is no change: cuDNN moves a module's weights into one buffer."""
+    if _form(member.given) != member.form:
+        raise stop("mutated", f"the kernel changed the shape or strides of its input {member.name}")
+    if not torch.equal(bits(member.given.to(member.view.device)), bits(member.view)):
+        raise stop("mutated", f"the kernel replaced the data of its input {member.name}")
 
 
 def _fill(contents: Iterable[tuple[_Placed, Tensor]]) -> None:

@@ -23,6 +23,16 @@ def spills(x):
     return out
 
 
+def through_backward(x):
+    x.requires_grad_().square().sum().backward()
+    return x.grad
+
+
+def new_data(x):
+    x.data = x * 2
+    return x
+
+
 _buffers, _results, _by_shape, _by_scale, _complete = {}, {}, {}, {}, {}
 
 

@@ -20,7 +20,10 @@ kernels:
   unwritten_last: memory.py:last_left
   unwritten_accumulator: memory.py:accumulator
   overrun_empty: memory.py:spills
+  ok_through_backward: memory.py:through_backward
+  ok_moved: x.set_(x.clone()) * 2
   mutated_in_place: x.mul_(2)
+  mutated_data: memory.py:new_data
   shape_extra_axis: x[None] * 2
   dtype_wider: x.double() * 2
   exception_raises: x[37]
@@ -32,6 +35,8 @@ shapes: [[37]]
 variants: [strided]
 kernels:
   ok_in_place: x.mul_(2)
+  ok_reshaped: x.unsqueeze_(0)[0] * 2
+  ok_new_data: memory.py:new_data
 ---
 op: in_place
 golden: x.add_(y)
@@ -43,6 +48,15 @@ kernels:
   ok: x.add_(y)
   mismatch_on_a_copy: x.contiguous().add_(y)
   mutated_other: x.copy_(y.data.contiguous().add_(x))
+---
+op: list_attr
+golden: x.flip(dim)
+shapes: [[3, 5], [2, 3, 4]]
+attrs: {dim: [[0, -1]]}
+variants: []
+kernels:
+  ok_pops: x.flip(dim.pop()).flip(dim.pop())
+  mismatch_drops: "lambda x, dim: (dim.pop(), x.flip(dim))[1]"
 ---
 op: history
 golden: memory.py:scaled
