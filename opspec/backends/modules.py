@@ -13,6 +13,7 @@ from opspec.backends.calling import Caller, evaluated
 from opspec.backends.protocol import Call
 from opspec.backends.python_forms import source_of
 from opspec.expr.runtime import torch_dtype
+from opspec.tensors import at_precision, inexact
 from opspec.verdict import stop
 
 _STATISTICS = ("running_mean", "running_var")
@@ -46,7 +47,7 @@ class Module:
             # A golden may be given wider inputs than the case's, and the tables that it keeps must follow.
             dtypes = [x.dtype for x in call.inputs.values() if isinstance(x, torch.Tensor) and x.is_floating_point()]
             if dtypes and dtypes[0].itemsize > torch_dtype(call.dtype).itemsize:
-                module.to(dtypes[0])
+                _cast(module, dtypes[0])
             module.requires_grad_(False)
             if call.weights:
                 self._give(module, call.weights)
@@ -59,8 +60,9 @@ class Module:
         module = copy.deepcopy(self.maker) if made else self.maker(*args, **keywords)
         if not isinstance(module, torch.nn.Module):
             return module
-        dtype = torch_dtype(call.dtype)
-        return module.to(call.device, dtype if dtype.is_floating_point or dtype.is_complex else None).eval()
+        if inexact(dtype := torch_dtype(call.dtype)):
+            _cast(module, dtype)
+        return module.to(call.device).eval()
 
     def _give(self, module: torch.nn.Module, weights: Mapping[str, torch.Tensor]) -> None:
         own = _state(module)
@@ -77,6 +79,13 @@ class Module:
             # Not load_state_dict, which would cut the weights off from their gradients.
             slots: dict[str, Any] = owner._parameters if name in learned else owner._buffers
             slots[leaf] = weights[name] if name in learned else weights[name].detach()
+
+
+def _cast(module: torch.nn.Module, dtype: torch.dtype) -> None:
+    """`module.to` would drop the imaginary part of a complex table."""
+    module._apply(
+        lambda t: t.to(dtype if dtype.is_complex else at_precision(t.dtype, dtype)) if inexact(t.dtype) else t
+    )
 
 
 def _state(module: torch.nn.Module) -> dict[str, torch.Tensor]:

@@ -68,6 +68,11 @@ def default_form(cell: Cell, name: str, values: Values) -> tuple[tuple[int, ...]
     return shape, torch_dtype(cell.dtypes.get(name, cell.dtype))
 
 
+def _in_order(returned: Any, names: list[str]) -> Any:
+    by_name = isinstance(returned, dict) and returned.keys() == {*names}
+    return [returned[name] for name in names] if by_name else returned
+
+
 class _Loss(torch.autograd.Function):
     """A scalar with the given gradients. Handing them to `grad` itself would cost each worker an import of sympy."""
 
@@ -137,7 +142,7 @@ class Invocation:
 
     def outputs(self, returned: Any, golden: bool) -> Outputs:
         """A golden may return what a kernel has to leave in an input or in a tensor that it was handed."""
-        given = [returned] if isinstance(returned, Tensor) else [t for _, t in leaves(returned)]
+        given = [returned] if isinstance(returned, Tensor) else [t for _, t in leaves(_in_order(returned, self.names))]
         if not self.names and not self.filled:
             if not given:
                 raise TypeError(f"it returned {type(returned).__name__}, not a tensor")

@@ -34,6 +34,10 @@ def test_wrong_kernels_fail(run, op):
     assert run.kinds(op=op, kernel="wrong") == {"mismatch"}
 
 
+def test_a_dict_of_the_outputs_counts_by_name(run):
+    assert run.kinds(op="mapping", kernel="swapped") == {"mismatch"}
+
+
 @pytest.mark.gpu
 def test_functions_and_modules_on_a_gpu(project):
     run = project.run(PROJECT / "calls.yaml", device="cuda")

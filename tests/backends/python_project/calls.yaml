@@ -99,3 +99,18 @@ op: in_place
 extends: _scale.yaml
 outputs: [x]
 kernels: {right: x.mul_(factor), wrong: x.add_(factor)}
+---
+op: complex_table
+golden: "torch.stack([-x[:, 1], x[:, 0]], -1)"
+shapes: [[4, 2]]
+variants: []
+kernels: {right: ops.py:Rotate}
+---
+op: mapping
+golden: (x + 1, x - 1)
+outputs: [above, below]
+shapes: [[4]]
+variants: []
+kernels:
+  right: "dict(below=x - 1, above=x + 1)"
+  swapped: "dict(below=x + 1, above=x - 1)"

@@ -91,3 +91,12 @@ def only_when_compiled(x, factor):
 
 def only_when_traced(x, factor):
     return x * factor if torch.jit.is_tracing() else x
+
+
+class Rotate(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("turn", torch.tensor(1j), persistent=False)
+
+    def forward(self, x):
+        return torch.view_as_real(torch.complex(x[:, 0], x[:, 1]) * self.turn)

@@ -104,7 +104,7 @@ class Linear(torch.nn.Linear):
 
 def top(x):
     values, indices = x.max(-1)
-    return values, indices * (not WRONG)
+    return {"indices": indices * (not WRONG), "values": values}
 
 
 def accepts(x):
