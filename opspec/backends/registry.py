@@ -56,7 +56,7 @@ def prepare(device: str) -> None:
 def load(form: Form, device: torch.device) -> Kernel:
     try:
         kernel: Kernel = pkgutil.resolve_name(backends()[form.backend].loader)(form, device)
-    except RuntimeError as error:  # a file may ask Triton about the GPU as it is imported
+    except (RuntimeError, AssertionError) as error:  # a file may ask about the GPU as it is imported
         raise hook.verdict_on(error) or error from None
     return kernel
 

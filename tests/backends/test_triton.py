@@ -62,6 +62,7 @@ def test_debug_turns_assertions_on(run):
         ("bad_range", "power of 2"),
         ("bad_grid", "grid `n / 8`"),
         ("no_block", "gets nothing for 'BLOCK'"),
+        ("stray_config", "has no parameter 'TILE'"),
         ("tuned_and_given", "its own autotuner"),
         ("not_jit", "no @triton.jit function"),
         ("not_python", "use the `triton` form"),
@@ -149,3 +150,23 @@ def test_too_much_shared_memory_is_a_load_error(limits):
     (case,) = limits.where(kernel="greedy")
     assert case["kind"] == "load"
     assert "shared memory" in case["message"]
+
+
+def test_a_wrapper_that_needs_a_gpu_is_skipped(project):
+    project.write(
+        "k.py",
+        """
+        import torch, triton
+
+        @triton.jit
+        def nothing(x_ptr):
+            pass
+
+        registers = lambda x: nothing.warmup(x, grid=(1,)).n_regs
+        processors = lambda x: torch.cuda.get_device_properties(0).multi_processor_count
+        """,
+    )
+    project.write("early.py", "import torch; f = torch.ones(1, device='cuda').add")
+    kernels = "{a: k.py:registers, b: k.py:processors, c: early.py:f}"
+    project.write("a.yaml", f"{{op: a, golden: x, shapes: [[2]], variants: [], kernels: {kernels}}}")
+    assert [case["status"] for case in project.run(env={"CUDA_VISIBLE_DEVICES": ""}).cases] == ["skip"] * 3

@@ -12,6 +12,8 @@ from typing import Any
 
 from opspec.verdict import Stop, skip, stop
 
+_OF_A_COMPILED_KERNEL = ("_init_handles", "n_regs", "n_spills", "asm")
+_NO_CUDA = ("Torch not compiled with CUDA", "Found no NVIDIA driver", "No CUDA GPUs are available")
 is_blank: Callable[[Any], bool] | None = None  # that of the call under way, whose wrapper may launch an autotuner
 
 
@@ -57,7 +59,7 @@ def _too_old(*args: object, **keywords: object) -> None:
 
 
 def verdict_on(error: Exception) -> Stop | None:
-    """What an exception means, if it shows that Triton never ran the kernel."""
+    """What an exception means, if it shows that the kernel never ran."""
     families = {kind.__name__ for kind in type(error).__mro__ if kind.__module__.startswith("triton.")}
     if families & {"CompilationError", "OutOfResources", "PTXASError"}:
         # A compile error shows source first, and has its reason last, in the innermost of a chain.
@@ -68,6 +70,10 @@ def verdict_on(error: Exception) -> Stop | None:
         return stop("load", f"Triton cannot compile it: {reason}\n{error}", f"Triton's {type(error).__name__}")
     if isinstance(error, RuntimeError) and str(error).startswith("0 active drivers"):
         return skip("the kernel's Python code asks Triton about the GPU, and the interpreter has none")
+    if isinstance(error, AttributeError) and error.obj is None and error.name in _OF_A_COMPILED_KERNEL:
+        return skip("the kernel's Python code looks at what Triton compiled, and the interpreter compiles nothing")
+    if str(error).startswith(_NO_CUDA):
+        return skip("the kernel's Python code asks torch for a CUDA device, and there is none")
     return None
 
 

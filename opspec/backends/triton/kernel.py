@@ -86,6 +86,9 @@ class TritonKernel:
         if self.form.args is None and (lacking := call.attrs.keys() - parameters.keys() - self.used):
             raise self._error(f"has no parameter '{min(lacking)}'; say how to call it with `args`")
         keywords = {**{name: value for name, value in call.config.items() if name not in self.used}, **keywords}
+        for name in keywords:  # the interpreter would drop it unseen; no backend's launch options have capitals
+            if name not in parameters and not name.islower():
+                raise self._error(f"has no parameter '{name}'")
         if twice := keywords.keys() & positional:
             raise self._error(f"is given '{min(twice)}' twice: by position in `args`, and by name")
         if twice := self.chosen & {*positional, *keywords, *call.config}:

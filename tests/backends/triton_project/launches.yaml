@@ -22,6 +22,7 @@ kernels:
   bad_range: {triton: launches.py:bad_range, grid: 1}
   bad_grid: {triton: launches.py:copy, grid: "n / 8", config: {BLOCK: [8]}}
   no_block: {triton: launches.py:copy, grid: 1}
+  stray_config: {triton: launches.py:tuned, grid: "cdiv(n, BLOCK)", config: {TILE: [64]}}
   tuned_and_given: {triton: launches.py:tuned, grid: 1, config: {BLOCK: [64]}}
   not_jit: {triton: launches.py:through_view, grid: 1}
   not_python: launches.py:copy
