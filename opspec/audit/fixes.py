@@ -82,5 +82,5 @@ def fix(marker: Marker, paper: Paper, mutant: Mutant, witness: Witness) -> tuple
         possible = list(_edits(paper, mutant, like, names))
         for edits in (each for count in range(len(possible)) for each in combinations(possible, count + 1)):
             if question := _catcher(marker, paper, edits, mutant, like):
-                return [edit.words.replace("{excuse}", question.excuse or "") for edit in edits], question.id
+                return [edit.words.replace("{excuse}", question.excuse or "") for edit in edits], question.case.id
     return [], None

@@ -83,8 +83,8 @@ class Audit:
         try:
             caught = self.marker.catches(question, Rules.of(question), left)
         except Stop as stopped:
-            raise Stop(stopped.verdict._replace(message=f"in {question.id}, {stopped.verdict.message}")) from None
-        self.caught |= dict.fromkeys(caught, question.id)
+            raise Stop(stopped.verdict._replace(message=f"in {question.case.id}, {stopped.verdict.message}")) from None
+        self.caught |= dict.fromkeys(caught, question.case.id)
         return len(caught) < len(left)
 
     def _entry(self, mutant: Mutant, witness: witnesses.Witness | None) -> dict[str, Any]:

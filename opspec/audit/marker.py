@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -15,11 +16,11 @@ from opspec.inputs.recipes import AGAIN, recipes
 from opspec.judge.outputs import Tally, judge
 from opspec.oracle.reference import Outputs
 from opspec.run.blame import blamed
-from opspec.run.call import scope_at
+from opspec.run.call import check_scope
 from opspec.run.job import Host
 from opspec.run.trials import Trials
 from opspec.spec.model import Output, Tolerances
-from opspec.tensors import Values, bits
+from opspec.tensors import bits
 from opspec.verdict import Stop, Verdict
 
 KEPT_ELEMENTS = 2**20  # of the inputs whose data sets and oracles are held for the next question
@@ -92,9 +93,7 @@ class Marker:
         return verdict
 
     def _judged(self, question: Question, data: Data, rules: Rules, got: Outputs) -> Verdict | None:
-        def scope() -> Values:
-            return scope_at(question.cell, self.device) | dict(data.reference.values)
-
+        scope = partial(check_scope, question.cell, question.case, data.reference.values, self.device)
         try:
             judge(got, data.trial.oracle, rules.outputs, rules.tolerance, scope, Tally())
         except Stop as stopped:

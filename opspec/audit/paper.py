@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from opspec.plan import matrix
-from opspec.plan.case import Cell, Unit
+from opspec.plan.case import Case, Cell, Unit
 from opspec.plan.selection import Selection
 from opspec.run.requires import DEVICES
 from opspec.spec.definition import Own, Spec
@@ -21,7 +21,7 @@ class Question(NamedTuple):
     spec: Spec
     unit: Unit
     tolerance: Tolerances
-    id: str  # of a case that counts, if there is one
+    case: Case  # one that counts, if there is one
     excuse: str | None  # why its cases can catch nothing
 
     @property
@@ -71,4 +71,4 @@ class Paper:
                     continue
                 case = min(unit.cases, key=lambda case: case.skip is not None or case.xfail is not None)
                 excuse = case.skip if case.skip is not None else case.xfail and case.xfail.reason
-                yield Question(spec, unit, spec.tolerance, case.id, excuse)
+                yield Question(spec, unit, spec.tolerance, case, excuse)

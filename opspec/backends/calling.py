@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import inspect
+import re
+import traceback
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
@@ -16,7 +18,7 @@ from opspec.backends.triton import hook
 from opspec.dtypes import DType, Typed
 from opspec.expr.names import names_in
 from opspec.expr.runtime import arguments, torch_dtype
-from opspec.verdict import Stop, stop
+from opspec.verdict import Stop, skip, stop
 
 Args = tuple[Any, ...]
 Keywords = dict[str, Any]
@@ -81,6 +83,8 @@ class Caller:
                 lacking = [name for name in keywords if f"unexpected keyword argument '{name}'" in str(error)]
                 if lacking and inspect.isbuiltin(function):
                     raise self._lacks(lacking, call) from None
+                if call.device.type == "cpu" and _asserts_cuda(error):
+                    raise skip("the kernel asserts that its tensors are on a CUDA device") from None
                 if verdict := hook.verdict_on(error):
                     raise verdict from None
                 raise
@@ -122,6 +126,11 @@ class Caller:
         if all(name in call.config for name in names):
             advice = "`config` goes by keyword, unless `args` uses it."
         return stop("load", f"{message}\n{advice}", message)
+
+
+def _asserts_cuda(error: Exception) -> bool:
+    line = traceback.extract_tb(error.__traceback__)[-1].line if isinstance(error, AssertionError) else None
+    return bool(line and re.match(r"""assert\b.*(\.is_cuda\b|== ["']cuda["'])""", line))
 
 
 def _is_variadic(parameter: inspect.Parameter) -> bool:

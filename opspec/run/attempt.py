@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import partial
 from typing import Any
 
 import torch
@@ -17,11 +18,11 @@ from opspec.memory.arena import Arena
 from opspec.plan.case import Case, Cell
 from opspec.run import devices
 from opspec.run.blame import blamed
-from opspec.run.call import Invocation, Outputs, default_form, load, result_names, scope_at
+from opspec.run.call import Invocation, Outputs, check_scope, default_form, load, result_names, scope_at
 from opspec.run.job import Host
 from opspec.run.overrides import replaced_in
 from opspec.run.trials import Trial, plain
-from opspec.tensors import CPU, Values, bits
+from opspec.tensors import CPU, bits
 from opspec.verdict import Stop, skip, stop
 
 Kept = dict[str, tuple[Tensor, Tensor]]
@@ -115,10 +116,7 @@ class Attempt:
         for name in () if reference.best else got:
             shape, dtype = self.cell.shapes.get(name, got[name].shape), self.cell.dtypes.get(name)
             same_form(name, got[name], shape, torch_dtype(dtype) if dtype else got[name].dtype, "spec")
-
-        def scope() -> Values:
-            return scope_at(self.cell, device) | dict(reference.values)
-
+        scope = partial(check_scope, self.cell, self.case, reference.values, device)
         settings = {output.name: output for output in self.cell.op.outputs}
         try:
             judge(self.got, trial.oracle, settings, self.subject.tolerance, scope, tally)

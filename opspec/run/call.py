@@ -16,7 +16,7 @@ from opspec.expr.runtime import realised, torch_dtype
 from opspec.inputs.make import cell_scope
 from opspec.memory import pages
 from opspec.memory.poison import is_blank
-from opspec.plan.case import Cell
+from opspec.plan.case import Case, Cell
 from opspec.spec.model import is_passed
 from opspec.tensors import CPU, Values, at_precision, inexact, leaves, name_of
 from opspec.verdict import stop
@@ -180,6 +180,11 @@ class Invocation:
         for (name, leaf), grad in zip(self.leaves.items(), grads, strict=True):
             results[f"{name}.grad"] = torch.zeros_like(leaf) if grad is None else grad.to_dense()
         return results
+
+
+def check_scope(cell: Cell, case: Case, values: Values, device: torch.device) -> Values:
+    """The names that an output's `check` sees, besides the outputs."""
+    return {"kernel": case.kernel, **scope_at(cell, device), **realised(case.config), **values}
 
 
 def scope_at(cell: Cell, device: torch.device, precision: torch.dtype | None = None) -> dict[str, Any]:

@@ -75,10 +75,10 @@ def plan(pool: Pool | Cluster, specs: Sequence[Spec], selection: Selection) -> t
     return planned if planned and device == guess else _checked(specs, selection, device)
 
 
-def run_options(pool: Pool | Cluster, selection: Selection, kernel: str | None = None) -> dict[str, Any]:
+def run_options(pool: Pool | Cluster, selection: Selection) -> dict[str, Any]:
     """For `Results.run`. Under "rerun" are the words that a command must repeat to meet the same case again."""
     settings = pool.settings
-    given: dict[str, object] = {"--kernel": kernel, "--device": settings.device, "--seed": settings.seed or None}
+    given: dict[str, object] = {"--device": settings.device, "--seed": settings.seed or None}
     given["--timeout"] = settings.timeout and f"{settings.timeout:g}"
     rerun = [word for option, value in given.items() if value is not None for word in (option, str(value))]
     return {"seed": settings.seed, "device": pool.environment["device"], "shard": selection.shard, "rerun": rerun}

@@ -78,6 +78,8 @@ class _Checker:
                 continue
             if name in self.any_config | _OF_CASE:
                 message = f"{name!r} differs between kernels or variants, and is not set here"
+            elif name in self.outputs:
+                message = f"{name!r} is an output, which only `args` and a `check` can use"
             elif name in _RUNNING:
                 message = f"{name!r} is not available while cases are listed"
             else:
@@ -192,7 +194,8 @@ class _Checker:
             own = {*self.own, *self.outputs, *config}
             running = _SHARED if written is self.parts.golden else _RUNNING
             if written.code:
-                self.code(written.code, own, running | _FRAMEWORKS)
+                allocated = self.outputs & written.lists["args"].names if "args" in written.lists else ()
+                self.code(written.code, {*self.own, *allocated, *config}, running | _FRAMEWORKS)
             for key, expression in written.lists.items():
                 if key != "grid" or expression.names <= own | running:
                     self.names(expression, own, running)

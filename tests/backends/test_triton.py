@@ -164,9 +164,16 @@ def test_a_wrapper_that_needs_a_gpu_is_skipped(project):
 
         registers = lambda x: nothing.warmup(x, grid=(1,)).n_regs
         processors = lambda x: torch.cuda.get_device_properties(0).multi_processor_count
+
+        def guarded(x):
+            assert x.is_cuda and x.is_contiguous()
+
+        def picky(x):
+            assert x.ndim == 2, "needs a cuda matrix"
         """,
     )
     project.write("early.py", "import torch; f = torch.ones(1, device='cuda').add")
-    kernels = "{a: k.py:registers, b: k.py:processors, c: early.py:f}"
+    kernels = "{a: k.py:registers, b: k.py:processors, c: early.py:f, d: k.py:guarded, e: k.py:picky}"
     project.write("a.yaml", f"{{op: a, golden: x, shapes: [[2]], variants: [], kernels: {kernels}}}")
-    assert [case["status"] for case in project.run(env={"CUDA_VISIBLE_DEVICES": ""}).cases] == ["skip"] * 3
+    statuses = {case["kernel"]: case["status"] for case in project.run(env={"CUDA_VISIBLE_DEVICES": ""}).cases}
+    assert statuses == {**dict.fromkeys("abcd", "skip"), "e": "fail"}

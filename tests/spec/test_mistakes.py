@@ -28,6 +28,7 @@ MISTAKES = [
     ("inputs: {x: {values: {file: no.npy}}}", "1:29", "there is no file"),
     ("inputs: {x: {values: {normal: [0, 1], uniform: [0, 1]}}}", "1:22", "exactly one"),
     ("outputs: {out: {check: 'clsoe(out, x)'}}", "1:24", "did you mean 'close'?"),
+    ("kernel: torch.neg(x, out=out)", "1:9", "'out' is an output"),
     ("outputs: {w.grad: {}}", "1:11", "unknown input 'w'"),
     ("variants: [nan, transpose]", "1:17", "did you mean 'transposed'?"),
     ("variants: nan+inf", "1:11", "cannot be combined"),

@@ -77,7 +77,7 @@ def _python(function: Function, form: Form, kernel: Any, call: Call) -> Context:
         if isinstance(kernel, Module):
             made = isinstance(kernel.maker, torch.nn.Module)
             module = callee if made else f"{callee}({', '.join(function.arguments(kernel.init))})"
-            callee = f"with_weights({module}, torch.{call.dtype}, rest)"
+            callee = f"with_weights({module}, torch.{call.dtype}, _rest)"
             context["weights"] = quoted(WEIGHT)
         elif isinstance(found := references.resolve(form.target, form.folder), type):
             callee += ".apply" * issubclass(found, torch.autograd.Function)

@@ -104,7 +104,7 @@ class Function(ast.NodeTransformer):
 
     @property
     def signature(self) -> str:
-        return ", ".join([*(name for name in self.parameters if name in self.used), "**rest"])
+        return ", ".join([*(name for name in self.parameters if name in self.used), "**_rest"])
 
     @property
     def lines(self) -> list[str]:

@@ -61,3 +61,14 @@ variants: []
 kernels:
   ok: x + 1
   mismatch_transposed: x.T + 1
+---
+op: padded
+inputs: [x]
+outputs: {out: {check: "len(out) % BLOCK == 0 and kernel != 'mismatch_by_name'"}}
+shapes: [[5]]
+config: {BLOCK: [4]}
+variants: []
+kernels:
+  ok: F.pad(x, (0, -len(x) % BLOCK))
+  mismatch_unpadded: x + 0
+  mismatch_by_name: F.pad(x, (0, 3))
