@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
@@ -13,6 +14,16 @@ from torch import Tensor
 INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 CPU = torch.device("cpu")
 Values = Mapping[str, Any]  # by name: tensors, lists of tensors, scalars, None
+# Only torch's device allocator has a class for it. Its host allocator, drivers and libraries such as cuBLAS have words.
+_NO_MEMORY = re.compile(
+    r"(out.of|can't allocate|cannot allocate|not enough).memory|_alloc(ation)?_failed|size calculation overflowed", re.I
+)
+
+
+def lacks_memory(error: BaseException) -> bool:
+    """Such an error says nothing of the kernel, the golden or the data, so nothing may take it for an answer."""
+    first = str(error).strip().partition("\n")[0]
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or bool(_NO_MEMORY.search(first))
 
 
 @cache

@@ -9,7 +9,18 @@ import torch
 from torch import Tensor
 
 from opspec.oracle.modes import Float64, Visitor
-from opspec.tensors import Values, at_precision, by_parts, inexact, leaves, mapped, mapped_floats, parts, widened
+from opspec.tensors import (
+    Values,
+    at_precision,
+    by_parts,
+    inexact,
+    lacks_memory,
+    leaves,
+    mapped,
+    mapped_floats,
+    parts,
+    widened,
+)
 from opspec.verdict import Stop
 
 Outputs = dict[str, Tensor]
@@ -63,9 +74,9 @@ class Reference:
         """The golden on other values; None if it rejects them."""
         try:
             outputs = run_golden(self.golden, values, precision, visit)
-        except (torch.OutOfMemoryError, MemoryError):
-            raise
-        except (Exception, Stop):
+        except (Exception, Stop) as error:
+            if lacks_memory(error):
+                raise
             return None
         return outputs if _shapes(outputs) == _shapes(self.best) else None
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from opspec.oracle.modes import low_bits, shorten
 from opspec.oracle.reference import Golden, Reference, run_golden
-from opspec.tensors import Values, computable, inexact, leaves, mapped, parts, same, widened
+from opspec.tensors import Values, computable, inexact, lacks_memory, leaves, mapped, parts, same, widened
 from opspec.verdict import Stop
 
 # Probes hold this many significant bits. What only moves or selects values gives no more; arithmetic does, even
@@ -38,7 +38,9 @@ def rounding_operations(probes: Iterable[tuple[Golden, Callable[[], Values]]], p
     for golden, make in probes:
         try:
             outputs = run_golden(golden, mapped(short, make()), torch.float64 if promoted else torch.float32, visit)
-        except (Exception, Stop):
+        except (Exception, Stop) as error:
+            if lacks_memory(error):
+                raise
             return frozenset({*found, UNSEEN})
         if any(inexact(t.dtype) and low_bits(widened(t), PROBE_BITS).any() for t in outputs.values()):
             found.add(UNSEEN)

@@ -22,7 +22,7 @@ from opspec.run.call import Invocation, Outputs, check_scope, default_form, load
 from opspec.run.job import Host
 from opspec.run.overrides import replaced_in
 from opspec.run.trials import Trial, plain
-from opspec.tensors import CPU, bits
+from opspec.tensors import CPU, bits, lacks_memory
 from opspec.verdict import Stop, skip, stop
 
 Kept = dict[str, tuple[Tensor, Tensor]]
@@ -33,6 +33,12 @@ def check_survived(kept: Kept) -> None:
         if not torch.equal(bits(t), bits(copy)):
             message = f"a second call overwrote the {name} that the first had returned: they share a buffer"
             raise stop("unstable", message, "shared buffer")
+
+
+def _is_rejection(error: Exception, raises: str) -> bool:
+    """Lack of memory is a RuntimeError too. It counts only if the spec asks for it by name."""
+    named = raises.rpartition(".")[2] in (kind.__name__ for kind in type(error).__mro__)
+    return named and (raises.endswith("MemoryError") or not lacks_memory(error))
 
 
 class Attempt:
@@ -91,7 +97,7 @@ class Attempt:
         except Outgrown:
             return self.run(trial, tally, again, guards=False)
         except Exception as error:
-            if raises and raises.rpartition(".")[2] in (kind.__name__ for kind in type(error).__mro__):
+            if raises and _is_rejection(error, raises):
                 if devices.is_broken(self.device):
                     raise self._failure(error) from None
                 self.arena.inspect()

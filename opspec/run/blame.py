@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import traceback
 from pathlib import Path
 
-import torch
-
+from opspec.tensors import lacks_memory
 from opspec.verdict import Stop, stop
 
 _OURS = str(Path(__file__).parent.parent)
-_NO_MEMORY = re.compile(r"(out of|can't allocate|cannot allocate|not enough) memory|size calculation overflowed", re.I)
 FRAMES = 4
 
 
@@ -20,7 +17,7 @@ def blamed(error: BaseException, kind: str, what: str) -> Stop:
     if isinstance(error, Stop):
         return error
     first, _, rest = str(error).strip().partition("\n")
-    if isinstance(error, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY.search(first):
+    if lacks_memory(error):
         return stop("memory", f"the case does not fit in memory: {first}", "memory")
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_OURS)]
     trace = "".join(traceback.format_list(frames[-FRAMES:])).rstrip()

@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 import torch
 
-from opspec.tensors import CPU
+from opspec.tensors import CPU, lacks_memory
 
 
 def describe(name: str | None) -> dict[str, Any]:
@@ -60,7 +60,9 @@ def for_golden(device: torch.device) -> torch.device:
     try:
         probe = torch.tensor([1 + 2**-40], dtype=torch.float64).to(device)
         return device if (probe * probe).item() == (1 + 2**-40) ** 2 else CPU
-    except (RuntimeError, TypeError):
+    except (RuntimeError, TypeError) as error:
+        if lacks_memory(error):
+            raise
         return CPU
 
 
@@ -74,8 +76,8 @@ def is_broken(device: torch.device) -> bool:
     try:
         synchronize(device)
         torch.ones(1, device=device).item()
-    except RuntimeError:
-        return True
+    except RuntimeError as error:
+        return not lacks_memory(error)
     return False
 
 

@@ -22,7 +22,7 @@ from opspec.run import devices
 from opspec.run.blame import blamed
 from opspec.run.call import UPSTREAM, WEIGHT, Invocation, Loaded, default_form, load, result_names, scope_at
 from opspec.run.job import Host
-from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, leaves, mapped
+from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, lacks_memory, leaves, mapped
 from opspec.variants.values import ORDINARY, WIDE
 from opspec.verdict import Stop, skip
 
@@ -193,7 +193,9 @@ class Trials:
         def find() -> dict[str, FanIn]:
             try:
                 return fan_in(reference, self._probe(cell, Recipe(0)))
-            except (Exception, Stop):
+            except (Exception, Stop) as error:
+                if lacks_memory(error):
+                    raise
                 return fan_in(reference, {})
 
         # Where indices or masks steer the sums, or the golden's precision limits the probe, the data counts.

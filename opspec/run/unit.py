@@ -120,7 +120,9 @@ class CaseRun:
         kept = attempt.keep()
         try:
             trial = self.trials.get(AGAIN)
-        except Stop:
+        except Stop as stopped:
+            if stopped.verdict.kind == "memory":
+                self.tally.notes["no memory for a second call: kept state was not looked for"] = None
             return
         try:
             attempt.run(trial, self.tally, again=True)

@@ -100,6 +100,8 @@ class _Worker:
         return True
 
     def _escaped(self, error: BaseException) -> Verdict:
+        from opspec.tensors import lacks_memory
+
         if isinstance(error, Stop):
             return error.verdict
         phase = wire.PHASES[int(self.board[wire.PHASE])] or "input"
@@ -109,7 +111,7 @@ class _Worker:
             return blame(phase, "crash", f"called sys.exit({error.code!r})")._replace(printed=detail)
         if self.hello.device != "cpu":  # the device may be past use
             self.retire()
-        kind = "memory" if isinstance(error, MemoryError) else "load" if phase == "kernel" else phase
+        kind = "memory" if lacks_memory(error) else "load" if phase == "kernel" else phase
         name = type(error).__name__
         summary = f"no verdict: {name}: {error}".splitlines()[0]
         return Verdict("error", kind, f"{summary}\n{detail}", f"no verdict: {name}")

@@ -1,0 +1,100 @@
+"""Another program may fill the device at any moment. That is no verdict on the kernel, for it or against it."""
+
+import pytest
+
+# As cuBLAS, the CUDA driver and the CUDA runtime say it.
+SAYINGS = {
+    "cublas": "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
+    "driver": "CUDA_ERROR_OUT_OF_MEMORY at the launch of k",
+    "runtime": "CUDA error: out of memory",
+    "unrelated": "CUBLAS_STATUS_NOT_SUPPORTED",
+}
+CODE = """
+import torch
+
+def starve(*args):
+    torch.empty(2**60, dtype=torch.uint8)
+
+def refuse(*args):
+    raise RuntimeError("no")
+
+def in_order(x):
+    total = torch.zeros(len(x))
+    for column in x.unbind(1):
+        total += column
+    return total
+
+def summing(calls):
+    def golden(x):
+        if next(left, None) is None:
+            starve()
+        return x.sum(1)
+
+    left = iter(range(calls))
+    return golden
+
+def on_nan(fail):
+    return lambda x: fail() if x.isnan().any() else -x
+
+def once():
+    def golden(x):
+        seen.append(seen[0] if seen else x.double())
+        return -x if torch.equal(seen[0], x.double()) else starve()
+
+    seen = []
+    return golden
+
+starves_on_nan, refuses_nan, one_data_set = on_nan(starve), on_nan(refuse), once()
+"""
+CALLS = (*range(2, 9), 10**6)  # that the golden gets before memory runs out
+
+
+@pytest.fixture(scope="module")
+def run(shared_project):
+    def spec(op, more, shape=(4,), variants=()):
+        shared_project.write(f"{op}.yaml", f"{{op: {op}, shapes: [{[*shape]}], variants: {[*variants]}, {more}}}")
+
+    shared_project.write("k.py", CODE + "".join(f"sum{calls} = summing({calls})\n" for calls in CALLS))
+    for name, text in SAYINGS.items():
+        shared_project.write(f"{name}.py", f"def f(x):\n    raise RuntimeError({text!r})\n")
+        spec(name, f"golden: x, kernel: '{name}.py:f'")
+    for calls in CALLS:
+        spec(f"sum{calls}", f"golden: 'k.py:sum{calls}', kernel: 'k.py:in_order'", shape=(8, 4000))
+    for name in ("starve", "refuse"):
+        spec(name, f"raises: RuntimeError, golden: x, kernel: 'k.py:{name}'")
+    for name in ("starves_on_nan", "refuses_nan"):
+        spec(name, f"golden: 'k.py:{name}', kernel: -x", variants=["nan"])
+    for name, size in (("vast_check", 2**60), ("bad_check", -1)):
+        spec(name, f"golden: x, kernel: x, outputs: {{out: {{check: 'out.new_zeros({size}) == 0'}}}}")
+    spec("again", "golden: 'k.py:one_data_set', kernel: -x")
+    return shared_project.run()
+
+
+def test_each_library_has_its_own_words_for_it(run):
+    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 3 + [{"exception"}]
+
+
+def test_a_bound_that_could_not_be_worked_out_blames_nobody(run):
+    assert {kind for calls in CALLS for kind in run.kinds(op=f"sum{calls}")} == {"memory"}
+    assert run.statuses(op=f"sum{CALLS[-1]}") == {"pass"}
+
+
+def test_it_is_not_the_rejection_that_a_spec_asks_for(run):
+    assert run.kinds(op="starve") == {"memory"}
+    assert run.statuses(op="refuse") == {"pass"}
+
+
+def test_it_is_not_a_golden_that_rejects_a_variant(run):
+    assert run.kinds(op="starves_on_nan", variant="nan") == {"memory"}
+    assert run.statuses(op="refuses_nan", variant="nan") == {"skip"}
+
+
+def test_it_is_not_a_check_that_fails(run):
+    assert run.kinds(op="vast_check") == {"memory"}
+    assert run.kinds(op="bad_check") == {"golden"}
+
+
+def test_a_pass_says_that_the_second_call_was_left_out(run):
+    ((case,), (full,)) = run.where(op="again"), run.where(op=f"sum{CALLS[-1]}")
+    assert (case["status"], case["notes"]) == ("pass", ["no memory for a second call: kept state was not looked for"])
+    assert full["notes"] == []
