@@ -20,8 +20,10 @@ UNSEEN = "an operation that cannot be traced"
 NUDGE = 1 - 2**-4
 
 
-def rounding_operations(probes: Iterable[tuple[Golden, Callable[[], Values]]], promoted: bool) -> frozenset[Any]:
-    """The golden's operations that round. An op with none is exact."""
+def rounding_operations(
+    probes: Iterable[tuple[Golden, Callable[[], Values]]], promoted: bool, large: bool
+) -> frozenset[Any]:
+    """The golden's operations that round. An op with none is exact. `large` probes may fit on no device."""
     found: set[Any] = set()
 
     def visit(operation: Any, t: Tensor) -> None:
@@ -39,7 +41,7 @@ def rounding_operations(probes: Iterable[tuple[Golden, Callable[[], Values]]], p
         try:
             outputs = run_golden(golden, mapped(short, make()), torch.float64 if promoted else torch.float32, visit)
         except (Exception, Stop) as error:
-            if lacks_memory(error):
+            if lacks_memory(error) and not large:
                 raise
             return frozenset({*found, UNSEEN})
         if any(inexact(t.dtype) and low_bits(widened(t), PROBE_BITS).any() for t in outputs.values()):

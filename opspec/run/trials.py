@@ -13,7 +13,7 @@ from torch import Tensor
 from opspec.dtypes import is_inexact
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.make import Edit, make_inputs, make_upstream, seed_of
-from opspec.inputs.recipes import Recipe
+from opspec.inputs.recipes import Recipe, is_large
 from opspec.oracle.oracle import Oracle
 from opspec.oracle.reference import Golden, Outputs, Reference, run_golden
 from opspec.oracle.traits import FanIn, fan_in, rounding_operations
@@ -194,7 +194,7 @@ class Trials:
             try:
                 return fan_in(reference, self._probe(cell, Recipe(0)))
             except (Exception, Stop) as error:
-                if lacks_memory(error):
+                if lacks_memory(error) and not is_large(cell):
                     raise
                 return fan_in(reference, {})
 
@@ -206,7 +206,9 @@ class Trials:
     def _rounding(self) -> frozenset[Any]:
         cell = self._plain_cell()
         key = "rounding", cell.op.key, cell.key
-        return _remembered(key, lambda: rounding_operations(self._probes(_inflated(cell)), cell.op.promote))
+        return _remembered(
+            key, lambda: rounding_operations(self._probes(_inflated(cell)), cell.op.promote, is_large(cell))
+        )
 
     def _probes(self, cell: Cell) -> Iterator[tuple[Golden, Callable[[], Values]]]:
         for number, style in enumerate((ORDINARY, WIDE)):

@@ -10,7 +10,7 @@ SAYINGS = {
     "unrelated": "CUBLAS_STATUS_NOT_SUPPORTED",
 }
 CODE = """
-import torch
+import itertools, torch
 
 def starve(*args):
     torch.empty(2**60, dtype=torch.uint8)
@@ -24,27 +24,15 @@ def in_order(x):
         total += column
     return total
 
-def summing(calls):
-    def golden(x):
-        if next(left, None) is None:
-            starve()
-        return x.sum(1)
-
-    left = iter(range(calls))
-    return golden
+def lasting(calls, op):
+    count = itertools.count()
+    return lambda x: op(x) if next(count) < calls else starve()
 
 def on_nan(fail):
     return lambda x: fail() if x.isnan().any() else -x
 
-def once():
-    def golden(x):
-        seen.append(seen[0] if seen else x.double())
-        return -x if torch.equal(seen[0], x.double()) else starve()
-
-    seen = []
-    return golden
-
-starves_on_nan, refuses_nan, one_data_set = on_nan(starve), on_nan(refuse), once()
+starves_on_nan, refuses_nan = on_nan(starve), on_nan(refuse)
+small, large, again = (lasting(2, lambda x: x / 3) for _ in range(3))  # enough for one data set, and for no probe
 """
 CALLS = (*range(2, 9), 10**6)  # that the golden gets before memory runs out
 
@@ -54,7 +42,7 @@ def run(shared_project):
     def spec(op, more, shape=(4,), variants=()):
         shared_project.write(f"{op}.yaml", f"{{op: {op}, shapes: [{[*shape]}], variants: {[*variants]}, {more}}}")
 
-    shared_project.write("k.py", CODE + "".join(f"sum{calls} = summing({calls})\n" for calls in CALLS))
+    shared_project.write("k.py", CODE + "".join(f"sum{n} = lasting({n}, lambda x: x.sum(1))\n" for n in CALLS))
     for name, text in SAYINGS.items():
         shared_project.write(f"{name}.py", f"def f(x):\n    raise RuntimeError({text!r})\n")
         spec(name, f"golden: x, kernel: '{name}.py:f'")
@@ -66,7 +54,9 @@ def run(shared_project):
         spec(name, f"golden: 'k.py:{name}', kernel: -x", variants=["nan"])
     for name, size in (("vast_check", 2**60), ("bad_check", -1)):
         spec(name, f"golden: x, kernel: x, outputs: {{out: {{check: 'out.new_zeros({size}) == 0'}}}}")
-    spec("again", "golden: 'k.py:one_data_set', kernel: -x")
+    spec("again", "golden: 'k.py:again', kernel: x / 3")
+    for name, size in (("small", 100), ("large", 2**22)):
+        spec(name, f"golden: 'k.py:{name}', kernel: x * (1 / 3), dtypes: float64", shape=(size,))
     return shared_project.run()
 
 
@@ -77,6 +67,11 @@ def test_each_library_has_its_own_words_for_it(run):
 def test_a_bound_that_could_not_be_worked_out_blames_nobody(run):
     assert {kind for calls in CALLS for kind in run.kinds(op=f"sum{calls}")} == {"memory"}
     assert run.statuses(op=f"sum{CALLS[-1]}") == {"pass"}
+
+
+def test_a_large_case_is_taken_to_round_if_its_probes_do_not_fit(run):
+    assert run.statuses(op="large") == {"pass"}
+    assert run.kinds(op="small") == {"memory"}
 
 
 def test_it_is_not_the_rejection_that_a_spec_asks_for(run):
