@@ -78,7 +78,8 @@ def _width(rows: Sequence[Row], dtypes: Sequence[str], form: _Form, width: int) 
 
 
 def _table(rows: Sequence[Row], dtypes: Sequence[str], form: _Form, width: int) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 0, 0, GAP - 1))
+    # Pad on the right: rich 13 widens a first column by its left padding, though `pad_edge` is off.
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, GAP - 1, 0, 0))
     table.add_column("op/kernel", width=_name_width(rows, width), overflow="fold")
     for heading in (*(_heading(dtype, form) for dtype in dtypes), "ulps"):
         table.add_column(Text(heading), justify="right", overflow="fold")
