@@ -40,7 +40,7 @@ def _adapt(interpret: bool) -> None:
 
             interpreting.install()
         else:
-            interpreter.InterpretedFunction.run = _too_old
+            interpreter.InterpretedFunction.run = interpreter.InterpretedFunction.warmup = _too_old
 
 
 def _launch_through_run(kernels: Any, interface: Any) -> None:
