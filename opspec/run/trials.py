@@ -137,6 +137,8 @@ class Trials:
         try:
             own = run_golden(golden, values, None)
         except RuntimeError as error:
+            if lacks_memory(error):
+                raise
             # torch lacks many ops in narrow dtypes, and mixes few dtypes; float64 can still answer.
             told = any(name in self.cell.dtypes and name not in values for name in self.names or ["out"])
             if not (promote and is_inexact(self.cell.dtype) and (told or "not implemented for" in str(error))):

@@ -31,6 +31,10 @@ def lasting(calls, op):
 def on_nan(fail):
     return lambda x: fail() if x.isnan().any() else -x
 
+def only_wide(fail):
+    return lambda x: -x if x.dtype == torch.float64 else fail()
+
+starves_narrow, refuses_narrow = only_wide(starve), only_wide(refuse)
 starves_on_nan, refuses_nan = on_nan(starve), on_nan(refuse)
 small, large, again = (lasting(2, lambda x: x / 3) for _ in range(3))  # enough for one data set, and for no probe
 """
@@ -52,6 +56,8 @@ def run(shared_project):
         spec(name, f"raises: RuntimeError, golden: x, kernel: 'k.py:{name}'")
     for name in ("starves_on_nan", "refuses_nan"):
         spec(name, f"golden: 'k.py:{name}', kernel: -x", variants=["nan"])
+    for name in ("starves_narrow", "refuses_narrow"):
+        spec(name, f"golden: 'k.py:{name}', kernel: -x, outputs: {{out: {{dtype: float32}}}}")
     for name, size in (("vast_check", 2**60), ("bad_check", -1)):
         spec(name, f"golden: x, kernel: x, outputs: {{out: {{check: 'out.new_zeros({size}) == 0'}}}}")
     spec("again", "golden: 'k.py:again', kernel: x / 3")
@@ -82,6 +88,11 @@ def test_it_is_not_the_rejection_that_a_spec_asks_for(run):
 def test_it_is_not_a_golden_that_rejects_a_variant(run):
     assert run.kinds(op="starves_on_nan", variant="nan") == {"memory"}
     assert run.statuses(op="refuses_nan", variant="nan") == {"skip"}
+
+
+def test_it_is_not_a_dtype_that_the_golden_lacks(run):
+    assert run.kinds(op="starves_narrow") == {"memory"}
+    assert run.statuses(op="refuses_narrow") == {"pass"}
 
 
 def test_it_is_not_a_check_that_fails(run):
