@@ -24,6 +24,7 @@ from opspec.verdict import Stop, Verdict
 
 ONLY = "only"  # the option that limits a case to the data set of this number, as a first call
 LAST = "last"  # the option that calls a case's neighbours before it
+UNPROBED = "no memory for a second call: kept state was not looked for"
 STATEFUL = ("mismatch", "shape", "dtype", "exception", "unwritten")  # the kinds that an earlier call can cause
 DOUBTS = 2  # once so many failures of a kernel in a row fared alike in a fresh process, the rest are taken to
 _called: set[tuple[str, str]] = set()
@@ -121,8 +122,7 @@ class CaseRun:
         try:
             trial = self.trials.get(AGAIN)
         except Stop as stopped:
-            if stopped.verdict.kind == "memory":
-                self.tally.notes["no memory for a second call: kept state was not looked for"] = None
+            self._note_shortage(stopped.verdict)
             return
         try:
             attempt.run(trial, self.tally, again=True)
@@ -132,6 +132,7 @@ class CaseRun:
                 raise Stop(_unstable(verdict, "on a second call, with new data in the same buffers")) from None
             if self.cell.variant == "base":
                 raise Stop(verdict) from None
+            self._note_shortage(verdict)
         check_survived(kept)
 
     def _follow_with(self, neighbour: Cell) -> None:
@@ -141,6 +142,7 @@ class CaseRun:
         try:
             attempt.run(trials.get(FIRST), Tally())
         except Stop as stopped:
+            self._note_shortage(stopped.verdict)
             if devices.is_broken(self.device):
                 self.host.retire()
             elif self._only_after_a_call(stopped.verdict, neighbour, FIRST):
@@ -163,6 +165,7 @@ class CaseRun:
         _reversed.add(self.key)
         settings = replace(self.settings, options={ONLY: FIRST.number, LAST: True})
         verdict = self.host.alone(Unit(self.cell, (self.case,), (narrower[0],)), settings)
+        self._note_shortage(verdict)
         if verdict.kind in STATEFUL:
             raise Stop(_unstable(verdict, f"after a call with {narrower[0].dtype}"))
 
@@ -175,8 +178,14 @@ class CaseRun:
         if told[-DOUBTS:] in ([False] * DOUBTS, [failed] * DOUBTS) and not self.settings.thorough:
             return told[-1]
         alone = self.host.alone(Unit(cell, (self.case,)), replace(self.settings, options={ONLY: recipe.number}))
+        self._note_shortage(alone)
         told.append(alone.status == "pass")
         return told[-1]
+
+    def _note_shortage(self, probe: Verdict) -> None:
+        """The case itself was judged, so it may pass, but it must say what was left out."""
+        if probe.kind == "memory" or UNPROBED in probe.notes:
+            self.tally.notes[UNPROBED] = None
 
 
 def _labelled(verdict: Verdict, label: str) -> Verdict:

@@ -34,6 +34,9 @@ def on_nan(fail):
 def only_wide(fail):
     return lambda x: -x if x.dtype == torch.float64 else fail()
 
+def only_short(x):
+    return -x if len(x) < 5 else starve()
+
 starves_narrow, refuses_narrow = only_wide(starve), only_wide(refuse)
 starves_on_nan, refuses_nan = on_nan(starve), on_nan(refuse)
 small, large, again = (lasting(2, lambda x: x / 3) for _ in range(3))  # enough for one data set, and for no probe
@@ -58,6 +61,9 @@ def run(shared_project):
         spec(name, f"golden: 'k.py:{name}', kernel: -x", variants=["nan"])
     for name in ("starves_narrow", "refuses_narrow"):
         spec(name, f"golden: 'k.py:{name}', kernel: -x, outputs: {{out: {{dtype: float32}}}}")
+    shared_project.write(
+        "pair.yaml", "{op: pair, golden: -x, kernel: k.py:only_short, shapes: [[4], [5]], variants: []}"
+    )
     for name, size in (("vast_check", 2**60), ("bad_check", -1)):
         spec(name, f"golden: x, kernel: x, outputs: {{out: {{check: 'out.new_zeros({size}) == 0'}}}}")
     spec("again", "golden: 'k.py:again', kernel: x / 3")
@@ -104,3 +110,8 @@ def test_a_pass_says_that_the_second_call_was_left_out(run):
     ((case,), (full,)) = run.where(op="again"), run.where(op=f"sum{CALLS[-1]}")
     assert (case["status"], case["notes"]) == ("pass", ["no memory for a second call: kept state was not looked for"])
     assert full["notes"] == []
+
+
+def test_a_pass_says_that_the_call_of_a_neighbour_was_left_out(run):
+    (case,) = run.where(op="pair", status="pass")
+    assert case["notes"] == ["no memory for a second call: kept state was not looked for"]
