@@ -113,9 +113,8 @@ _ATTRIBUTES: Mapping[str, Callable[[Any], Any]] = {
     "numel": lambda tensor: lambda: math.prod(tensor.shape),
     "dim": lambda tensor: lambda: len(tensor.shape),
     "itemsize": lambda dtype: ITEMSIZE[dtype] if isinstance(dtype, DType) else ITEMSIZE[dtype.dtype],
-    "is_floating_point": lambda dtype: str.startswith(dtype, ("float", "bfloat")),
-    "is_complex": lambda dtype: str.startswith(dtype, "complex"),
 }
+_KINDS = {"is_floating_point": ("float", "bfloat"), "is_complex": ("complex",)}
 _OPERATORS: Mapping[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -144,6 +143,13 @@ _OPERATORS: Mapping[type, Callable[..., Any]] = {
     ast.In: lambda item, items: item in items,
     ast.NotIn: lambda item, items: item not in items,
 }
+
+
+def _is_kind(owner: Any, name: str, called: bool) -> bool:
+    """As in torch, a tensor's is a method and a dtype's is not. Uncalled, the method would always hold."""
+    if not isinstance(owner, Tensor if called else DType):
+        raise Refused(f"write `{name}()` after a tensor, or `{name}` after a dtype")
+    return str.startswith(owner.dtype if isinstance(owner, Tensor) else owner, _KINDS[name])
 
 
 def _chain(first: Compiled, links: list[tuple[Callable[..., Any], Compiled]], scope: Mapping[str, Any]) -> bool:
@@ -189,6 +195,9 @@ def _compile(node: ast.expr | None, depth: int) -> Compiled:
         case ast.Attribute(value, name) if name in _ATTRIBUTES:
             owner, read = inner(value), _ATTRIBUTES[name]
             return lambda scope: read(owner(scope))
+        case ast.Attribute(value, name) | ast.Call(ast.Attribute(value, name), [], []) if name in _KINDS:
+            owner, called = inner(value), isinstance(node, ast.Call)
+            return lambda scope: _is_kind(owner(scope), name, called)
         case ast.UnaryOp(op, operand):
             apply, only = _OPERATORS[type(op)], inner(operand)
             return lambda scope: apply(only(scope))

@@ -88,6 +88,7 @@ MISTAKES = [
     ("where: x.sum() > 0", "1:8", "`x.sum` is not allowed here"),
     ("where: open('made', 'w')", "1:8", "not available while cases are listed"),
     ("where: x.size(1) > 0", "1:8", "out of range"),
+    ("where: x.is_complex", "1:8", "write `is_complex()` after a tensor"),
     ("where: x.ndim > 1, x.numel() > 9", "1:8", "join conditions with `and`"),
     ("skip: {when: (dtype == half, x.ndim > 1), reason: r}", "1:14", "join conditions with `and`"),
     ("skip: [{when: true}]", "1:8", "`reason` is missing"),
