@@ -16,14 +16,25 @@ CPU = torch.device("cpu")
 Values = Mapping[str, Any]  # by name: tensors, lists of tensors, scalars, None
 # Only torch's device allocator has a class for it. Its host allocator, drivers and libraries such as cuBLAS have words.
 _NO_MEMORY = re.compile(
-    r"(out.of|can't allocate|cannot allocate|not enough).memory|_alloc(ation)?_failed|size calculation overflowed", re.I
+    r"(out.of|can't allocate|cannot allocate|not enough|case does not fit in).memory"
+    r"|_alloc(ation)?_failed|bad_alloc|size calculation overflowed",
+    re.I,
 )
 
 
 def lacks_memory(error: BaseException) -> bool:
     """Such an error says nothing of the kernel, the golden or the data, so nothing may take it for an answer."""
-    first = str(error).strip().partition("\n")[0]
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or bool(_NO_MEMORY.search(first))
+    chain = [error]
+    while (cause := chain[-1].__cause__) is not None and cause not in chain:
+        chain.append(cause)
+    for link in chain:
+        lines = str(link).strip().splitlines()
+        # TorchScript gives the reason last. The lines between may quote any source.
+        if isinstance(link, MemoryError | torch.OutOfMemoryError) or any(
+            map(_NO_MEMORY.search, lines[:1] + lines[-1:])
+        ):
+            return True
+    return False
 
 
 @cache

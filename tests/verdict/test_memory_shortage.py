@@ -2,11 +2,13 @@
 
 import pytest
 
-# As cuBLAS, the CUDA driver and the CUDA runtime say it.
 SAYINGS = {
     "cublas": "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
     "driver": "CUDA_ERROR_OUT_OF_MEMORY at the launch of k",
     "runtime": "CUDA error: out of memory",
+    "cpp": "std::bad_alloc",
+    "script": "The following operation failed in the TorchScript interpreter.\n...\nRuntimeError: out of memory",
+    "quoted": "at 3:4:\n    x = tl.load(p)  # or it runs out of memory\nNameError('p')",
     "unrelated": "CUBLAS_STATUS_NOT_SUPPORTED",
 }
 CODE = """
@@ -34,9 +36,18 @@ def on_nan(fail):
 def only_wide(fail):
     return lambda x: -x if x.dtype == torch.float64 else fail()
 
+def wrapped(fail):
+    def launch(x):
+        try:
+            fail()
+        except RuntimeError as error:
+            raise RuntimeError("launch failed") from error
+    return launch
+
 def only_short(x):
     return -x if len(x) < 5 else starve()
 
+starves_inside, refuses_inside = wrapped(starve), wrapped(refuse)
 starves_narrow, refuses_narrow = only_wide(starve), only_wide(refuse)
 starves_on_nan, refuses_nan = on_nan(starve), on_nan(refuse)
 small, large, again = (lasting(2, lambda x: x / 3) for _ in range(3))  # enough for one data set, and for no probe
@@ -55,7 +66,7 @@ def run(shared_project):
         spec(name, f"golden: x, kernel: '{name}.py:f'")
     for calls in CALLS:
         spec(f"sum{calls}", f"golden: 'k.py:sum{calls}', kernel: 'k.py:in_order'", shape=(8, 4000))
-    for name in ("starve", "refuse"):
+    for name in ("starve", "refuse", "starves_inside", "refuses_inside"):
         spec(name, f"raises: RuntimeError, golden: x, kernel: 'k.py:{name}'")
     for name in ("starves_on_nan", "refuses_nan"):
         spec(name, f"golden: 'k.py:{name}', kernel: -x", variants=["nan"])
@@ -73,7 +84,7 @@ def run(shared_project):
 
 
 def test_each_library_has_its_own_words_for_it(run):
-    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 3 + [{"exception"}]
+    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 5 + [{"exception"}] * 2
 
 
 def test_a_bound_that_could_not_be_worked_out_blames_nobody(run):
@@ -87,8 +98,8 @@ def test_a_large_case_is_taken_to_round_if_its_probes_do_not_fit(run):
 
 
 def test_it_is_not_the_rejection_that_a_spec_asks_for(run):
-    assert run.kinds(op="starve") == {"memory"}
-    assert run.statuses(op="refuse") == {"pass"}
+    assert run.kinds(op="starve") == run.kinds(op="starves_inside") == {"memory"}
+    assert run.statuses(op="refuse") == run.statuses(op="refuses_inside") == {"pass"}
 
 
 def test_it_is_not_a_golden_that_rejects_a_variant(run):
