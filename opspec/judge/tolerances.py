@@ -12,6 +12,7 @@ from opspec.oracle import doubts
 from opspec.oracle.bounds import ALL_TERMS, Precision, allowed_errors, last_places
 from opspec.oracle.modes import low_bits
 from opspec.oracle.oracle import Oracle
+from opspec.oracle.traits import UNPROBED
 from opspec.spec.model import Tolerance
 from opspec.tensors import inexact, parts, rounded, same, ulp, widened
 
@@ -84,10 +85,16 @@ def _plainly_rounds(suspects: Suspects, oracle: Oracle) -> bool:
     return bool(low_bits(suspects.best[: 2**16], 24).any())
 
 
+def _rounds_in_probes(suspects: Suspects, oracle: Oracle) -> bool:
+    if UNPROBED in oracle.rounding():
+        suspects.notes.append("too large to probe: the op is taken to round")
+    return bool(oracle.rounding())
+
+
 def _auto(suspects: Suspects, name: str, oracle: Oracle, tolerance: Tolerance) -> None:
     reference, lab = oracle.reference, oracle.lab
     floating = inexact(suspects.dtype)
-    rounds = tolerance.compute is not None or _plainly_rounds(suspects, oracle) or bool(oracle.rounding())
+    rounds = tolerance.compute is not None or _plainly_rounds(suspects, oracle) or _rounds_in_probes(suspects, oracle)
     if rounds and floating:
         suspects.clear_within(lambda at: last_places(widened(suspects.best[at]), suspects.dtype.to_real()))
     if suspects.count and name in reference.own:

@@ -11,7 +11,7 @@ import torch
 
 from opspec.oracle.experiments import Experiments
 from opspec.oracle.reference import Reference
-from opspec.oracle.traits import FanIn
+from opspec.oracle.traits import UNPROBED, FanIn
 
 
 @dataclass
@@ -32,4 +32,6 @@ class Oracle:
     def order_matters(self, name: str) -> bool:
         """Whether there are three operands or more to combine, so that correct kernels differ in what overflows."""
         operands = len(self.reference.floats)
-        return self.fans[name].reduces or operands > 2 or (operands == 2 and len(self.rounding()) > 1)
+        if self.fans[name].reduces or operands > 2:
+            return True
+        return operands == 2 and (len(self.rounding()) > 1 or UNPROBED in self.rounding())

@@ -60,10 +60,11 @@ class Reference:
         self.precision: torch.dtype | None = None  # of `best`
         self.best = self.own
         tensors = [t for _, t in leaves(values)] + list(self.own.values())
+        self.giant = own is not None and any(t.numel() > GIANT for t in tensors)
         if own is None:
             self.precision, self.best = torch.float64, run_golden(golden, values, torch.float64)
         elif promote and any(inexact(t.dtype) for t in tensors):
-            if any(t.numel() > GIANT for t in tensors):
+            if self.giant:
                 self.notes = ("too large for float64: judged against the golden at the case's own dtypes",)
             elif (best := self.attempt(values, torch.float64)) is None:
                 self.notes = ("the golden does not run in float64: judged against it at the case's own dtypes",)

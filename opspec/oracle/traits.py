@@ -17,13 +17,14 @@ from opspec.verdict import Stop
 # where it is hidden in a library that works in float32.
 PROBE_BITS = 16
 UNSEEN = "an operation that cannot be traced"
+UNPROBED = "the operations of a case too large to probe"
 NUDGE = 1 - 2**-4
 
 
 def rounding_operations(
-    probes: Iterable[tuple[Golden, Callable[[], Values]]], promoted: bool, large: bool
+    probes: Iterable[tuple[Golden, Callable[[], Values]]], promoted: bool, giant: bool
 ) -> frozenset[Any]:
-    """The golden's operations that round. An op with none is exact. `large` probes may fit on no device."""
+    """The golden's operations that round. An op with none is exact. `giant` probes may fit on no device."""
     found: set[Any] = set()
 
     def visit(operation: Any, t: Tensor) -> None:
@@ -41,9 +42,11 @@ def rounding_operations(
         try:
             outputs = run_golden(golden, mapped(short, make()), torch.float64 if promoted else torch.float32, visit)
         except (Exception, Stop) as error:
-            if lacks_memory(error) and not large:
-                raise
-            return frozenset({*found, UNSEEN})
+            if not lacks_memory(error):
+                return frozenset({*found, UNSEEN})
+            if giant:
+                return frozenset({UNPROBED})
+            raise
         if any(inexact(t.dtype) and low_bits(widened(t), PROBE_BITS).any() for t in outputs.values()):
             found.add(UNSEEN)
     return frozenset(found)

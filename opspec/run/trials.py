@@ -13,7 +13,7 @@ from torch import Tensor
 from opspec.dtypes import is_inexact
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.make import Edit, make_inputs, make_upstream, seed_of
-from opspec.inputs.recipes import Recipe, is_large
+from opspec.inputs.recipes import Recipe
 from opspec.oracle.oracle import Oracle
 from opspec.oracle.reference import Golden, Outputs, Reference, run_golden
 from opspec.oracle.traits import FanIn, fan_in, rounding_operations
@@ -105,7 +105,8 @@ class Trials:
         for name in cell.shapes.keys() & dtypes.keys() & set(self.names) if cell.invented else ():
             if name in values and reference.best[name].shape != cell.shapes[name]:
                 raise skip(f"the result does not fit in {name} at the shapes that `{cell.variant}` made")
-        return Trial(recipe, values, Oracle(reference, dtypes, self._rounding, self._fan_in), self.judged_on)
+        oracle = Oracle(reference, dtypes, partial(self._rounding, reference.giant), self._fan_in)
+        return Trial(recipe, values, oracle, self.judged_on)
 
     def _rejected(self, error: BaseException, kind: str, what: str, invented: bool) -> Stop:
         stopped = blamed(error, kind, what)
@@ -196,7 +197,7 @@ class Trials:
             try:
                 return fan_in(reference, self._probe(cell, Recipe(0)))
             except (Exception, Stop) as error:
-                if lacks_memory(error) and not is_large(cell):
+                if lacks_memory(error) and not reference.giant:
                     raise
                 return fan_in(reference, {})
 
@@ -205,12 +206,10 @@ class Trials:
             return find()
         return _remembered(("fan-in", cell.op.key, cell.key), find)
 
-    def _rounding(self) -> frozenset[Any]:
+    def _rounding(self, giant: bool) -> frozenset[Any]:
         cell = self._plain_cell()
-        key = "rounding", cell.op.key, cell.key
-        return _remembered(
-            key, lambda: rounding_operations(self._probes(_inflated(cell)), cell.op.promote, is_large(cell))
-        )
+        key = "giant rounding" if giant else "rounding", cell.op.key, cell.key
+        return _remembered(key, lambda: rounding_operations(self._probes(_inflated(cell)), cell.op.promote, giant))
 
     def _probes(self, cell: Cell) -> Iterator[tuple[Golden, Callable[[], Values]]]:
         for number, style in enumerate((ORDINARY, WIDE)):

@@ -92,9 +92,21 @@ def test_a_bound_that_could_not_be_worked_out_blames_nobody(run):
     assert run.statuses(op=f"sum{CALLS[-1]}") == {"pass"}
 
 
-def test_a_large_case_is_taken_to_round_if_its_probes_do_not_fit(run):
-    assert run.statuses(op="large") == {"pass"}
-    assert run.kinds(op="small") == {"memory"}
+def test_probes_that_do_not_fit_leave_no_verdict(run):
+    assert run.kinds(op="large") == run.kinds(op="small") == {"memory"}
+
+
+def test_a_giant_case_is_taken_to_round_and_says_so(project):
+    # A real giant would need gigabytes.
+    lowered = "import opspec.oracle.reference\nopspec.oracle.reference.GIANT = 99\n"
+    project.write("k.py", CODE + lowered + "starved, fed = lasting(1, lambda x: x / 3), lambda x: x / 3\n")
+    for name in ("starved", "fed"):
+        rest = "kernel: x * (1 / 3), shapes: [[100]], variants: []"
+        project.write(f"{name}.yaml", f"{{op: {name}, golden: 'k.py:{name}', {rest}}}")
+    run = project.run()
+    assert run.statuses() == {"pass"}
+    note = "too large to probe: the op is taken to round"
+    assert [note in case["notes"] for op in ("starved", "fed") for case in run.where(op=op)] == [True, False]
 
 
 def test_it_is_not_the_rejection_that_a_spec_asks_for(run):
