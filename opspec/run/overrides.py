@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import lru_cache
 
 import torch.library
 
 from opspec.oracle.modes import Listing
-from opspec.oracle.reference import Reference, run_golden
-from opspec.verdict import Stop
+from opspec.oracle.reference import Reference
+from opspec.run.blame import blamed
 
 _REGISTERED = torch.library._impls  # each as "namespace/op.overload/dispatch key"
 _TORCHS_OWN = frozenset(_REGISTERED)
@@ -26,6 +25,9 @@ def replaced_in(reference: Reference) -> str | None:
     """An op of the golden that is torch's no longer."""
     if not (replaced := _replaced(len(_REGISTERED))):
         return None
-    with Listing() as listing, suppress(Exception, Stop):
-        run_golden(reference.golden, reference.values, None)
+    try:
+        with Listing() as listing:
+            reference.attempt(reference.values, None)
+    except Exception as error:  # lack of memory, which cuts the list short
+        raise blamed(error, "golden", "the golden failed") from None
     return min(replaced & listing.names, default=None)

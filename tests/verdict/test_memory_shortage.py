@@ -138,3 +138,16 @@ def test_a_pass_says_that_the_second_call_was_left_out(run):
 def test_a_pass_says_that_the_call_of_a_neighbour_was_left_out(run):
     (case,) = run.where(op="pair", status="pass")
     assert case["notes"] == ["no memory for a second call: kept state was not looked for"]
+
+
+@pytest.mark.parametrize(("short", "kind"), [(True, "memory"), (False, "golden")])
+def test_it_does_not_hide_that_an_op_of_the_golden_was_replaced(project, short, kind):
+    project.write(
+        "k.py",
+        "import torch\nlib = torch.library.Library('aten', 'IMPL')\nf = torch.neg\n"
+        "lib.impl('neg', lambda x: x.clone(), 'CPU')\n",
+    )
+    watched = "torch.utils._python_dispatch.is_in_torch_dispatch_mode() and x.dtype == torch.float32"
+    project.write("g.py", CODE + f"f = lambda x: starve() if {short} and {watched} else -x\n")
+    project.write("s.yaml", "{op: neg, golden: g.py:f, kernel: k.py:f, shapes: [[4]], variants: []}")
+    assert project.run().kinds() == {kind}
