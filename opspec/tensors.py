@@ -30,9 +30,8 @@ def lacks_memory(error: BaseException) -> bool:
     for link in chain:
         lines = str(link).strip().splitlines()
         # TorchScript gives the reason last. The lines between may quote any source.
-        if isinstance(link, MemoryError | torch.OutOfMemoryError) or any(
-            map(_NO_MEMORY.search, lines[:1] + lines[-1:])
-        ):
+        said = any(map(_NO_MEMORY.search, lines[:1] + lines[-1:]))
+        if said or isinstance(link, MemoryError | torch.OutOfMemoryError):
             return True
     return False
 

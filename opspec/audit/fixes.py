@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
-from opspec.audit.marker import Marker, Rules
+from opspec.audit.marker import Marker, Rules, in_domain
 from opspec.audit.mutants import KINDS, Mutant
 from opspec.audit.paper import Paper, Question
 from opspec.audit.witnesses import Witness, by_size, freed
 from opspec.spec.definition import Spec
 from opspec.spec.variants import expanded, named
-from opspec.verdict import Stop
 
 TRIES = 6  # cases, for each set of edits
 
@@ -66,7 +64,7 @@ def _catcher(marker: Marker, paper: Paper, edits: tuple[Edit, ...], mutant: Muta
         rules = Rules.of(question)
         for edit in edits:
             rules = edit.rules(rules)
-        with suppress(Stop):
+        with in_domain():
             if marker.catches(question, rules, [mutant]):
                 return question
     return None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
@@ -54,6 +55,16 @@ class Rules(NamedTuple):
         return self._replace(outputs=outputs)
 
 
+@contextmanager
+def in_domain() -> Iterator[None]:
+    """What the golden rejects is outside the op's domain. What it has no memory for is not."""
+    try:
+        yield
+    except Stop as stopped:
+        if stopped.verdict.kind == "memory":
+            raise
+
+
 class Marker:
     def __init__(self, seed: int, device: torch.device, host: Host) -> None:
         self.seed, self.device, self.host = seed, device, host
@@ -75,7 +86,7 @@ class Marker:
                 if recipe.number not in made:
                     made[recipe.number] = Data(trials.get(recipe))
             except Stop as stopped:
-                if stopped.verdict.status != "skip" and recipe != AGAIN:
+                if stopped.verdict.kind == "memory" or (stopped.verdict.status != "skip" and recipe != AGAIN):
                     raise
                 self.rejected = stopped.verdict.message
             else:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from torch import Tensor
 
 from opspec.audit.changes import Data
-from opspec.audit.marker import Marker, Rules
+from opspec.audit.marker import Marker, Rules, in_domain
 from opspec.audit.mutants import KINDS, Mutant
 from opspec.audit.paper import Paper, Question
 from opspec.backends.references import is_reference
@@ -170,7 +170,8 @@ def find(marker: Marker, mutants: Iterable[Mutant], places: Iterable[Lead]) -> d
     left, found = list(mutants), {}
     for lead in places if left else ():
         auto = Rules.of(lead.question).auto()
-        with suppress(Stop):  # what the golden rejects is outside the op's domain
+        # An input's `values` may be there to keep it from setting a vast size.
+        with suppress(Stop) if lead.freed else in_domain():
             for data in marker.data_sets(lead.question):
                 for mutant in tuple(left):
                     rules = auto if KINDS[mutant.kind].arguable else auto.unchecked()

@@ -151,3 +151,11 @@ def test_it_does_not_hide_that_an_op_of_the_golden_was_replaced(project, short, 
     project.write("g.py", CODE + f"f = lambda x: starve() if {short} and {watched} else -x\n")
     project.write("s.yaml", "{op: neg, golden: g.py:f, kernel: k.py:f, shapes: [[4]], variants: []}")
     assert project.run().kinds() == {kind}
+
+
+@pytest.mark.parametrize(("golden", "status"), [("starves_on_nan", "error"), ("refuses_nan", "fail")])
+def test_it_does_not_clear_a_spec_in_an_audit(project, golden, status):
+    project.write("k.py", CODE)
+    project.write("s.yaml", f"{{op: neg, golden: 'k.py:{golden}', shapes: [[64]], variants: []}}")
+    (audit,) = project.run(command="audit").report["audits"]
+    assert (audit["status"], "memory" in audit["message"]) == (status, status == "error")
