@@ -47,3 +47,4 @@ class Unit(NamedTuple):
     cases: tuple[Case, ...]
     # Base cells that differ from this one in one axis. Calling them next shows a cache whose key lacks that axis.
     neighbours: tuple[Cell, ...] = ()
+    cut_short: bool = False  # it had neighbours, and the call of one ended the worker

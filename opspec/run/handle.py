@@ -53,12 +53,13 @@ class Batch(NamedTuple):
 
     @classmethod
     def of(cls, units: Iterable[Unit], settings: Settings, careful: bool) -> Batch:
-        return cls([(cell[:], [case[:] for case in cases], others) for cell, cases, others in units], settings, careful)
+        packed = [(cell[:], [case[:] for case in cases], others, cut) for cell, cases, others, cut in units]
+        return cls(packed, settings, careful)
 
     def units(self) -> Iterator[Unit]:
         new = tuple.__new__
-        for cell, cases, others in self.packed:
-            yield new(Unit, (new(Cell, cell), tuple([new(Case, case) for case in cases]), others))
+        for cell, cases, others, cut in self.packed:
+            yield new(Unit, (new(Cell, cell), tuple([new(Case, case) for case in cases]), others, cut))
 
 
 def blame(phase: str, kind: str, what: str) -> Verdict:
@@ -141,7 +142,7 @@ class Handle:
         return (self._units[0].cell, self._units[0].cases[self._next]) if self._units else None
 
     def _settle(self, verdict: Verdict) -> Outcome:
-        cell, cases, _ = self._units[0]
+        cell, cases, _, _ = self._units[0]
         case = cases[self._next]
         self._next += 1
         if self._next == len(cases):
@@ -220,7 +221,7 @@ class Handle:
         if self._board[wire.PROBING] and self._units[0].neighbours:
             unit, *others = self.take_back()
             rest = [unit._replace(cases=unit.cases[1:])] if unit.cases[1:] else []
-            self._units.extend([Unit(unit.cell, unit.cases[:1]), *rest, *others])
+            self._units.extend([Unit(unit.cell, unit.cases[:1], cut_short=True), *rest, *others])
             return []
         cell, case, verdict = self._settle(verdict._replace(seconds=monotonic() - since, printed=self.printed()))
         return [(cell, case, expect(case.xfail, verdict) if case.xfail else verdict)]

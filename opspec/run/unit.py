@@ -86,6 +86,8 @@ class CaseRun:
                 self._try(trial, twice=only is None and trial is first and self._probes_history())
         if first is None:
             return rejected[0]
+        if self.unit.cut_short:
+            tally.notes["a further call ended the worker: kept state was not looked for"] = None
         if only is None and self.unit.neighbours:
             self.host.probe()
             for neighbour in self.unit.neighbours:
@@ -128,9 +130,10 @@ class CaseRun:
             attempt.run(trial, self.tally, again=True)
         except Stop as stopped:
             verdict = stopped.verdict
-            if self._only_after_a_call(verdict, self.cell, AGAIN):
+            failed = self.cell.variant == "base"
+            if self._only_after_a_call(verdict, self.cell, AGAIN, failed):
                 raise Stop(_unstable(verdict, "on a second call, with new data in the same buffers")) from None
-            if self.cell.variant == "base":
+            if failed:
                 raise Stop(verdict) from None
             self._note_shortage(verdict)
         check_survived(kept)
@@ -178,7 +181,10 @@ class CaseRun:
         if told[-DOUBTS:] in ([False] * DOUBTS, [failed] * DOUBTS) and not self.settings.thorough:
             return told[-1]
         alone = self.host.alone(Unit(cell, (self.case,)), replace(self.settings, options={ONLY: recipe.number}))
-        self._note_shortage(alone)
+        if alone.kind == "memory":  # no answer, so a wrong result may be this case's fault or not
+            if failed:
+                return False
+            raise Stop(alone)
         told.append(alone.status == "pass")
         return told[-1]
 

@@ -159,3 +159,33 @@ def test_it_does_not_clear_a_spec_in_an_audit(project, golden, status):
     project.write("s.yaml", f"{{op: neg, golden: 'k.py:{golden}', shapes: [[64]], variants: []}}")
     (audit,) = project.run(command="audit").report["audits"]
     assert (audit["status"], "memory" in audit["message"]) == (status, status == "error")
+
+
+def test_a_pass_says_that_the_call_of_a_neighbour_ended_the_worker(project):
+    project.write("k.py", "import os\ndef f(x):\n    return -x if len(x) < 5 else os.kill(os.getpid(), 9)\n")
+    project.write("s.yaml", "{op: pair, golden: -x, kernel: k.py:f, shapes: [[4], [5]], variants: []}")
+    (case,) = project.run().where(status="pass")
+    assert case["notes"] == ["a further call ended the worker: kept state was not looked for"]
+
+
+STALE = """
+import pathlib
+scales, started = [], pathlib.Path(__file__).with_name("started")
+
+def stale(x, scale):
+    if not scales:
+        with started.open("a") as marks:
+            marks.write("x")
+        if len(started.read_text()) in (2, 3):  # the first two fresh processes
+            starve()
+    scales.append(scale)
+    return x * scales[0]
+"""
+
+
+def test_a_wrong_result_that_could_not_be_confirmed_is_no_pass(project):
+    project.write("k.py", CODE + STALE)
+    rest = "attrs: {scale: [2, 3]}, shapes: [[4], [5], [6]], variants: []"
+    project.write("s.yaml", f"{{op: scale, golden: x * scale, kernel: 'k.py:stale', {rest}}}")
+    run = project.run("s.yaml", "-j", 1, "-k", "scale=2")
+    assert [case["kind"] for case in run.cases] == ["memory", "memory", "unstable"]
