@@ -15,10 +15,12 @@ from opspec.oracle.oracle import Oracle
 from opspec.oracle.traits import UNPROBED
 from opspec.spec.model import Tolerance
 from opspec.tensors import inexact, parts, rounded, same, ulp, widened
+from opspec.verdict import stop
 
 FLUSHED = "subnormals are flushed to zero; `subnormals: exact` would forbid that"
 LIMIT = "gives the limit at an infinite input, where the golden gives NaN"
 NAIVE = "the golden overflows even in float64 where the kernel does not, so those elements are not judged"
+UNDECIDED = "the case does not fit in memory: only the probes could tell whether an overflow explains the result"
 # The defaults of torch.testing.assert_close: rtol, atol. Other dtypes must be equal.
 TORCH_DEFAULTS = {
     torch.float16: (1e-3, 1e-5),
@@ -106,7 +108,9 @@ def _auto(suspects: Suspects, name: str, oracle: Oracle, tolerance: Tolerance) -
     if suspects.dtype.is_complex:  # libraries disagree on which part of a complex infinity is NaN
         suspects.clear(lambda at: ~suspects.got[at].isfinite() & ~rounded(suspects.best[at], suspects.dtype).isfinite())
     if rounds and floating and suspects.count:
-        bounds = allowed_errors(lab, name, precision, oracle.fans[name], lambda: oracle.order_matters(name))
+        bounds = allowed_errors(
+            lab, name, precision, oracle.fans[name], lambda: oracle.order_matters(name) is not False
+        )
         for stage, bound in enumerate(bounds):
             suspects.clear_within(bound.__getitem__)
             if stage >= ALL_TERMS and name in reference.own:
@@ -128,11 +132,19 @@ def _auto(suspects: Suspects, name: str, oracle: Oracle, tolerance: Tolerance) -
     if suspects.count and rounds and floating:
         if (lost := doubts.lost_by_golden(lab, name)) is not None:
             suspects.unjudged += suspects.clear((lost & suspects.got.isfinite()).__getitem__, NAIVE)
-        sums = oracle.fans[name].reduces
-        for mask in doubts.unjudgeable(lab, name, precision, oracle.order_matters(name), sums, suspects.got):
-            suspects.unjudged += suspects.clear(mask.__getitem__)
+        order_matters = oracle.order_matters(name)
+        _set_aside(suspects, name, oracle, precision, bool(order_matters))
+        if suspects.count and order_matters is None:
+            _set_aside(suspects, name, oracle, precision, True)
             if not suspects.count:
-                return
+                raise stop("memory", UNDECIDED, "memory")
+
+
+def _set_aside(suspects: Suspects, name: str, oracle: Oracle, precision: Precision, order_matters: bool) -> None:
+    for mask in doubts.unjudgeable(oracle.lab, name, precision, order_matters, oracle.fans[name].reduces, suspects.got):
+        suspects.unjudged += suspects.clear(mask.__getitem__)
+        if not suspects.count:
+            return
 
 
 def _limit(suspects: Suspects, one: Tensor, other: Tensor) -> None:

@@ -29,9 +29,14 @@ class Oracle:
     def fans(self) -> dict[str, FanIn]:
         return self.fan_in(self.reference)
 
-    def order_matters(self, name: str) -> bool:
-        """Whether there are three operands or more to combine, so that correct kernels differ in what overflows."""
+    def order_matters(self, name: str) -> bool | None:
+        """Whether there are three operands or more to combine, so that correct kernels differ in what overflows.
+
+        None if only the probes could tell, and they did not fit.
+        """
         operands = len(self.reference.floats)
         if self.fans[name].reduces or operands > 2:
             return True
-        return operands == 2 and (len(self.rounding()) > 1 or UNPROBED in self.rounding())
+        if operands < 2:
+            return False
+        return None if UNPROBED in self.rounding() else len(self.rounding()) > 1

@@ -109,6 +109,24 @@ def test_a_giant_case_is_taken_to_round_and_says_so(project):
     assert [note in case["notes"] for op in ("starved", "fed") for case in run.where(op=op)] == [True, False]
 
 
+def test_a_giant_case_is_not_taken_to_overflow(project):
+    lowered = "import opspec.oracle.reference\nopspec.oracle.reference.GIANT = 99\n"
+    goldens = "fed = torch.mul\nstarved = lambda x, y: starve() if x.dtype == torch.float64 else x * y\n"
+    project.write("k.py", CODE + lowered + goldens)
+    specs = {
+        "right": ("starved", "x * y"),
+        "far": ("starved", "x * y + 1"),
+        "undecided": ("starved", "x * y + 0 * (x * y)"),  # NaN for inf, as an op of more steps might rightly give
+        "probed": ("fed", "x * y + 0 * (x * y)"),
+    }
+    for op, (golden, kernel) in specs.items():
+        rest = "inputs: [x, y], shapes: [[200]], variants: [inf]"
+        project.write(f"{op}.yaml", f"{{op: {op}, golden: 'k.py:{golden}', kernel: '{kernel}', {rest}}}")
+    run = project.run()
+    assert run.statuses(op="right") == {"pass"}
+    assert [run.kinds(op=op, variant="inf") for op in list(specs)[1:]] == [{"mismatch"}, {"memory"}, {"mismatch"}]
+
+
 def test_it_is_not_the_rejection_that_a_spec_asks_for(run):
     assert run.kinds(op="starve") == run.kinds(op="starves_inside") == {"memory"}
     assert run.statuses(op="refuse") == run.statuses(op="refuses_inside") == {"pass"}
