@@ -22,18 +22,24 @@ _NO_MEMORY = re.compile(
 )
 
 
-def lacks_memory(error: BaseException) -> bool:
-    """Such an error says nothing of the kernel, the golden or the data, so nothing may take it for an answer."""
+def shortage(error: BaseException) -> str | None:
+    """The line in which the error, or one of its causes, says that memory ran out."""
     chain = [error]
     while (cause := chain[-1].__cause__) is not None and cause not in chain:
         chain.append(cause)
     for link in chain:
-        lines = str(link).strip().splitlines()
-        # TorchScript gives the reason last. The lines between may quote any source.
-        said = any(map(_NO_MEMORY.search, lines[:1] + lines[-1:]))
-        if said or isinstance(link, MemoryError | torch.OutOfMemoryError):
-            return True
-    return False
+        first, *rest = str(link).strip().splitlines() or [type(link).__name__]
+        if isinstance(link, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY.search(first):
+            return first
+        # TorchScript ends with the exception inside. Other lines may quote any source, or give advice.
+        if rest and re.match(r"\w+Error: ", rest[-1]) and _NO_MEMORY.search(rest[-1]):
+            return rest[-1]
+    return None
+
+
+def lacks_memory(error: BaseException) -> bool:
+    """Such an error says nothing of the kernel, the golden or the data, so nothing may take it for an answer."""
+    return shortage(error) is not None
 
 
 @cache

@@ -5,7 +5,7 @@ from __future__ import annotations
 import traceback
 from pathlib import Path
 
-from opspec.tensors import lacks_memory
+from opspec.tensors import shortage
 from opspec.verdict import Stop, stop
 
 _OURS = str(Path(__file__).parent.parent)
@@ -16,9 +16,9 @@ def blamed(error: BaseException, kind: str, what: str) -> Stop:
     """Lack of memory is nobody's fault, whatever `kind` says."""
     if isinstance(error, Stop):
         return error
+    if said := shortage(error):
+        return stop("memory", f"the case does not fit in memory: {said}", "memory")
     first, _, rest = str(error).strip().partition("\n")
-    if lacks_memory(error):
-        return stop("memory", f"the case does not fit in memory: {first}", "memory")
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_OURS)]
     trace = "".join(traceback.format_list(frames[-FRAMES:])).rstrip()
     headline = f"{what}: {type(error).__name__}" + (f": {first}" if first else "")

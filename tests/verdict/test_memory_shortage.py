@@ -9,6 +9,7 @@ SAYINGS = {
     "cpp": "std::bad_alloc",
     "script": "The following operation failed in the TorchScript interpreter.\n...\nRuntimeError: out of memory",
     "quoted": "at 3:4:\n    x = tl.load(p)  # or it runs out of memory\nNameError('p')",
+    "advice": "BLOCK must be a power of two\nLower it if you run out of memory",
     "unrelated": "CUBLAS_STATUS_NOT_SUPPORTED",
 }
 CODE = """
@@ -84,7 +85,12 @@ def run(shared_project):
 
 
 def test_each_library_has_its_own_words_for_it(run):
-    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 5 + [{"exception"}] * 2
+    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 5 + [{"exception"}] * 3
+
+
+def test_the_error_quotes_the_line_that_said_so(run):
+    assert run.where(op="script")[0]["message"].endswith("RuntimeError: out of memory")
+    assert "allocate" in run.where(op="starves_inside")[0]["message"]
 
 
 def test_a_bound_that_could_not_be_worked_out_blames_nobody(run):
