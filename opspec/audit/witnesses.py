@@ -41,6 +41,13 @@ class Lead(NamedTuple):
     question: Question
     freed: tuple[str, ...] = ()  # the inputs whose `values` are set aside
 
+    @property
+    def may_be_vast(self) -> bool:
+        """An input's `values` may be there to keep it from setting a vast size. A variant replaces them too."""
+        cell = self.question.cell
+        counts = (each for each in cell.op.inputs if each.values and each.name in cell.dtypes)
+        return bool(self.freed or (cell.values and not all(is_inexact(cell.dtypes[each.name]) for each in counts)))
+
 
 class Witness(NamedTuple):
     lead: Lead
@@ -170,8 +177,7 @@ def find(marker: Marker, mutants: Iterable[Mutant], places: Iterable[Lead]) -> d
     left, found = list(mutants), {}
     for lead in places if left else ():
         auto = Rules.of(lead.question).auto()
-        # An input's `values` may be there to keep it from setting a vast size.
-        with suppress(Stop) if lead.freed else in_domain():
+        with suppress(Stop) if lead.may_be_vast else in_domain():
             for data in marker.data_sets(lead.question):
                 for mutant in tuple(left):
                     rules = auto if KINDS[mutant.kind].arguable else auto.unchecked()

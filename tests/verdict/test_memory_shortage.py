@@ -185,6 +185,13 @@ def test_it_does_not_clear_a_spec_in_an_audit(project, golden, status):
     assert (audit["status"], "memory" in audit["message"]) == (status, status == "error")
 
 
+def test_values_that_keep_a_size_small_do_not_stop_an_audit(project):
+    rest = "inputs: {x: {dtype: int64, values: {uniform: [0, 9]}}}, shapes: [[37]], variants: []"
+    project.write("s.yaml", f"{{op: count, golden: 'torch.bincount(x, minlength=10)', {rest}}}")
+    (audit,) = project.run(command="audit").report["audits"]
+    assert audit["status"] == "pass"
+
+
 def test_a_pass_says_that_the_call_of_a_neighbour_ended_the_worker(project):
     project.write("k.py", "import os\ndef f(x):\n    return -x if len(x) < 5 else os.kill(os.getpid(), 9)\n")
     project.write("s.yaml", "{op: pair, golden: -x, kernel: k.py:f, shapes: [[4], [5]], variants: []}")
