@@ -147,9 +147,10 @@ _OPERATORS: Mapping[type, Callable[..., Any]] = {
 
 def _is_kind(owner: Any, name: str, called: bool) -> bool:
     """As in torch, a tensor's is a method and a dtype's is not. Uncalled, the method would always hold."""
-    if not isinstance(owner, Tensor if called else DType):
+    dtype = owner.dtype if isinstance(owner, Tensor) else canonical(owner) if isinstance(owner, str) else None
+    if dtype is None or called != isinstance(owner, Tensor):
         raise Refused(f"write `{name}()` after a tensor, or `{name}` after a dtype")
-    return str.startswith(owner.dtype if isinstance(owner, Tensor) else owner, _KINDS[name])
+    return str.startswith(dtype, _KINDS[name])
 
 
 def _chain(first: Compiled, links: list[tuple[Callable[..., Any], Compiled]], scope: Mapping[str, Any]) -> bool:

@@ -272,6 +272,7 @@ def test_a_spec_can_be_changed_with_replace(lab):
         ("dtype == 'FP16' and dtype == half and dtype == torch.float16 and x.dtype in ('bf16', 'f16')", True),
         ("dtype != 'half' or itemsize != 2 or not dtype.is_floating_point", False),
         ("x.is_floating_point() and not x.is_complex() and not int8.is_floating_point", True),
+        ("'fp16'.is_floating_point and not 'int32'.is_floating_point", True),
         ("dtype is torch.float16 and x.dtype is half and dtype is not float32 and dtype is not None", True),
         ("torch.bool == bool and int32 in (bool, int) and float32 == float and dtype != float", True),
         ("device == 'cuda' and device == 'cuda:1' and device != 'cuda:0' and device != 'cpu'", True),
