@@ -1,6 +1,7 @@
 """Kernels that misbehave, and a way to watch a run from outside."""
 
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -102,12 +103,18 @@ def write_spec():
     return write
 
 
+def heed_signals():
+    """Tests started by `nohup` or with `&` would hand these on as ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
 class Watcher:
     def __init__(self):
         self.started = []
 
     def start(self, project, *words, **options):
-        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "preexec_fn": heed_signals, **options}
         command = [sys.executable, "-m", "opspec", *map(str, words), "--device", "cpu"]
         self.started.append(subprocess.Popen(command, cwd=project.path, text=True, start_new_session=True, **options))
         return self.started[-1]

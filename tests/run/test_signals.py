@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import subprocess
+from functools import partial
 
 import psutil
 import pytest
@@ -34,6 +35,18 @@ def test_an_interrupt_reports_what_is_known(project, watcher, stuck, number):
     assert [case["status"] for case in read(project)] == ["pass", "skip", "skip"]
     assert len(family) > 3
     assert not watcher.alive(family)
+
+
+def test_a_run_under_nohup_outlasts_a_hangup(project, write_spec, watcher):
+    write_spec(project, "a", "naps", "right", shapes="[[3]]")
+    ignore = partial(signal.signal, signal.SIGHUP, signal.SIG_IGN)
+    process = watcher.start(project, "run", ".", "-j", 1, "--json", "out.json", preexec_fn=ignore)
+    (worker,) = watcher.pids(project.path / "waiting")
+    os.killpg(process.pid, signal.SIGHUP)
+    os.kill(worker, signal.SIGKILL)  # ends the nap
+    process.communicate(timeout=60)
+    assert process.returncode == 1
+    assert [case["status"] for case in read(project)] == ["fail", "pass"]
 
 
 def test_nothing_outlives_a_killed_parent(watcher, stuck):
