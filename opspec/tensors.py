@@ -22,17 +22,26 @@ _NO_MEMORY = re.compile(
 )
 
 
+def _behind(error: BaseException) -> BaseException | None:
+    """Wrappers often omit `from`, and torch.compile says `from None`."""
+    if error.__cause__ is not None or (context := error.__context__) is None:
+        return error.__cause__
+    # What opspec itself was handling is an earlier event, as when it asks next whether the device is broken.
+    catcher = context.__traceback__.tb_frame.f_globals.get("__name__", "") if context.__traceback__ else ""
+    return None if catcher.startswith("opspec.") else context
+
+
 def shortage(error: BaseException) -> str | None:
     """The line in which the error, or one of its causes, says that memory ran out."""
     chain = [error]
-    while (cause := chain[-1].__cause__) is not None and cause not in chain:
+    while (cause := _behind(chain[-1])) is not None and cause not in chain:
         chain.append(cause)
     for link in chain:
         first, *rest = str(link).strip().splitlines() or [type(link).__name__]
         if isinstance(link, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY.search(first):
             return first
         # TorchScript ends with the exception inside. Other lines may quote any source, or give advice.
-        if rest and re.match(r"\w+Error: ", rest[-1]) and _NO_MEMORY.search(rest[-1]):
+        if rest and re.match(r"[\w.]+Error: ", rest[-1]) and _NO_MEMORY.search(rest[-1]):
             return rest[-1]
     return None
 

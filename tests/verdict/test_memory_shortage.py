@@ -2,12 +2,15 @@
 
 import pytest
 
+from opspec.tensors import lacks_memory
+
 SAYINGS = {
     "cublas": "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
     "driver": "CUDA_ERROR_OUT_OF_MEMORY at the launch of k",
     "runtime": "CUDA error: out of memory",
     "cpp": "std::bad_alloc",
     "script": "The following operation failed in the TorchScript interpreter.\n...\nRuntimeError: out of memory",
+    "dotted": "launch failed\nTraceback (most recent call last):\ntorch.OutOfMemoryError: CUDA out of memory.",
     "quoted": "at 3:4:\n    x = tl.load(p)  # or it runs out of memory\nNameError('p')",
     "advice": "BLOCK must be a power of two\nLower it if you run out of memory",
     "unrelated": "CUBLAS_STATUS_NOT_SUPPORTED",
@@ -45,14 +48,28 @@ def wrapped(fail):
             raise RuntimeError("launch failed") from error
     return launch
 
+def reworded(fail):
+    def launch(x):
+        try:
+            fail()
+        except RuntimeError:
+            raise RuntimeError("launch failed")
+    return launch
+
+def compiled(fail):
+    return lambda x: torch.compile(lambda x: -x, backend=fail)(x)
+
 def only_short(x):
     return -x if len(x) < 5 else starve()
 
 starves_inside, refuses_inside = wrapped(starve), wrapped(refuse)
+starves_reworded, refuses_reworded = reworded(starve), reworded(refuse)
+starves_compiling, refuses_compiling = compiled(starve), compiled(refuse)
 starves_narrow, refuses_narrow = only_wide(starve), only_wide(refuse)
 starves_on_nan, refuses_nan = on_nan(starve), on_nan(refuse)
 small, large, again = (lasting(2, lambda x: x / 3) for _ in range(3))  # enough for one data set, and for no probe
 """
+WRAPPINGS = ("inside", "reworded", "compiling")
 CALLS = (*range(2, 9), 10**6)  # that the golden gets before memory runs out
 
 
@@ -67,7 +84,7 @@ def run(shared_project):
         spec(name, f"golden: x, kernel: '{name}.py:f'")
     for calls in CALLS:
         spec(f"sum{calls}", f"golden: 'k.py:sum{calls}', kernel: 'k.py:in_order'", shape=(8, 4000))
-    for name in ("starve", "refuse", "starves_inside", "refuses_inside"):
+    for name in ("starve", "refuse", *(f"{verb}_{how}" for verb in ("starves", "refuses") for how in WRAPPINGS)):
         spec(name, f"raises: RuntimeError, golden: x, kernel: 'k.py:{name}'")
     for name in ("starves_on_nan", "refuses_nan"):
         spec(name, f"golden: 'k.py:{name}', kernel: -x", variants=["nan"])
@@ -85,7 +102,7 @@ def run(shared_project):
 
 
 def test_each_library_has_its_own_words_for_it(run):
-    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 5 + [{"exception"}] * 3
+    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 6 + [{"exception"}] * 3
 
 
 def test_the_error_quotes_the_line_that_said_so(run):
@@ -133,9 +150,18 @@ def test_a_giant_case_is_not_taken_to_overflow(project):
     assert [run.kinds(op=op, variant="inf") for op in list(specs)[1:]] == [{"mismatch"}, {"memory"}, {"mismatch"}]
 
 
-def test_it_is_not_the_rejection_that_a_spec_asks_for(run):
-    assert run.kinds(op="starve") == run.kinds(op="starves_inside") == {"memory"}
-    assert run.statuses(op="refuse") == run.statuses(op="refuses_inside") == {"pass"}
+@pytest.mark.parametrize("how", WRAPPINGS)
+def test_it_is_not_the_rejection_that_a_spec_asks_for(run, how):
+    assert run.kinds(op="starve") == run.kinds(op=f"starves_{how}") == {"memory"}
+    assert run.statuses(op="refuse") == run.statuses(op=f"refuses_{how}") == {"pass"}
+
+
+@pytest.mark.parametrize(("module", "expected"), [("opspec.run.unit", False), ("wrapper", True)])
+def test_a_shortage_that_opspec_was_handling_does_not_explain_a_later_error(module, expected):
+    code = "try:\n    raise MemoryError\nexcept MemoryError:\n    raise RuntimeError('illegal access')"
+    with pytest.raises(RuntimeError) as raised:
+        exec(code, {"__name__": module})
+    assert lacks_memory(raised.value) == expected
 
 
 def test_it_is_not_a_golden_that_rejects_a_variant(run):
