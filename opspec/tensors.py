@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
@@ -14,41 +13,6 @@ from torch import Tensor
 INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 CPU = torch.device("cpu")
 Values = Mapping[str, Any]  # by name: tensors, lists of tensors, scalars, None
-# Only torch's device allocator has a class for it. Its host allocator, drivers and libraries such as cuBLAS have words.
-_NO_MEMORY = re.compile(
-    r"(out.of|can't allocate|cannot allocate|not enough|case does not fit in).memory"
-    r"|_alloc(ation)?_failed|bad_alloc|size calculation overflowed",
-    re.I,
-)
-
-
-def _behind(error: BaseException) -> BaseException | None:
-    """Wrappers often omit `from`, and torch.compile says `from None`."""
-    if error.__cause__ is not None or (context := error.__context__) is None:
-        return error.__cause__
-    # What opspec itself was handling is an earlier event, as when it asks next whether the device is broken.
-    catcher = context.__traceback__.tb_frame.f_globals.get("__name__", "") if context.__traceback__ else ""
-    return None if catcher.startswith("opspec.") else context
-
-
-def shortage(error: BaseException) -> str | None:
-    """The line in which the error, or one of its causes, says that memory ran out."""
-    chain = [error]
-    while (cause := _behind(chain[-1])) is not None and cause not in chain:
-        chain.append(cause)
-    for link in chain:
-        first, *rest = str(link).strip().splitlines() or [type(link).__name__]
-        if isinstance(link, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY.search(first):
-            return first
-        # TorchScript ends with the exception inside. Other lines may quote any source, or give advice.
-        if rest and re.match(r"[\w.]+Error: ", rest[-1]) and _NO_MEMORY.search(rest[-1]):
-            return rest[-1]
-    return None
-
-
-def lacks_memory(error: BaseException) -> bool:
-    """Such an error says nothing of the kernel, the golden or the data, so nothing may take it for an answer."""
-    return shortage(error) is not None
 
 
 @cache

@@ -11,7 +11,8 @@ from torch import Tensor
 
 from opspec.expr.runtime import evaluate
 from opspec.judge.tolerances import TORCH_DEFAULTS
-from opspec.tensors import computable, inexact, lacks_memory, same, widened
+from opspec.shortage import lacks_memory
+from opspec.tensors import computable, inexact, same, widened
 from opspec.verdict import stop
 
 

@@ -9,18 +9,8 @@ import torch
 from torch import Tensor
 
 from opspec.oracle.modes import Float64, Visitor
-from opspec.tensors import (
-    Values,
-    at_precision,
-    by_parts,
-    inexact,
-    lacks_memory,
-    leaves,
-    mapped,
-    mapped_floats,
-    parts,
-    widened,
-)
+from opspec.shortage import lacks_memory
+from opspec.tensors import Values, at_precision, by_parts, inexact, leaves, mapped, mapped_floats, parts, widened
 from opspec.verdict import Stop
 
 Outputs = dict[str, Tensor]

@@ -10,7 +10,8 @@ from torch import Tensor
 
 from opspec.oracle.modes import low_bits, shorten
 from opspec.oracle.reference import Golden, Reference, run_golden
-from opspec.tensors import Values, computable, inexact, lacks_memory, leaves, mapped, parts, same, widened
+from opspec.shortage import lacks_memory
+from opspec.tensors import Values, computable, inexact, leaves, mapped, parts, same, widened
 from opspec.verdict import Stop
 
 # Probes hold this many significant bits. What only moves or selects values gives no more; arithmetic does, even

@@ -22,7 +22,8 @@ from opspec.run.call import Invocation, Outputs, check_scope, default_form, load
 from opspec.run.job import Host
 from opspec.run.overrides import replaced_in
 from opspec.run.trials import Trial, plain
-from opspec.tensors import CPU, bits, lacks_memory
+from opspec.shortage import sign_of_shortage
+from opspec.tensors import CPU, bits
 from opspec.verdict import Stop, skip, stop
 
 Kept = dict[str, tuple[Tensor, Tensor]]
@@ -36,9 +37,7 @@ def check_survived(kept: Kept) -> None:
 
 
 def _is_rejection(error: Exception, raises: str) -> bool:
-    """Lack of memory is a RuntimeError too. It counts only if the spec asks for it by name."""
-    named = raises.rpartition(".")[2] in (kind.__name__ for kind in type(error).__mro__)
-    return named and (raises.endswith("MemoryError") or not lacks_memory(error))
+    return raises.rpartition(".")[2] in (kind.__name__ for kind in type(error).__mro__)
 
 
 class Attempt:
@@ -101,6 +100,9 @@ class Attempt:
                 if devices.is_broken(self.device):
                     raise self._failure(error) from None
                 self.arena.inspect()
+                # Lack of memory is a RuntimeError too. It counts only if the spec asks for it by name.
+                if sign_of_shortage(error) and not raises.endswith("MemoryError"):
+                    raise blamed(error, "memory", "the kernel may have lacked memory, not rejected the input") from None
                 tally.judged += 1
                 return
             raise self._failure(error) from None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import traceback
 from pathlib import Path
 
-from opspec.tensors import shortage
+from opspec.shortage import shortage, sign_of_shortage
 from opspec.verdict import Stop, stop
 
 _OURS = str(Path(__file__).parent.parent)
@@ -22,4 +22,6 @@ def blamed(error: BaseException, kind: str, what: str) -> Stop:
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(_OURS)]
     trace = "".join(traceback.format_list(frames[-FRAMES:])).rstrip()
     headline = f"{what}: {type(error).__name__}" + (f": {first}" if first else "")
-    return stop(kind, "\n".join(filter(None, (headline[:2000], rest[:8000], trace))))
+    sign = sign_of_shortage(error)
+    earlier = f"It followed a lack of memory: {sign[:2000]}" if sign and sign not in rest else ""
+    return stop(kind, "\n".join(filter(None, (headline[:2000], rest[:8000], earlier, trace))))

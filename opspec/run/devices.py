@@ -10,7 +10,8 @@ from typing import Any
 import psutil
 import torch
 
-from opspec.tensors import CPU, lacks_memory
+from opspec.shortage import lacks_memory
+from opspec.tensors import CPU
 
 
 def describe(name: str | None) -> dict[str, Any]:

@@ -22,7 +22,8 @@ from opspec.run import devices
 from opspec.run.blame import blamed
 from opspec.run.call import UPSTREAM, WEIGHT, Invocation, Loaded, default_form, load, result_names, scope_at
 from opspec.run.job import Host
-from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, lacks_memory, leaves, mapped
+from opspec.shortage import lacks_memory
+from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, leaves, mapped
 from opspec.variants.values import ORDINARY, WIDE
 from opspec.verdict import Stop, skip
 

@@ -100,7 +100,7 @@ class _Worker:
         return True
 
     def _escaped(self, error: BaseException) -> Verdict:
-        from opspec.tensors import lacks_memory
+        from opspec.shortage import lacks_memory
 
         if isinstance(error, Stop):
             return error.verdict

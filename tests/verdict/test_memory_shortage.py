@@ -2,8 +2,6 @@
 
 import pytest
 
-from opspec.tensors import lacks_memory
-
 SAYINGS = {
     "cublas": "CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`",
     "driver": "CUDA_ERROR_OUT_OF_MEMORY at the launch of k",
@@ -13,6 +11,7 @@ SAYINGS = {
     "dotted": "launch failed\nTraceback (most recent call last):\ntorch.OutOfMemoryError: CUDA out of memory.",
     "quoted": "at 3:4:\n    x = tl.load(p)  # or it runs out of memory\nNameError('p')",
     "advice": "BLOCK must be a power of two\nLower it if you run out of memory",
+    "dlopen": "libgomp.so.1: cannot allocate memory in static TLS block",
     "unrelated": "CUBLAS_STATUS_NOT_SUPPORTED",
 }
 CODE = """
@@ -56,6 +55,27 @@ def reworded(fail):
             raise RuntimeError("launch failed")
     return launch
 
+def quoting(fail):
+    def launch(x):
+        try:
+            fail()
+        except RuntimeError as error:
+            said = str(error)
+        raise RuntimeError(f"launch failed:\\ntile 64: {said}\\nLower the tile if you run out of memory")
+    return launch
+
+def falling_back(slow):
+    def launch(x):
+        try:
+            starve()
+        except RuntimeError:
+            return slow(x)
+    return launch
+
+ones = {}
+right_fallback, broken_fallback = falling_back(torch.neg), falling_back(lambda x: x.negg())
+stale_fallback = falling_back(lambda x: -x * ones.setdefault(x.dtype, torch.ones_like(x)))
+
 def compiled(fail):
     return lambda x: torch.compile(lambda x: -x, backend=fail)(x)
 
@@ -64,12 +84,13 @@ def only_short(x):
 
 starves_inside, refuses_inside = wrapped(starve), wrapped(refuse)
 starves_reworded, refuses_reworded = reworded(starve), reworded(refuse)
+starves_quoting, refuses_quoting = quoting(starve), quoting(refuse)
 starves_compiling, refuses_compiling = compiled(starve), compiled(refuse)
 starves_narrow, refuses_narrow = only_wide(starve), only_wide(refuse)
 starves_on_nan, refuses_nan = on_nan(starve), on_nan(refuse)
 small, large, again = (lasting(2, lambda x: x / 3) for _ in range(3))  # enough for one data set, and for no probe
 """
-WRAPPINGS = ("inside", "reworded", "compiling")
+WRAPPINGS = ("inside", "reworded", "quoting", "compiling")
 CALLS = (*range(2, 9), 10**6)  # that the golden gets before memory runs out
 
 
@@ -86,6 +107,8 @@ def run(shared_project):
         spec(f"sum{calls}", f"golden: 'k.py:sum{calls}', kernel: 'k.py:in_order'", shape=(8, 4000))
     for name in ("starve", "refuse", *(f"{verb}_{how}" for verb in ("starves", "refuses") for how in WRAPPINGS)):
         spec(name, f"raises: RuntimeError, golden: x, kernel: 'k.py:{name}'")
+    for name in ("right_fallback", "broken_fallback", "starves_compiling"):
+        spec(f"plain_{name}", f"golden: -x, kernel: 'k.py:{name}'")
     for name in ("starves_on_nan", "refuses_nan"):
         spec(name, f"golden: 'k.py:{name}', kernel: -x", variants=["nan"])
     for name in ("starves_narrow", "refuses_narrow"):
@@ -102,7 +125,7 @@ def run(shared_project):
 
 
 def test_each_library_has_its_own_words_for_it(run):
-    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 6 + [{"exception"}] * 3
+    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 6 + [{"exception"}] * 4
 
 
 def test_the_error_quotes_the_line_that_said_so(run):
@@ -156,12 +179,35 @@ def test_it_is_not_the_rejection_that_a_spec_asks_for(run, how):
     assert run.statuses(op="refuse") == run.statuses(op=f"refuses_{how}") == {"pass"}
 
 
-@pytest.mark.parametrize(("module", "expected"), [("opspec.run.unit", False), ("wrapper", True)])
-def test_a_shortage_that_opspec_was_handling_does_not_explain_a_later_error(module, expected):
-    code = "try:\n    raise MemoryError\nexcept MemoryError:\n    raise RuntimeError('illegal access')"
-    with pytest.raises(RuntimeError) as raised:
-        exec(code, {"__name__": module})
-    assert lacks_memory(raised.value) == expected
+def test_a_rejection_in_doubt_shows_both_errors(run):
+    (case,) = run.where(op="starves_reworded")
+    assert "launch failed" in case["message"] and "allocate" in case["message"]
+
+
+def test_a_fallback_answers_for_its_own_exception(run):
+    (case,) = run.where(op="plain_broken_fallback")
+    assert case["kind"] == "exception"
+    assert "negg" in case["message"] and "allocate" in case["message"]
+    assert run.statuses(op="plain_right_fallback") == {"pass"}
+
+
+def test_state_kept_by_a_fallback_is_found(project):
+    project.write("k.py", CODE)
+    project.write("s.yaml", "{op: neg, golden: -x, kernel: k.py:stale_fallback, shapes: [[4], [7]], variants: []}")
+    assert [case["kind"] for case in project.run("s.yaml", "-j", 1).cases] == ["unstable"] * 2
+
+
+def test_it_is_seen_behind_torch_compile(run):
+    assert run.kinds(op="plain_starves_compiling") == {"memory"}
+
+
+@pytest.mark.parametrize(("fail", "kind"), [("starve", "memory"), ("refuse", "load")])
+def test_it_is_not_a_kernel_that_inductor_cannot_compile(project, fail, kind):
+    hook = f"import torch._inductor.config\ntorch._inductor.config.post_grad_custom_pre_pass = {fail}\n"
+    project.write("k.py", CODE + hook + "f = lambda x: -x\n")
+    rest = "kernel: {python: 'k.py:f', compile: inductor}, shapes: [[4]], variants: []"
+    project.write("s.yaml", f"{{op: neg, golden: -x, {rest}}}")
+    assert project.run().kinds() == {kind}
 
 
 def test_it_is_not_a_golden_that_rejects_a_variant(run):

@@ -12,6 +12,7 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 from opspec.backends import timing
 from opspec.backends.calling import Args, Keywords, Run
 from opspec.backends.frameworks.trees import Pure
+from opspec.shortage import lacks_memory
 from opspec.verdict import skip, stop
 
 _UNLIMITED = 1 << 30
@@ -37,6 +38,8 @@ def inductor() -> Run:
         except exc.TorchRuntimeError:  # an operation refused its arguments, as it would eagerly
             raise
         except exc.TorchDynamoException as error:
+            if lacks_memory(error):
+                raise
             raise stop("load", f"torch.compile failed: {error}", f"torch.compile: {type(error).__name__}") from None
         if not was_compiled:
             raise skip("torch.compile is turned off here, so the kernel would run eagerly")

@@ -1,0 +1,58 @@
+"""Whether an exception means that memory ran out."""
+
+from __future__ import annotations
+
+import re
+
+import torch
+
+# Only torch's device allocator has a class for it. Its host allocator, drivers and libraries such as cuBLAS have words.
+_NO_MEMORY = re.compile(
+    r"(out.of|can't allocate|cannot allocate|not enough|case does not fit in).memory(?! in static TLS)"
+    r"|_alloc(ation)?_failed|bad_alloc|size calculation overflowed",
+    re.I,
+)
+_ADVICE = re.compile(r"run(s|ning)? out of memory", re.I)
+
+
+def _chain(error: BaseException, handled: bool) -> list[BaseException]:
+    """The error and its causes. `from None`, which torch.compile says, also stands for the error that it hides."""
+    chain: list[BaseException] = []
+    link: BaseException | None = error
+    while link is not None and link not in chain:
+        chain.append(link)
+        link = link.__cause__ or (link.__context__ if handled or link.__suppress_context__ else None)
+    return chain
+
+
+def _lines(error: BaseException) -> list[str]:
+    return str(error).strip().splitlines() or [type(error).__name__]
+
+
+def _said(error: BaseException) -> str | None:
+    first, *rest = _lines(error)
+    if isinstance(error, MemoryError | torch.OutOfMemoryError) or _NO_MEMORY.search(first):
+        return first
+    # TorchScript ends with the exception inside. Other lines may quote any source, or give advice.
+    if rest and re.match(r"[\w.]+Error: ", rest[-1]) and _NO_MEMORY.search(rest[-1]):
+        return rest[-1]
+    return None
+
+
+def shortage(error: BaseException) -> str | None:
+    """The line in which the error, or one of its causes, says that memory ran out."""
+    return next(filter(None, map(_said, _chain(error, handled=False))), None)
+
+
+def lacks_memory(error: BaseException) -> bool:
+    """Such an error says nothing of the kernel, the golden or the data, so nothing may take it for an answer."""
+    return shortage(error) is not None
+
+
+def sign_of_shortage(error: BaseException) -> str | None:
+    """A line that casts doubt. A wrapper's rewording looks like a fallback's own fault, so this may excuse nothing."""
+    for link in _chain(error, handled=True):
+        quoted = (line for line in _lines(link) if _NO_MEMORY.search(_ADVICE.sub("", line)))
+        if line := _said(link) or next(quoted, None):
+            return line
+    return None
