@@ -12,16 +12,17 @@ _NO_MEMORY = re.compile(
     r"|_alloc(ation)?_failed|bad_alloc|size calculation overflowed",
     re.I,
 )
-_ADVICE = re.compile(r"run(s|ning)? out of memory", re.I)
+_ADVICE = re.compile(r"\bif\b.*memory", re.I)
 
 
 def _chain(error: BaseException, handled: bool) -> list[BaseException]:
-    """The error and its causes. `from None`, which torch.compile says, also stands for the error that it hides."""
-    chain: list[BaseException] = []
-    link: BaseException | None = error
-    while link is not None and link not in chain:
-        chain.append(link)
-        link = link.__cause__ or (link.__context__ if handled or link.__suppress_context__ else None)
+    """The error and its causes; with `handled`, also the errors that it merely followed."""
+    chain = [error]
+    for link in chain:
+        # torch.compile says `from None`, and keeps the cause in an attribute.
+        for behind in (link.__cause__, getattr(link, "inner_exception", None), link.__context__ if handled else None):
+            if isinstance(behind, BaseException) and behind not in chain:
+                chain.append(behind)
     return chain
 
 

@@ -76,6 +76,22 @@ ones = {}
 right_fallback, broken_fallback = falling_back(torch.neg), falling_back(lambda x: x.negg())
 stale_fallback = falling_back(lambda x: -x * ones.setdefault(x.dtype, torch.ones_like(x)))
 
+def checked(x, w):
+    assert x.shape == w.shape  # torch raises this anew, `from None`
+    return -x * w
+
+@falling_back
+def stale_compiled_fallback(x):
+    return torch.compile(checked, backend="eager", fullgraph=True)(x, ones.setdefault(x.dtype, torch.ones_like(x)))
+
+def retrying(fail):
+    def launch(x):
+        try:
+            fail()
+        except RuntimeError:
+            raise RuntimeError("no config ran") from ValueError("the first config's error")
+    return launch
+
 def compiled(fail):
     return lambda x: torch.compile(lambda x: -x, backend=fail)(x)
 
@@ -85,12 +101,13 @@ def only_short(x):
 starves_inside, refuses_inside = wrapped(starve), wrapped(refuse)
 starves_reworded, refuses_reworded = reworded(starve), reworded(refuse)
 starves_quoting, refuses_quoting = quoting(starve), quoting(refuse)
+starves_retrying, refuses_retrying = retrying(starve), retrying(refuse)
 starves_compiling, refuses_compiling = compiled(starve), compiled(refuse)
 starves_narrow, refuses_narrow = only_wide(starve), only_wide(refuse)
 starves_on_nan, refuses_nan = on_nan(starve), on_nan(refuse)
 small, large, again = (lasting(2, lambda x: x / 3) for _ in range(3))  # enough for one data set, and for no probe
 """
-WRAPPINGS = ("inside", "reworded", "quoting", "compiling")
+WRAPPINGS = ("inside", "reworded", "quoting", "retrying", "compiling")
 CALLS = (*range(2, 9), 10**6)  # that the golden gets before memory runs out
 
 
@@ -191,9 +208,10 @@ def test_a_fallback_answers_for_its_own_exception(run):
     assert run.statuses(op="plain_right_fallback") == {"pass"}
 
 
-def test_state_kept_by_a_fallback_is_found(project):
+@pytest.mark.parametrize("name", ["stale_fallback", "stale_compiled_fallback"])
+def test_state_kept_by_a_fallback_is_found(project, name):
     project.write("k.py", CODE)
-    project.write("s.yaml", "{op: neg, golden: -x, kernel: k.py:stale_fallback, shapes: [[4], [7]], variants: []}")
+    project.write("s.yaml", f"{{op: neg, golden: -x, kernel: 'k.py:{name}', shapes: [[4], [7]], variants: []}}")
     assert [case["kind"] for case in project.run("s.yaml", "-j", 1).cases] == ["unstable"] * 2
 
 
