@@ -12,7 +12,8 @@ _NO_MEMORY = re.compile(
     r"|_alloc(ation)?_failed|bad_alloc|size calculation overflowed",
     re.I,
 )
-_ADVICE = re.compile(r"\bif\b.*memory", re.I)
+# The group takes an "if" that is no advice with the rest of its line, or each later "if" would scan that line again.
+_ADVICE = re.compile(r"\bif\b.*memory|(\bif\b.*)", re.I)
 
 
 def _chain(error: BaseException, handled: bool) -> list[BaseException]:
@@ -53,7 +54,7 @@ def lacks_memory(error: BaseException) -> bool:
 def sign_of_shortage(error: BaseException) -> str | None:
     """A line that casts doubt. A wrapper's rewording looks like a fallback's own fault, so this may excuse nothing."""
     for link in _chain(error, handled=True):
-        quoted = (line for line in _lines(link) if _NO_MEMORY.search(_ADVICE.sub("", line)))
+        quoted = (line for line in _lines(link) if _NO_MEMORY.search(_ADVICE.sub(r"\1", line)))
         if line := _said(link) or next(quoted, None):
             return line
     return None
