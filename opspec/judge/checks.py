@@ -11,7 +11,7 @@ from torch import Tensor
 
 from opspec.expr.runtime import evaluate
 from opspec.judge.tolerances import TORCH_DEFAULTS
-from opspec.shortage import lacks_memory
+from opspec.shortage import may_lack_memory
 from opspec.tensors import computable, inexact, same, widened
 from opspec.verdict import stop
 
@@ -38,7 +38,7 @@ def _complaint(check: str, scope: dict[str, Any]) -> str | None:
         if held.all():
             return None
     except Exception as error:
-        if lacks_memory(error):
+        if may_lack_memory(error):
             raise
         return f"raised {type(error).__name__}: {error}"
     if not held.ndim:

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from opspec.oracle.modes import Float64, Visitor
-from opspec.shortage import lacks_memory
+from opspec.shortage import may_lack_memory
 from opspec.tensors import Values, at_precision, by_parts, inexact, leaves, mapped, mapped_floats, parts, widened
 from opspec.verdict import Stop
 
@@ -66,7 +66,7 @@ class Reference:
         try:
             outputs = run_golden(self.golden, values, precision, visit)
         except (Exception, Stop) as error:
-            if lacks_memory(error):
+            if may_lack_memory(error):
                 raise
             return None
         return outputs if _shapes(outputs) == _shapes(self.best) else None

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from opspec.oracle.modes import low_bits, shorten
 from opspec.oracle.reference import Golden, Reference, run_golden
-from opspec.shortage import lacks_memory
+from opspec.shortage import may_lack_memory
 from opspec.tensors import Values, computable, inexact, leaves, mapped, parts, same, widened
 from opspec.verdict import Stop
 
@@ -43,7 +43,7 @@ def rounding_operations(
         try:
             outputs = run_golden(golden, mapped(short, make()), torch.float64 if promoted else torch.float32, visit)
         except (Exception, Stop) as error:
-            if not lacks_memory(error):
+            if not may_lack_memory(error):
                 return frozenset({*found, UNSEEN})
             if giant:
                 return frozenset({UNPROBED})

@@ -24,4 +24,6 @@ def blamed(error: BaseException, kind: str, what: str) -> Stop:
     headline = f"{what}: {type(error).__name__}" + (f": {first}" if first else "")
     sign = sign_of_shortage(error)
     earlier = f"It followed a lack of memory: {sign[:2000]}" if sign and sign not in rest else ""
+    if sign and kind in ("golden", "input"):  # these could pass for a rejection of the data
+        kind = "memory"
     return stop(kind, "\n".join(filter(None, (headline[:2000], rest[:8000], earlier, trace))))

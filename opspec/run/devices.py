@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 import torch
 
-from opspec.shortage import lacks_memory
+from opspec.shortage import shortage
 from opspec.tensors import CPU
 
 
@@ -62,7 +62,7 @@ def for_golden(device: torch.device) -> torch.device:
         probe = torch.tensor([1 + 2**-40], dtype=torch.float64).to(device)
         return device if (probe * probe).item() == (1 + 2**-40) ** 2 else CPU
     except (RuntimeError, TypeError) as error:
-        if lacks_memory(error):
+        if shortage(error):
             raise
         return CPU
 
@@ -78,7 +78,7 @@ def is_broken(device: torch.device) -> bool:
         synchronize(device)
         torch.ones(1, device=device).item()
     except RuntimeError as error:
-        return not lacks_memory(error)
+        return not shortage(error)
     return False
 
 

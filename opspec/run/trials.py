@@ -22,7 +22,7 @@ from opspec.run import devices
 from opspec.run.blame import blamed
 from opspec.run.call import UPSTREAM, WEIGHT, Invocation, Loaded, default_form, load, result_names, scope_at
 from opspec.run.job import Host
-from opspec.shortage import lacks_memory
+from opspec.shortage import may_lack_memory
 from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, leaves, mapped
 from opspec.variants.values import ORDINARY, WIDE
 from opspec.verdict import Stop, skip
@@ -139,7 +139,7 @@ class Trials:
         try:
             own = run_golden(golden, values, None)
         except RuntimeError as error:
-            if lacks_memory(error):
+            if may_lack_memory(error):
                 raise
             # torch lacks many ops in narrow dtypes, and mixes few dtypes; float64 can still answer.
             told = any(name in self.cell.dtypes and name not in values for name in self.names or ["out"])
@@ -198,9 +198,9 @@ class Trials:
             try:
                 return fan_in(reference, self._probe(cell, Recipe(0)))
             except (Exception, Stop) as error:
-                if lacks_memory(error) and not reference.giant:
+                if may_lack_memory(error) and not reference.giant:
                     raise
-                return fan_in(reference, {})
+            return fan_in(reference, {})  # outside the handler, whose error would cast doubt on the golden's next
 
         # Where indices or masks steer the sums, or the golden's precision limits the probe, the data counts.
         if not reference.precision or any(not inexact(t.dtype) for _, t in leaves(reference.values)):

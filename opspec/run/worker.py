@@ -100,7 +100,7 @@ class _Worker:
         return True
 
     def _escaped(self, error: BaseException) -> Verdict:
-        from opspec.shortage import lacks_memory
+        from opspec.shortage import may_lack_memory
 
         if isinstance(error, Stop):
             return error.verdict
@@ -111,7 +111,7 @@ class _Worker:
             return blame(phase, "crash", f"called sys.exit({error.code!r})")._replace(printed=detail)
         if self.hello.device != "cpu":  # the device may be past use
             self.retire()
-        kind = "memory" if lacks_memory(error) else "load" if phase == "kernel" else phase
+        kind = "memory" if may_lack_memory(error) else "load" if phase == "kernel" else phase
         name = type(error).__name__
         summary = f"no verdict: {name}: {error}".splitlines()[0]
         return Verdict("error", kind, f"{summary}\n{detail}", f"no verdict: {name}")

@@ -9,13 +9,17 @@ SAYINGS = {
     "cpp": "std::bad_alloc",
     "script": "The following operation failed in the TorchScript interpreter.\n...\nRuntimeError: out of memory",
     "dotted": "launch failed\nTraceback (most recent call last):\ntorch.OutOfMemoryError: CUDA out of memory.",
+    "dynamo": "_ArrayMemoryError: Unable to allocate 8.00 PiB for an array",
     "quoted": "at 3:4:\n    x = tl.load(p)  # or it runs out of memory\nNameError('p')",
     "advice": "BLOCK must be a power of two\nLower it if you run out of memory",
+    "one_line": "BLOCK must be a power of two; lower it if there is not enough memory",
+    "layout": "unsupported layout of memory",
+    "named": "module 'torch' has no attribute 'OutOfMemoryError'",
     "dlopen": "libgomp.so.1: cannot allocate memory in static TLS block",
     "unrelated": "CUBLAS_STATUS_NOT_SUPPORTED",
 }
 CODE = """
-import itertools, torch
+import dataclasses, itertools, numpy, torch
 
 def starve(*args):
     torch.empty(2**60, dtype=torch.uint8)
@@ -29,12 +33,12 @@ def in_order(x):
         total += column
     return total
 
-def lasting(calls, op):
+def lasting(calls, op, fail=starve):
     count = itertools.count()
-    return lambda x: op(x) if next(count) < calls else starve()
+    return lambda x: op(x) if next(count) < calls else fail(x)
 
 def on_nan(fail):
-    return lambda x: fail() if x.isnan().any() else -x
+    return lambda x: fail(x) if x.isnan().any() else -x
 
 def only_wide(fail):
     return lambda x: -x if x.dtype == torch.float64 else fail()
@@ -61,8 +65,44 @@ def quoting(fail):
             fail()
         except RuntimeError as error:
             said = str(error)
-        raise RuntimeError(f"launch failed:\\ntile 64: {said}\\nLower the tile if you run out of memory")
+        raise RuntimeError(f"launch failed:\\nSee if 64 is too much: {said}\\nUse chunks when running out of memory")
     return launch
+
+def caught(fail):
+    try:
+        fail()
+    except RuntimeError as error:
+        return error
+
+def noting(fail):
+    def launch(x):
+        error = RuntimeError("launch failed")
+        error.__notes__ = [str(caught(fail))]
+        raise error
+    return launch
+
+class Group(RuntimeError):  # like ExceptionGroup, which Python 3.10 lacks
+    def __str__(self):
+        return self.args[0]
+
+def grouping(fail):
+    def launch(x):
+        raise Group("no config ran", [caught(refuse), caught(fail)])
+    return launch
+
+@dataclasses.dataclass
+class Holding(Exception):
+    tensor: torch.Tensor
+
+def holding(x):
+    raise Holding(x) from Holding(x + 1)
+
+@torch.compiler.assume_constant_result
+def table():
+    return numpy.empty(2**55)[0]
+
+def starves_tracing(x):
+    return torch.compile(lambda x: -x + table(), backend="eager")(x)
 
 def falling_back(slow):
     def launch(x):
@@ -75,6 +115,11 @@ def falling_back(slow):
 ones = {}
 right_fallback, broken_fallback = falling_back(torch.neg), falling_back(lambda x: x.negg())
 stale_fallback = falling_back(lambda x: -x * ones.setdefault(x.dtype, torch.ones_like(x)))
+
+def stale_advising(x):
+    if ones.setdefault(x.dtype, torch.ones_like(x)).shape != x.shape:
+        raise RuntimeError("the workspace has another size; call reset() if you run out of memory")
+    return -x
 
 def checked(x, w):
     assert x.shape == w.shape  # torch raises this anew, `from None`
@@ -101,13 +146,17 @@ def only_short(x):
 starves_inside, refuses_inside = wrapped(starve), wrapped(refuse)
 starves_reworded, refuses_reworded = reworded(starve), reworded(refuse)
 starves_quoting, refuses_quoting = quoting(starve), quoting(refuse)
+starves_noting, refuses_noting = noting(starve), noting(refuse)
+starves_grouping, refuses_grouping = grouping(starve), grouping(refuse)
 starves_retrying, refuses_retrying = retrying(starve), retrying(refuse)
 starves_compiling, refuses_compiling = compiled(starve), compiled(refuse)
 starves_narrow, refuses_narrow = only_wide(starve), only_wide(refuse)
 starves_on_nan, refuses_nan = on_nan(starve), on_nan(refuse)
+rewords_on_nan, rewords_in_probes = on_nan(starves_reworded), lasting(2, lambda x: x.sum(1), starves_reworded)
+rewords_wide = lambda x: starves_reworded(x) if x.dtype == torch.float64 else -x
 small, large, again = (lasting(2, lambda x: x / 3) for _ in range(3))  # enough for one data set, and for no probe
 """
-WRAPPINGS = ("inside", "reworded", "quoting", "retrying", "compiling")
+WRAPPINGS = ("inside", "reworded", "quoting", "noting", "grouping", "retrying", "compiling")
 CALLS = (*range(2, 9), 10**6)  # that the golden gets before memory runs out
 
 
@@ -124,9 +173,11 @@ def run(shared_project):
         spec(f"sum{calls}", f"golden: 'k.py:sum{calls}', kernel: 'k.py:in_order'", shape=(8, 4000))
     for name in ("starve", "refuse", *(f"{verb}_{how}" for verb in ("starves", "refuses") for how in WRAPPINGS)):
         spec(name, f"raises: RuntimeError, golden: x, kernel: 'k.py:{name}'")
-    for name in ("right_fallback", "broken_fallback", "starves_compiling"):
+    for name in ("right_fallback", "broken_fallback", "starves_compiling", "starves_tracing", "holding"):
         spec(f"plain_{name}", f"golden: -x, kernel: 'k.py:{name}'")
-    for name in ("starves_on_nan", "refuses_nan"):
+    spec("rewords_in_probes", "golden: 'k.py:rewords_in_probes', kernel: 'k.py:in_order'", shape=(8, 4000))
+    spec("rewords_wide", "golden: 'k.py:rewords_wide', kernel: -x")
+    for name in ("starves_on_nan", "refuses_nan", "rewords_on_nan"):
         spec(name, f"golden: 'k.py:{name}', kernel: -x", variants=["nan"])
     for name in ("starves_narrow", "refuses_narrow"):
         spec(name, f"golden: 'k.py:{name}', kernel: -x, outputs: {{out: {{dtype: float32}}}}")
@@ -142,7 +193,7 @@ def run(shared_project):
 
 
 def test_each_library_has_its_own_words_for_it(run):
-    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 6 + [{"exception"}] * 4
+    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 7 + [{"exception"}] * 7
 
 
 def test_the_error_quotes_the_line_that_said_so(run):
@@ -208,15 +259,26 @@ def test_a_fallback_answers_for_its_own_exception(run):
     assert run.statuses(op="plain_right_fallback") == {"pass"}
 
 
-@pytest.mark.parametrize("name", ["stale_fallback", "stale_compiled_fallback"])
-def test_state_kept_by_a_fallback_is_found(project, name):
+@pytest.mark.parametrize("name", ["stale_fallback", "stale_compiled_fallback", "stale_advising"])
+def test_a_mere_sign_of_it_does_not_hide_kept_state(project, name):
     project.write("k.py", CODE)
     project.write("s.yaml", f"{{op: neg, golden: -x, kernel: 'k.py:{name}', shapes: [[4], [7]], variants: []}}")
     assert [case["kind"] for case in project.run("s.yaml", "-j", 1).cases] == ["unstable"] * 2
 
 
 def test_it_is_seen_behind_torch_compile(run):
-    assert run.kinds(op="plain_starves_compiling") == {"memory"}
+    assert run.kinds(op="plain_starves_compiling") == run.kinds(op="plain_starves_tracing") == {"memory"}
+
+
+def test_exceptions_that_cannot_be_compared_are_the_kernels_own(run):
+    assert run.kinds(op="plain_holding") == {"exception"}
+
+
+@pytest.mark.parametrize("op", ["rewords_in_probes", "rewords_wide", "rewords_on_nan"])
+def test_a_golden_that_rewords_it_gives_no_answer(run, op):
+    (case,) = run.where(op=op, status="error")
+    assert case["kind"] == "memory"
+    assert "launch failed" in case["message"] and "allocate" in case["message"]
 
 
 @pytest.mark.parametrize(("fail", "kind"), [("starve", "memory"), ("refuse", "load")])

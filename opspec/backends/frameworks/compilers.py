@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 from opspec.backends import timing
 from opspec.backends.calling import Args, Keywords, Run
 from opspec.backends.frameworks.trees import Pure
-from opspec.shortage import lacks_memory
+from opspec.shortage import shortage
 from opspec.verdict import skip, stop
 
 _UNLIMITED = 1 << 30
@@ -38,7 +38,7 @@ def inductor() -> Run:
         except exc.TorchRuntimeError:  # an operation refused its arguments, as it would eagerly
             raise
         except exc.TorchDynamoException as error:
-            if lacks_memory(error):
+            if shortage(error):
                 raise
             raise stop("load", f"torch.compile failed: {error}", f"torch.compile: {type(error).__name__}") from None
         if not was_compiled:
