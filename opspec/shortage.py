@@ -12,12 +12,12 @@ _NO_MEMORY = re.compile(
     r"|_alloc(ation)?_failed|bad_alloc|size calculation overflowed|(\b|Array|OutOf)MemoryError(:|\(|$)",
     re.I,
 )
-# Kept to one clause, so that an "if" elsewhere on the line hides nothing.
-_ADVICE = re.compile(r"\b(if|when|would|may)( \w+){0,3} (out of|not enough) memory", re.I)
+# Advice, and comments in quoted source. Advice is kept to one clause, so that an "if" elsewhere hides nothing.
+_ASIDE = re.compile(r"\b(if|when|would|may)( [\w']+){0,5} (out.of|not enough).memory|(^|\s)# .*", re.I)
 
 
 def _tells(line: str) -> bool:
-    return bool(_NO_MEMORY.search(_ADVICE.sub("", line)))
+    return bool(_NO_MEMORY.search(_ASIDE.sub("", line)))
 
 
 def _chain(error: BaseException, handled: bool) -> list[BaseException]:

@@ -94,7 +94,7 @@ class Attempt:
                 got = {} if raises else invocation.with_gradients(invocation.outputs(returned, golden=False))
             devices.synchronize(self.device)
         except Outgrown:
-            return self.run(trial, tally, again, guards=False)
+            got = None
         except Exception as error:
             if raises and _is_rejection(error, raises):
                 if devices.is_broken(self.device):
@@ -106,6 +106,8 @@ class Attempt:
                 tally.judged += 1
                 return
             raise self._failure(error) from None
+        if got is None:  # outside the handler, or the golden's errors would seem to follow the kernel's
+            return self.run(trial, tally, again, guards=False)
         if raises:
             raise stop("exception", f"the kernel accepted an input that it must reject with {raises}", "accepted")
         self.arena.inspect()

@@ -13,6 +13,8 @@ SAYINGS = {
     "quoted": "at 3:4:\n    x = tl.load(p)  # or it runs out of memory\nNameError('p')",
     "advice": "BLOCK must be a power of two\nLower it if you run out of memory",
     "one_line": "BLOCK must be a power of two; lower it if there is not enough memory",
+    "apostrophe": "BLOCK must be a power of two; lower it if you're running out of memory",
+    "hyphens": "BLOCK must be a power of two. If you get a CUDA out-of-memory error, lower it",
     "layout": "unsupported layout of memory",
     "named": "module 'torch' has no attribute 'OutOfMemoryError'",
     "dlopen": "libgomp.so.1: cannot allocate memory in static TLS block",
@@ -101,6 +103,13 @@ def holding(x):
 def table():
     return numpy.empty(2**55)[0]
 
+def commented(x):
+    # one row at a time, to avoid running out of memory
+    return torch.stack([torch.cdist(row, row + 1) for row in x])
+
+scripted = lambda x: torch.jit.script(commented)(x)
+only_narrow = lambda x: refuse() if x.dtype == torch.float64 else x / 3
+
 def starves_tracing(x):
     return torch.compile(lambda x: -x + table(), backend="eager")(x)
 
@@ -115,6 +124,11 @@ def falling_back(slow):
 ones = {}
 right_fallback, broken_fallback = falling_back(torch.neg), falling_back(lambda x: x.negg())
 stale_fallback = falling_back(lambda x: -x * ones.setdefault(x.dtype, torch.ones_like(x)))
+
+@falling_back
+def growing_fallback(x):
+    torch.empty(1).untyped_storage().resize_(4096)
+    return x * (1 / 3)
 
 def stale_advising(x):
     if ones.setdefault(x.dtype, torch.ones_like(x)).shape != x.shape:
@@ -176,6 +190,8 @@ def run(shared_project):
     for name in ("right_fallback", "broken_fallback", "starves_compiling", "starves_tracing", "holding"):
         spec(f"plain_{name}", f"golden: -x, kernel: 'k.py:{name}'")
     spec("rewords_in_probes", "golden: 'k.py:rewords_in_probes', kernel: 'k.py:in_order'", shape=(8, 4000))
+    spec("scripted", "golden: 'k.py:scripted', kernel: 'k.py:commented'")
+    spec("growing", "golden: 'k.py:only_narrow', kernel: 'k.py:growing_fallback'", shape=(100,))
     spec("rewords_wide", "golden: 'k.py:rewords_wide', kernel: -x")
     for name in ("starves_on_nan", "refuses_nan", "rewords_on_nan"):
         spec(name, f"golden: 'k.py:{name}', kernel: -x", variants=["nan"])
@@ -193,7 +209,7 @@ def run(shared_project):
 
 
 def test_each_library_has_its_own_words_for_it(run):
-    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 7 + [{"exception"}] * 7
+    assert [run.kinds(op=name) for name in SAYINGS] == [{"memory"}] * 7 + [{"exception"}] * 9
 
 
 def test_the_error_quotes_the_line_that_said_so(run):
@@ -268,6 +284,15 @@ def test_a_mere_sign_of_it_does_not_hide_kept_state(project, name):
 
 def test_it_is_seen_behind_torch_compile(run):
     assert run.kinds(op="plain_starves_compiling") == run.kinds(op="plain_starves_tracing") == {"memory"}
+
+
+def test_a_comment_that_torchscript_quotes_casts_no_doubt(run):
+    (case,) = run.where(op="scripted")
+    assert case["kind"] == "golden" and "out of memory" in case["message"]
+
+
+def test_one_that_the_kernel_overcame_casts_no_doubt_on_the_golden(run):
+    assert run.statuses(op="growing") == {"pass"}
 
 
 def test_exceptions_that_cannot_be_compared_are_the_kernels_own(run):
