@@ -8,18 +8,18 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from opspec.job import Settings
 from opspec.plan.selection import Selection
 from opspec.report import FORMATS, files
-from opspec.report.store import Results as Results
-from opspec.run import launch
-from opspec.run.ahead import compiling_ahead
-from opspec.run.job import Settings
-from opspec.run.server import RunError as RunError
+from opspec.report.results import Results as Results
+from opspec.session import session
+from opspec.session.precompile import compiling_ahead
 from opspec.spec.errors import SpecError as SpecError
 from opspec.spec.load import Spec as Spec
 from opspec.spec.load import load
 from opspec.spec.load import load_catalog_op as load_catalog_op
 from opspec.verdict import Result as Result
+from opspec.workers.forkserver import RunError as RunError
 
 Names = str | Iterable[str]
 FilePath = str | PathLike[str]
@@ -57,7 +57,7 @@ def run_specs(
     if shard and not 1 <= shard[0] <= shard[1]:
         raise ValueError(f"shard must be (i, n) with i from 1 to n, not {shard}")
     specs = list(specs)
-    launch.require_kernels(specs)
+    session.require_kernels(specs)
     selection = Selection(
         text=_several(match),
         ids=_several(ids),
@@ -67,11 +67,11 @@ def run_specs(
         shard=shard,
     )
     settings = Settings(device=device, seed=seed, timeout=timeout, thorough=bool(selection.ids))
-    with launch.open_pool(settings, jobs, scheduler) as pool:
-        _, units = launch.plan(pool, specs, selection)
+    with session.open_pool(settings, jobs, scheduler) as pool:
+        _, groups = session.plan(pool, specs, selection)
         with compiling_ahead(pool, specs, selection):
-            results = Results(pool.run(units, max_failures))
-        results.environment, results.run = pool.environment, launch.run_options(pool, selection)
+            results = Results(pool.run(groups, max_failures))
+        results.environment, results.run = pool.environment, session.run_options(pool, selection)
     return results
 
 
@@ -82,7 +82,7 @@ def read_results(*paths: FilePath) -> Results:
 
 def read_dump(folder: FilePath) -> dict[str, Any]:
     """A dump's manifest, with tensors in the place of their descriptions. Imports torch; unpickles nothing."""
-    from opspec.run.dump.store import read
+    from opspec.repro.dump.manifest import read
 
     return read(Path(folder))
 

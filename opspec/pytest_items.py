@@ -10,19 +10,19 @@ from typing import Any
 
 import pytest
 
+from opspec.job import Settings
 from opspec.plan import matrix
-from opspec.plan.case import Case, Unit
+from opspec.plan.case import Case, CaseGroup
 from opspec.plan.selection import Selection
 from opspec.report import findings, text
-from opspec.report.store import Results
-from opspec.run import launch
-from opspec.run.job import Settings
-from opspec.run.ledger import Ledger
-from opspec.run.pool import Pool
-from opspec.run.server import RunError
+from opspec.report.results import Results
+from opspec.session import session
 from opspec.spec.errors import SpecError
 from opspec.spec.load import load
 from opspec.verdict import BAD, Result
+from opspec.workers.forkserver import RunError
+from opspec.workers.outcomes import Ledger
+from opspec.workers.pool import Pool
 
 DETAIL_LINES = 50
 Key = tuple[tuple[str, ...], str]  # ids are unique only within one file
@@ -53,15 +53,15 @@ class _Runner:
         return config.stash[cls.KEY]
 
     def _run(self, items: list[CaseItem]) -> Iterator[Result]:
-        runs = (list(group) for _, group in groupby(items, lambda item: id(item.unit)))
-        units = (run[0].unit._replace(cases=tuple(item.case for item in run)) for run in runs)
-        return self.pool.run_under(self.ledger, units, self.pool.settings)
+        runs = (list(run) for _, run in groupby(items, lambda item: id(item.group)))
+        groups = (run[0].group._replace(cases=tuple(item.case for item in run)) for run in runs)
+        return self.pool.run_under(self.ledger, groups, self.pool.settings)
 
     def result(self, item: CaseItem) -> Result:
         if self.stream is None:
             ahead = [] if self.shared else item.session.items
             self.stream = self._run([other for other in ahead if isinstance(other, CaseItem)])
-        key = item.unit.cell.op.source, item.case.id
+        key = item.group.workload.op.source, item.case.id
         while key not in self.ready and (result := next(self.stream, None)):
             self.ready[result.source, result.id] = result
         if key in self.ready:
@@ -71,7 +71,7 @@ class _Runner:
 
     def rerun(self, result: Result) -> str:
         results = Results()
-        results.run = launch.run_options(self.pool, Selection())
+        results.run = session.run_options(self.pool, Selection())
         return results.rerun(result)
 
 
@@ -80,21 +80,21 @@ class SpecFile(pytest.File):
         pool = _Runner.of(self.config).pool
         try:
             specs = load([Path(os.path.relpath(self.path))])
-            launch.require_kernels(specs)
-            pool.preload = tuple(dict.fromkeys(pool.preload + launch.modules_for(specs)))
+            session.require_kernels(specs)
+            pool.preload = tuple(dict.fromkeys(pool.preload + session.modules_for(specs)))
             device = pool.environment["device"]
             matrix.count(specs, Selection(), device)
         except (SpecError, RunError) as error:
             raise self.CollectError(str(error)) from None
-        for unit in matrix.units(specs, Selection(), device):
-            for case in unit.cases:
-                yield CaseItem.from_parent(self, name=case.id, unit=unit, case=case)
+        for group in matrix.groups(specs, Selection(), device):
+            for case in group.cases:
+                yield CaseItem.from_parent(self, name=case.id, group=group, case=case)
 
 
 class CaseItem(pytest.Item):
-    def __init__(self, *, unit: Unit, case: Case, **node: Any) -> None:
+    def __init__(self, *, group: CaseGroup, case: Case, **node: Any) -> None:
         super().__init__(**node)
-        self.unit, self.case = unit, case
+        self.group, self.case = group, case
 
     def runtest(self) -> None:
         runner = _Runner.of(self.config)

@@ -22,12 +22,14 @@ FAIL_KINDS = (
     "crash",
     "timeout",
 )
+# Tells apart the verdicts that other code acts on, so that it never has to read a message.
+Code = Literal["not_run", "earlier_call", "state_unchecked"]
 DETAIL = " / "  # in a cause: what follows tells failures apart that are reported as one
 ERROR_KINDS = ("load", "golden", "input", "memory")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 
 
-class Sample(NamedTuple):
+class WrongElement(NamedTuple):
     """One wrong element. Numbers are text, since JSON has no NaN and no 64-bit integers."""
 
     place: tuple[int, ...]
@@ -43,7 +45,7 @@ class Evidence(NamedTuple):
     output: str
     shape: tuple[int, ...]
     wrong: int
-    samples: tuple[Sample, ...]  # worst first
+    samples: tuple[WrongElement, ...]  # worst first
     heat: tuple[tuple[int, ...], ...]  # percent wrong in each block of the output, seen as rows x last axis
     histogram: tuple[tuple[str, int], ...]  # error as a multiple of the allowed error -> elements
 
@@ -63,6 +65,7 @@ class Verdict(NamedTuple):
     evidence: Evidence | None = None
     printed: str = ""  # what the kernel wrote to stdout and stderr; kept for failures only
     extra: Mapping[str, Any] | None = None  # JSON-ready findings of `bench`, `audit`, `--shrink` and `--dump`
+    code: Code | None = None
 
 
 class Result(NamedTuple):
@@ -91,6 +94,7 @@ class Result(NamedTuple):
     evidence: Evidence | None = None
     printed: str = ""
     extra: Mapping[str, Any] | None = None
+    code: Code | None = None
 
 
 class Stop(BaseException):

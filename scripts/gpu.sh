@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 export PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}" PYTHONUNBUFFERED=1
 
 liger() { python3 -m opspec run specs/liger --device cuda; }
-tests() { python3 -m pytest -v -m gpu -n 5 --dist loadfile tests/{catalog,verdict,backends,bench,failures}; }
+tests() { python3 -m pytest -v -m gpu -n 5 --dist loadfile tests/{catalog,e2e,memory,backends,bench,repro}; }
 speed() { python3 benchmarks/speed/run.py compile large timer; }
 
 [ $# -gt 0 ] || set -- liger tests speed

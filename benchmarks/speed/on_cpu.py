@@ -3,7 +3,7 @@
 from contest import ratios
 from work import cases
 
-from opspec.run.machine import cores
+from opspec.workers.resources import cores
 
 MIB = 2**20
 SMALL_CASES = len(cases.INTEGER_OPS) * len(cases.INTEGER_DTYPES) * len(cases.ROWS) * len(cases.SMALL_COLUMNS)

@@ -3,7 +3,7 @@
 from statistics import median
 
 from opspec.spec.load import MAX_INHERITED, MAX_SPECS
-from opspec.spec.reader import MAX_BYTES, MAX_DEPTH, MAX_VALUES
+from opspec.spec.yaml_nodes import MAX_BYTES, MAX_DEPTH, MAX_VALUES
 
 HEAD = "op: add\ngolden: torch.add\nkernel: torch.add\ninputs: [x, y]\n"
 TEN = [*range(10)]

@@ -35,7 +35,7 @@ def parse():
 
 
 def show_hardware(options):
-    from opspec.run.machine import cores
+    from opspec.workers.resources import cores
 
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{model[1] if model else platform.machine()}, {cores()} cores, load {os.getloadavg()[0]:.1f}")
@@ -62,7 +62,7 @@ def main():
         # A copy, so that this repository's pytest settings don't apply, and nothing is left behind.
         contest = Contest(shutil.copytree(Path(__file__).with_name("work"), Path(folder, "work")), options)
         # Otherwise the first contender alone would read the libraries from disk.
-        contest.python("the warm-up", "-c", "import torch, opspec.cli.run, opspec.run.unit")
+        contest.python("the warm-up", "-c", "import torch, opspec.cli.run, opspec.execute.case")
         if "compile" in options.names:  # and the compilers. Its Triton cache is thrown away
             contest.python("the warm-up", "-m", "pytest", "test_compile.py", "-k", "add and float32 and 2048")
         for name in options.names:

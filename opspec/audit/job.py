@@ -6,27 +6,27 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from opspec.audit import describe, witnesses
-from opspec.audit.changes import Data
-from opspec.audit.fixes import fix
-from opspec.audit.marker import Marker, Rules
+from opspec import devices
+from opspec.audit import serialize, witnesses
+from opspec.audit.cases import AuditCase, KernelSuite
+from opspec.audit.evaluate import MutantRunner, Rules
 from opspec.audit.mutants import Mutant, mutants_of
-from opspec.audit.paper import Paper, Question
-from opspec.audit.tasks import NO_CASE, SELECTION, SUITES
-from opspec.plan.case import Unit
-from opspec.run import devices
-from opspec.run.job import Host, Settings
+from opspec.audit.operators import Data
+from opspec.audit.planning import NO_CASE, SELECTION, SUITES
+from opspec.audit.suggest import fix
+from opspec.job import Settings, WorkerContext
+from opspec.plan.case import CaseGroup
 from opspec.spec.errors import SpecError
 from opspec.verdict import Stop, Verdict, skip, stop
 
 
-def audit_unit(unit: Unit, settings: Settings, host: Host) -> Iterator[Verdict]:
+def audit_group(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
     device = devices.select(settings.device or "cpu")
-    marker = Marker(settings.seed, devices.for_golden(device), host)
-    for case in unit.cases:
+    marker = MutantRunner(settings.seed, devices.for_golden(device), ctx)
+    for case in group.cases:
         start = time.perf_counter()
         try:
-            paper = Paper.of(case.kernel, case.config[SUITES], settings.options[SELECTION], device.type)
+            paper = KernelSuite.of(case.kernel, case.config[SUITES], settings.options[SELECTION], device.type)
             verdict = Audit(paper, marker).verdict()
         except Stop as stopped:
             verdict = stopped.verdict
@@ -36,7 +36,7 @@ def audit_unit(unit: Unit, settings: Settings, host: Host) -> Iterator[Verdict]:
 
 
 class Audit:
-    def __init__(self, paper: Paper, marker: Marker) -> None:
+    def __init__(self, paper: KernelSuite, marker: MutantRunner) -> None:
         self.paper, self.marker = paper, marker
         every = list(paper.questions())
         self.questions = [question for question in every if question.excuse is None]
@@ -45,7 +45,7 @@ class Audit:
             raise skip(NO_CASE)
         if not self.questions:
             raise skip(f"every case is skipped or expected to fail: {every[0].excuse}")
-        if any(question.cell.op.golden is None for question in self.questions):
+        if any(question.workload.op.golden is None for question in self.questions):
             raise stop("golden", "it has no golden to make wrong kernels of")
 
     def verdict(self) -> Verdict:
@@ -60,9 +60,9 @@ class Audit:
         found = witnesses.find(self.marker, left, witnesses.leads(self.paper, samples))
         if not (found or self.caught):
             raise skip("no wrong kernel could be told from the golden, so nothing is judged")
-        telling = {witness.lead.question.cell.variant for witness in found.values()}
-        spans = describe.Spans()
-        for question in sorted(self.questions, key=lambda q: (q.cell.variant not in telling, witnesses.by_size(q))):
+        telling = {witness.lead.question.workload.variant for witness in found.values()}
+        spans = serialize.Spans()
+        for question in sorted(self.questions, key=lambda q: (q.workload.variant not in telling, witnesses.by_size(q))):
             if found.keys() <= self.caught.keys():
                 break
             if self._try(question, list(found)):
@@ -72,12 +72,12 @@ class Audit:
         extra = {"cases": len(self.questions), "inputs": spans.words() if survived else None, "mutants": entries}
         return Verdict("fail" if survived else "pass", extra=extra)
 
-    def _samples(self) -> Iterator[tuple[Question, Data]]:
+    def _samples(self) -> Iterator[tuple[AuditCase, Data]]:
         for question in witnesses.anchors(self.questions):
             if data := next(self.marker.data_sets(question), None):
                 yield question, data
 
-    def _try(self, question: Question, mutants: list[Mutant]) -> bool:
+    def _try(self, question: AuditCase, mutants: list[Mutant]) -> bool:
         """Whether one of them is still alive after this case."""
         left = [mutant for mutant in mutants if mutant not in self.caught]
         try:
@@ -94,5 +94,5 @@ class Audit:
         if witness is None:
             return {**entry, "outcome": "unproven"}
         edits, case = fix(self.marker, self.paper, mutant, witness)
-        advice = {"suite": witness.lead.question.cell.op.suite, "edits": edits, "case": case} if case else None
-        return {**entry, "outcome": "survived", "witness": describe.witness(witness), "fix": advice}
+        advice = {"suite": witness.lead.question.workload.op.suite, "edits": edits, "case": case} if case else None
+        return {**entry, "outcome": "survived", "witness": serialize.witness(witness), "fix": advice}

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from opspec.audit.changes import Change, Data, altering, misreading, returning
+from opspec.audit.operators import Change, Data, altering, misreading, returning
 from opspec.memory.poison import Role, word
 from opspec.oracle.reference import Outputs
 from opspec.tensors import bits, computable, expands_to, inexact, name_of
@@ -34,7 +34,7 @@ BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
 class Mutant:
     words: str = field(compare=False)  # completes "a kernel that ..."
     change: Change = field(compare=False)
-    target: str  # tells it from the others of its kind, whichever data set it was made from
+    target: str  # tells it from the others of its kind, whichever sample it was made from
     kind: str = ""
 
 
@@ -218,5 +218,5 @@ KINDS = {
 
 
 def mutants_of(data: Data) -> Mutants:
-    """Those that suit the inputs and outputs of this data set."""
+    """Those that suit the inputs and outputs of this sample."""
     return (replace(mutant, kind=name) for name, kind in KINDS.items() for mutant in kind.make(data))

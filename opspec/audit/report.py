@@ -10,7 +10,7 @@ from typing import Any
 
 from rich.text import Text
 
-from opspec.audit.tasks import SUITES
+from opspec.audit.planning import SUITES
 from opspec.report import text
 from opspec.report.table import STYLES
 from opspec.verdict import Result
@@ -24,7 +24,7 @@ def entry_of(result: Result) -> Entry:
     spec = result.config[SUITES][0]
     return {
         "op": result.op,
-        "kernel": result.kernel if spec.op.subjects else None,
+        "kernel": result.kernel if spec.op.kernels else None,
         "file": spec.place.file,
         "line": spec.place.line,
         "status": result.status,

@@ -9,9 +9,9 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
-from opspec.backends import native_forms, python_forms
+from opspec.backends import native, python
 from opspec.backends.protocol import Backend, Form, Kernel
-from opspec.backends.triton import hook
+from opspec.backends.triton import import_hook
 
 if TYPE_CHECKING:
     import torch
@@ -32,7 +32,7 @@ EXTRAS = {
 def backends() -> Mapping[str, Backend]:
     from importlib.metadata import entry_points
 
-    found = {backend.name: backend for backend in (python_forms.PYTHON, python_forms.TRITON, *native_forms.FORMS)}
+    found = {backend.name: backend for backend in (python.PYTHON, python.TRITON, *native.FORMS)}
     for point in entry_points(group=ENTRY_POINTS):
         # One broken package must not stop the specs that don't use it.
         try:
@@ -50,14 +50,14 @@ def prepare(device: str) -> None:
     """Set a worker up, before it loads anything: a wrapper may import any toolchain at any time."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # JAX would take most of a shared GPU
     os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")  # the workers use the cores already
-    hook.install(interpret=device.partition(":")[0] == "cpu")
+    import_hook.install(interpret=device.partition(":")[0] == "cpu")
 
 
 def load(form: Form, device: torch.device) -> Kernel:
     try:
         kernel: Kernel = pkgutil.resolve_name(backends()[form.backend].loader)(form, device)
     except (RuntimeError, AssertionError) as error:  # a file may ask about the GPU as it is imported
-        raise hook.verdict_on(error) or error from None
+        raise import_hook.verdict_on(error) or error from None
     return kernel
 
 
@@ -66,12 +66,12 @@ def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -
 
     Triton decides on import whether to interpret, so with `accelerated` the workers are of no use for the CPU.
     """
-    modules = [python_forms.PYTHON.loader.partition(":")[0]]
+    modules = [python.PYTHON.loader.partition(":")[0]]
     needed = {*requires, *(name for form in forms for name in backends()[form.backend].requires(form))}
     if "jax" in needed:
         modules.append("jax")
     if "triton" in needed and accelerated:
-        modules.append("opspec.backends.triton.warm")
+        modules.append("opspec.backends.triton.preload")
     return tuple(modules)
 
 

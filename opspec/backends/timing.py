@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from opspec.backends.protocol import Form
-from opspec.backends.python_forms import framework_of
+from opspec.backends.python import framework_of
 
 # A launch that spends its time on something other than the kernel names that here, to complete "the time of ...".
 stand_in: str | None = None

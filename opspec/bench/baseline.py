@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
-from opspec.bench.timing import KEY, VERSION, Timing, timing_of
+from opspec.bench.record import KEY, VERSION, Timing, timing_of
 from opspec.report import files, text
 from opspec.report.merge import ReportError
 

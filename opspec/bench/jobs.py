@@ -13,59 +13,61 @@ from typing import Any
 import numpy as np
 import torch
 
+from opspec import devices
 from opspec.backends import timing as backend
-from opspec.bench import clocks
-from opspec.bench.clocks import Sample, Work
-from opspec.bench.timing import KEY, Timing
-from opspec.inputs.make import written_inputs
-from opspec.inputs.recipes import recipes
-from opspec.judge.outputs import Tally
-from opspec.plan.case import Case, Cell, Unit
-from opspec.run import devices
-from opspec.run.attempt import Attempt
-from opspec.run.blame import blamed
-from opspec.run.call import UPSTREAM, Invocation
-from opspec.run.job import Host, Phase, Settings
-from opspec.run.trials import Trial, Trials
-from opspec.run.unit import STATEFUL
-from opspec.spec.model import Subject, is_passed
+from opspec.bench import timer
+from opspec.bench.record import KEY, Timing
+from opspec.bench.timer import Measurement, Work
+from opspec.compare.outputs import Counts
+from opspec.execute.case import STATEFUL
+from opspec.execute.errors import verdict_from_exception
+from opspec.execute.guarded_call import GuardedCall
+from opspec.execute.invocation import UPSTREAM, Invocation
+from opspec.execute.samples import Sample, Samples
+from opspec.inputs.generate import written_inputs
+from opspec.inputs.sample_specs import sample_specs
+from opspec.job import Phase, Settings, WorkerContext
+from opspec.plan.case import Case, CaseGroup, Workload
+from opspec.spec.op import KernelSpec, is_passed
 from opspec.tensors import extent, fill_view, leaves
 from opspec.verdict import Stop, Verdict, skip
 
 GOLDEN = "\0golden"  # its name as a kernel, apart from those of any spec
 PROFILED_LAUNCHES = 5
-_goldens: dict[tuple[str, str], float | None] = {}  # a cell's cases may come in several units
+_goldens: dict[tuple[str, str], float | None] = {}  # a workload's cases may come in several groups
 
 
-def time_unit(unit: Unit, settings: Settings, host: Host) -> Iterator[Verdict]:
-    return _each(unit, settings, host, _time)
+def time_group(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
+    return _each(group, settings, ctx, _time)
 
 
-def profile_unit(unit: Unit, settings: Settings, host: Host) -> Iterator[Verdict]:
-    return _each(unit, settings, host, partial(_profile, Path(settings.options["folder"])))
+def profile_group(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
+    return _each(group, settings, ctx, partial(_profile, Path(settings.options["folder"])))
 
 
-def _each(unit: Unit, settings: Settings, host: Host, act: Callable[[Attempt, Trial], Any]) -> Iterator[Verdict]:
+def _each(
+    group: CaseGroup, settings: Settings, ctx: WorkerContext, act: Callable[[GuardedCall, Sample], Any]
+) -> Iterator[Verdict]:
     device = devices.select(settings.device or "cpu")
-    trials = Trials(unit.cell, settings.seed, device, host)
-    for case in unit.cases:
+    samples = Samples(group.workload, settings.seed, device, ctx)
+    for case in group.cases:
         try:
-            trial = trials.get(recipes(unit.cell)[0])
-            attempt = Attempt(unit.cell, case, device, host)
+            sample = samples.get(sample_specs(group.workload)[0])
+            guarded = GuardedCall(group.workload, case, device, ctx)
             try:
-                verdict = Verdict("pass", extra={KEY: act(attempt, trial)})
+                verdict = Verdict("pass", extra={KEY: act(guarded, sample)})
             finally:
-                attempt.release()
+                guarded.release()
         except Stop as stopped:
             verdict = stopped.verdict
             if verdict.status != "skip":
-                host.retire()  # it may have spoiled the device, or the inputs that the next kernel shares
+                ctx.retire()  # it may have spoiled the device, or the inputs that the next kernel shares
         yield verdict
 
 
-def _work(attempt: Attempt, trial: Trial, phase: Phase) -> Work:
-    invocation, launch = attempt.prepare(trial)
-    written = written_inputs(attempt.cell)
+def _work(guarded: GuardedCall, sample: Sample, phase: Phase) -> Work:
+    invocation, launch = guarded.prepare(sample)
+    written = written_inputs(guarded.workload)
     if invocation.leaves:
         if written & set(invocation.names):
             raise skip("the backward pass of an in-place kernel cannot be repeated")
@@ -76,8 +78,8 @@ def _work(attempt: Attempt, trial: Trial, phase: Phase) -> Work:
         for view, original in saved:
             fill_view(view, original)
 
-    on_stream = attempt.device.type != "cpu" and backend.on_torch_stream(attempt.subject.form)
-    return Work(launch, restore, partial(attempt.host.enter, phase), attempt.device, on_stream)
+    on_stream = guarded.device.type != "cpu" and backend.on_torch_stream(guarded.kernel_spec.form)
+    return Work(launch, restore, partial(guarded.ctx.enter, phase), guarded.device, on_stream)
 
 
 def _with_backward(invocation: Invocation, forward: Callable[[], Any], golden: bool) -> None:
@@ -88,36 +90,37 @@ def _with_backward(invocation: Invocation, forward: Callable[[], Any], golden: b
     torch.autograd.grad(list(tracked.values()), list(invocation.leaves.values()), upstream, allow_unused=True)
 
 
-def _samples(work: Work) -> tuple[list[Sample], str | None]:
+def _measurements(work: Work) -> tuple[list[Measurement], str | None]:
     """The first launch may compile or tune, and counts only where more would be slow and tell nothing."""
     backend.stand_in = None
-    first = clocks.by_host(work, 1)
-    return (first, backend.stand_in) if backend.stand_in else (clocks.measure(work), None)
+    first = timer.by_host(work, 1)
+    return (first, backend.stand_in) if backend.stand_in else (timer.measure(work), None)
 
 
-def _time(attempt: Attempt, trial: Trial) -> dict[str, Any]:
-    work = _work(attempt, trial, "kernel")
+def _time(guarded: GuardedCall, sample: Sample) -> dict[str, Any]:
+    work = _work(guarded, sample, "kernel")
     try:
         try:
-            samples, stand_in = _samples(work)
+            measurements, stand_in = _measurements(work)
         except Exception as error:
-            raise blamed(error, "exception", "the kernel raised an exception") from None
-        attempt.arena.inspect()
+            raise verdict_from_exception(error, "exception", "the kernel raised an exception") from None
+        guarded.arena.inspect()
         # A kernel that goes wrong once it is warm, or tunes itself differently here, has earned no time.
-        attempt.run(trial, Tally(), again=True)
+        guarded.run(sample, Counts(), again=True)
     except Stop as stopped:
         raise Stop(_when_repeated(stopped.verdict)) from None
-    low, median, high = np.quantile([sample.seconds for sample in samples], [0.2, 0.5, 0.8]).tolist()
+    low, median, high = np.quantile([measurement.seconds for measurement in measurements], [0.2, 0.5, 0.8]).tolist()
     return Timing(
         median_seconds=median,
         p20_seconds=low,
         p80_seconds=high,
-        samples=len(samples),
+        samples=len(measurements),
         clock="device" if work.on_stream and not stand_in else "host",
-        bytes=_bytes({name: value for name, value in trial.values.items() if is_passed(name)}) + _bytes(attempt.got),
+        bytes=_bytes({name: value for name, value in sample.values.items() if is_passed(name)})
+        + _bytes(guarded.actual),
         stand_in=stand_in,
-        host_bound=2 * sum(sample.late for sample in samples) > len(samples),
-        golden_seconds=None if stand_in else _golden_seconds(attempt.cell, trial, attempt.device, attempt.host),
+        host_bound=2 * sum(measurement.late for measurement in measurements) > len(measurements),
+        golden_seconds=None if stand_in else _golden_seconds(guarded.workload, sample, guarded.device, guarded.ctx),
     ).model_dump()
 
 
@@ -134,30 +137,32 @@ def _bytes(values: dict[str, Any]) -> int:
     return sum(min(t.numel(), extent(t.shape, t.stride())) * t.element_size() for t in dense)
 
 
-def _golden_seconds(cell: Cell, trial: Trial, device: torch.device, host: Host) -> float | None:
+def _golden_seconds(workload: Workload, sample: Sample, device: torch.device, ctx: WorkerContext) -> float | None:
     """The golden as one more kernel, where this one runs. None if it cannot run there at the case's dtypes."""
-    key = cell.op.key, f"{cell.key} on {device}"
-    if cell.op.golden is None or not trial.oracle.reference.own:
+    key = workload.op.key, f"{workload.key} on {device}"
+    if workload.op.golden is None or not sample.oracle.reference.native:
         return None
     if key not in _goldens:
-        op = replace(cell.op, subjects={GOLDEN: Subject(GOLDEN, cell.op.golden, {}, ())})
+        op = replace(workload.op, kernels={GOLDEN: KernelSpec(GOLDEN, workload.op.golden, {}, ())})
         _goldens[key] = None
         try:
-            attempt = Attempt(cell._replace(op=op), Case(cell.key, GOLDEN, {}), device, host)
+            guarded = GuardedCall(workload._replace(op=op), Case(workload.key, GOLDEN, {}), device, ctx)
             try:
-                samples, stand_in = _samples(_work(attempt, trial, "golden"))
+                measurements, stand_in = _measurements(_work(guarded, sample, "golden"))
             finally:
-                attempt.release()
-            _goldens[key] = None if stand_in else float(np.median([sample.seconds for sample in samples]))
+                guarded.release()
+            _goldens[key] = (
+                None if stand_in else float(np.median([measurement.seconds for measurement in measurements]))
+            )
         except (Exception, Stop):
             if devices.is_broken(device):
-                host.retire()
+                ctx.retire()
     return _goldens[key]
 
 
-def _profile(folder: Path, attempt: Attempt, trial: Trial) -> str:
+def _profile(folder: Path, guarded: GuardedCall, sample: Sample) -> str:
     """Write a trace, and give its file's name."""
-    case, work = attempt.case, _work(attempt, trial, "kernel")
+    case, work = guarded.case, _work(guarded, sample, "kernel")
     digest = hashlib.blake2b(case.id.encode(), digest_size=4).hexdigest()
     name = re.sub(r"[^\w=,+-]", "_", case.id)[:150] + f"-{digest}.json"
 
@@ -166,10 +171,10 @@ def _profile(folder: Path, attempt: Attempt, trial: Trial) -> str:
             work.launch()
 
     backend.stand_in = None
-    clocks.by_host(work, 1)
+    timer.by_host(work, 1)
     with torch.profiler.profile() as profiler:
-        clocks.take(work._replace(launch=labelled), 1 if backend.stand_in else PROFILED_LAUNCHES)
-        attempt.host.enter("load")  # what is left is the profiler's time, not the kernel's
+        timer.take(work._replace(launch=labelled), 1 if backend.stand_in else PROFILED_LAUNCHES)
+        guarded.ctx.enter("load")  # what is left is the profiler's time, not the kernel's
     (folder / name).unlink(missing_ok=True)
     profiler.export_chrome_trace(str(folder / name))
     if not (folder / name).exists():  # the profiler only logs that

@@ -9,8 +9,8 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from opspec.bench.baseline import Comparison
-from opspec.bench.timing import Timing
-from opspec.plan.case import Case, Unit
+from opspec.bench.record import Timing
+from opspec.plan.case import Case, CaseGroup
 from opspec.plan.ids import of_settings
 from opspec.report import text
 
@@ -24,8 +24,8 @@ def _figure(number: float) -> str:
 
 
 def duration(seconds: float) -> str:
-    unit, size = ("s", 1) if seconds >= 0.9995 else ("ms", 1e-3) if seconds >= 0.9995e-3 else ("us", 1e-6)
-    return f"{_figure(seconds / size)} {unit}"
+    suffix, size = ("s", 1) if seconds >= 0.9995 else ("ms", 1e-3) if seconds >= 0.9995e-3 else ("us", 1e-6)
+    return f"{_figure(seconds / size)} {suffix}"
 
 
 def _rate(timing: Timing, seconds: float) -> str:
@@ -46,11 +46,11 @@ def _label(case: Case, timing: Timing) -> str:
     return f"{'*' if timing.best else ' '} {text.inline(' '.join(filter(None, words)))}"
 
 
-def times(units: Sequence[Unit], timings: Mapping[str, Timing], width: int) -> Iterator[Text]:
+def times(groups: Sequence[CaseGroup], timings: Mapping[str, Timing], width: int) -> Iterator[Text]:
     """Nothing is ever cut: a label that is too long gets a line to itself."""
     compared = any(timing.baseline_seconds for timing in timings.values())
     sizes = list(COLUMNS.values())[: len(COLUMNS) - (not compared)]
-    longest = max(cell_len(_label(case, timings[case.id])) for unit in units for case in unit.cases)
+    longest = max(cell_len(_label(case, timings[case.id])) for group in groups for case in group.cases)
     room = max(min(longest, width - sum(sizes)), 16)
 
     def row(label: str, cells: Sequence[str], style: str = "") -> Iterator[Text]:
@@ -61,10 +61,10 @@ def times(units: Sequence[Unit], timings: Mapping[str, Timing], width: int) -> I
         yield Text(label + " " * (room - cell_len(label)) + figures, style)
 
     yield from row("", list(COLUMNS), "bold")
-    for unit in units:
-        yield Text(text.inline(unit.cell.key), "bold")
+    for group in groups:
+        yield Text(text.inline(group.workload.key), "bold")
         goldens = {}
-        ranked = sorted(unit.cases, key=lambda c: (bool(timings[c.id].stand_in), timings[c.id].median_seconds))
+        ranked = sorted(group.cases, key=lambda c: (bool(timings[c.id].stand_in), timings[c.id].median_seconds))
         for case in ranked:
             timing = timings[case.id]
             yield from row(_label(case, timing), _cells(timing), "green" if timing.best else "")

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, NoReturn
 
 import click
 
-from opspec.cli import flow, options
+from opspec.cli import common, options
 from opspec.cli.options import Where
 from opspec.plan.selection import Selection
 
 if TYPE_CHECKING:
     from opspec.audit.report import Report
 
-JOB = "opspec.audit.job:audit_unit"
+JOB = "opspec.audit.job:audit_group"
 
 
 def _finish(report: Report, file: Path | None, verbosity: int) -> NoReturn:
@@ -56,25 +56,27 @@ def command(
         raise click.UsageError("--case and --shard do not apply: a spec is audited with all its cases together")
     device = where.device or "cpu"
     where = dataclasses.replace(where, device=device)
-    with flow.start(where, {"json": json} if json else {}, job=JOB, options={"selection": selection}) as pool:
-        from opspec.audit import report, tasks
+    with common.start(where, {"json": json} if json else {}, job=JOB, options={"selection": selection}) as pool:
+        from opspec.audit import planning, report
         from opspec.plan import matrix
         from opspec.report.terminal import Progress
         from opspec.spec.load import load
 
         specs = load(paths)
         matrix.count(specs, selection, device)  # raises for any mistake, before anything runs
-        units = list(tasks.units(specs, selection))
-        order = {(case.id, case.kernel): at for at, case in enumerate(case for unit in units for case in unit.cases)}
+        groups = list(planning.groups(specs, selection))
+        order = {(case.id, case.kernel): at for at, case in enumerate(case for group in groups for case in group.cases)}
         results = []
-        with flow.on_signal(pool.interrupt), Progress(len(order), quiet) as progress:
-            for result in pool.run(units):
+        with common.on_signal(pool.interrupt), Progress(len(order), quiet) as progress:
+            for result in pool.run(groups):
                 progress.advance(result)
-                if selection == Selection() or result.message != tasks.NO_CASE:
+                if selection == Selection() or result.message != planning.NO_CASE:
                     results.append(result)
     results.sort(key=lambda result: order[result.id, result.kernel])
     entries = [report.entry_of(result) for result in results]
-    _finish(report.Report(entries, pool.settings.seed, pool.interrupted, tasks.left_out(specs)), json, verbose - quiet)
+    _finish(
+        report.Report(entries, pool.settings.seed, pool.interrupted, planning.left_out(specs)), json, verbose - quiet
+    )
 
 
 # The shared options, as far as they differ here.

@@ -11,20 +11,20 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from opspec.cli import Refusal, flow, options
+from opspec.cli import Refusal, common, options
 from opspec.cli.options import Where
 from opspec.cli.run import writable_folder
 from opspec.plan.selection import Selection
-from opspec.run import launch
-from opspec.run.pool import Pool
+from opspec.session import session
+from opspec.workers.pool import Pool
 
 if TYPE_CHECKING:
     from rich.text import Text
 
     from opspec.bench.baseline import Baseline, Comparison
-    from opspec.bench.sheet import Sheet
-    from opspec.plan.case import Unit
-    from opspec.report.store import Results
+    from opspec.bench.session import BenchSession
+    from opspec.plan.case import CaseGroup
+    from opspec.report.results import Results
 
 THRESHOLD = 10.0
 NOTHING_RAN = 5
@@ -84,41 +84,41 @@ def command(
         raise click.UsageError("timing needs a device to itself, which a cluster does not promise; use --shard")
     if threshold is not None and baseline is None:
         raise click.UsageError("--threshold needs --baseline")
-    with flow.start(where, reports, thorough=bool(selection.ids)) as pool:
-        from opspec.bench.sheet import Sheet
+    with common.start(where, reports, thorough=bool(selection.ids)) as pool:
+        from opspec.bench.session import BenchSession
         from opspec.spec.load import load
 
         assert isinstance(pool, Pool)
         earlier = _read(baseline) if baseline else None
         traces = profile and writable_folder("--profile", profile).absolute()
         specs = load(paths, kernel=kernel)
-        launch.require_kernels(specs)
-        total, units = launch.plan(pool, specs, selection)
+        session.require_kernels(specs)
+        total, groups = session.plan(pool, specs, selection)
 
-        def alone(job: str, units: Sequence[Unit], **given: Any) -> Results:
+        def alone(job: str, groups: Sequence[CaseGroup], **given: Any) -> Results:
             pool.reseat(1)
             settings = dataclasses.replace(pool.settings, job=f"opspec.bench.jobs:{job}", options=given)
-            count = sum(len(unit.cases) for unit in units)
-            return flow.collect(pool, pool.run(units, settings=settings), count, selection, verbosity)
+            count = sum(len(group.cases) for group in groups)
+            return common.collect(pool, pool.run(groups, settings=settings), count, selection, verbosity)
 
-        sheet = Sheet(selection)
-        checks = flow.collect(pool, pool.run(sheet.watch(units)), total, selection, verbosity)
+        sheet = BenchSession(selection)
+        checks = common.collect(pool, pool.run(sheet.watch(groups)), total, selection, verbosity)
         sheet.add_checks(checks)
-        sheet.add_times(alone("time_unit", sheet.to_time()))
+        sheet.add_times(alone("time_group", sheet.to_time()))
         if profile and not pool.interrupted:  # last, since a profiler slows all later launches of its process
-            sheet.add_traces(alone("profile_unit", sheet.timed(), folder=str(traces)), profile)
+            sheet.add_traces(alone("profile_group", sheet.timed(), folder=str(traces)), profile)
     comparison = None
     if earlier and not pool.interrupted:
         comparison = earlier.compare(sheet.timings, checks.environment, THRESHOLD if threshold is None else threshold)
         sheet.problems += comparison.problems
-    with flow.on_signal(lambda: None):
+    with common.on_signal(lambda: None):
         results = sheet.merged(checks)
         results.interrupted = pool.interrupted
         sys.exit(_deliver(results, sheet, comparison, reports, verbosity))
 
 
 def _deliver(
-    results: Results, sheet: Sheet, comparison: Comparison | None, reports: Mapping[str, Path], verbosity: int
+    results: Results, sheet: BenchSession, comparison: Comparison | None, reports: Mapping[str, Path], verbosity: int
 ) -> int:
     from opspec.cli.report import deliver
     from opspec.report.files import is_stdout
@@ -132,7 +132,7 @@ def _deliver(
 
 
 def _lines(
-    sheet: Sheet, comparison: Comparison | None, width: int, verbosity: int, all_well: bool
+    sheet: BenchSession, comparison: Comparison | None, width: int, verbosity: int, all_well: bool
 ) -> Iterator[Text | str]:
     from opspec.bench import table
     from opspec.report import text

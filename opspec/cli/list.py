@@ -13,8 +13,8 @@ from tempfile import SpooledTemporaryFile
 import click
 
 from opspec.cli.options import kernel_option, selection_options
-from opspec.plan.case import Unit
-from opspec.plan.matrix import checked_units
+from opspec.plan.case import CaseGroup
+from opspec.plan.matrix import checked_groups
 from opspec.plan.selection import Selection
 from opspec.spec.errors import printable
 from opspec.spec.load import Spec, catalog, load
@@ -33,29 +33,29 @@ def _plural(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
-def _ids(units: Iterable[Unit]) -> None:
+def _ids(groups: Iterable[CaseGroup]) -> None:
     # Held back, since a mistake may show only at the last case.
     with SpooledTemporaryFile(2**24, "w+", encoding="ascii") as held:
-        for unit in units:
-            held.write("".join([f"{case.id}\n" for case in unit.cases]))
+        for group in groups:
+            held.write("".join([f"{case.id}\n" for case in group.cases]))
         held.seek(0)
         shutil.copyfileobj(held, sys.stdout)
     sys.stdout.flush()
 
 
-def _counts(specs: Sequence[Spec], units: Iterable[Unit], selection: Selection) -> None:
+def _counts(specs: Sequence[Spec], groups: Iterable[CaseGroup], selection: Selection) -> None:
     counts: Counter[str] = Counter()
-    for unit in units:
-        counts[unit.cell.op.key] += len(unit.cases)
+    for group in groups:
+        counts[group.workload.op.key] += len(group.cases)
     rows = [("op", "kernels", "cases", "file")]
     for spec in specs:
         op = spec.op
         if counts[op.key] or selection == Selection():
             name = op.name if op.suite is None else f"{op.name}/{op.suite}"
-            kernels = ", ".join(op.subjects) or "none"
+            kernels = ", ".join(op.kernels) or "none"
             cases = "manual" if "manual" in spec.tags and not counts[op.key] else str(counts[op.key])
             rows.append(
-                (name, kernels if len(kernels) <= 24 else _plural(len(op.subjects), "kernel"), cases, op.source[1])
+                (name, kernels if len(kernels) <= 24 else _plural(len(op.kernels), "kernel"), cases, op.source[1])
             )
     if rows[1:]:
         _table(rows, numbers=2)
@@ -104,8 +104,8 @@ def command(
     gc.disable()  # listing makes many small objects and no cycles
     specs = catalog() if of_catalog else load(paths or [Path("specs")], kernel=kernel)
     if cases:
-        _ids(checked_units(specs, selection, device))
+        _ids(checked_groups(specs, selection, device))
     elif of_catalog:
         _catalog(specs, selection)
     else:
-        _counts(specs, checked_units(specs, selection, device), selection)
+        _counts(specs, checked_groups(specs, selection, device), selection)

@@ -15,7 +15,7 @@ from opspec.cli import Refusal
 from opspec.spec.errors import nearest
 from opspec.spec.expression import Expr
 from opspec.spec.load import catalog
-from opspec.spec.model import Op
+from opspec.spec.op import Op
 
 _KERNEL = """\
 # A stand-in, so that the spec runs. Put your own kernel here; a path is relative to this file:
@@ -81,7 +81,7 @@ def _narrowing(attrs: Mapping[str, Any], inherited: Expr | None) -> str:
 @click.option("-o", "--output", metavar="FILE", type=click.Path(path_type=Path), help="Default: specs/OP.yaml.")
 def command(op: str, output: Path | None) -> None:
     """Write a commented spec to start from. It extends the catalog's OP, if there is one."""
-    from opspec.plan.matrix import units
+    from opspec.plan.matrix import groups
     from opspec.plan.selection import Selection
 
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", op):
@@ -90,7 +90,7 @@ def command(op: str, output: Path | None) -> None:
     names = {"name": _scalar(op), "function": re.sub(r"\W", "_", op)}
     if spec := known.get(op):
         inputs = spec.op.passed
-        attrs = next(iter(units([spec], Selection(), "cpu"))).cell.attrs
+        attrs = next(iter(groups([spec], Selection(), "cpu"))).workload.attrs
         text = FROM_CATALOG.format(
             **names,
             kernel=_stand_in(spec.op),

@@ -10,7 +10,7 @@ import click
 from opspec.cli import Refusal
 from opspec.cli.options import report_options
 from opspec.report import files, terminal, text
-from opspec.report.store import Results
+from opspec.report.results import Results
 
 
 def check_reports(reports: Mapping[str, Path]) -> None:

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from opspec.cli import Refusal, flow, options
+from opspec.cli import Refusal, common, options
 from opspec.cli.options import Command, Where
 from opspec.plan.selection import Selection
-from opspec.run import launch
-from opspec.run.history import History
+from opspec.session import session
+from opspec.session.last_failed import History
 
 if TYPE_CHECKING:
     from opspec.spec.load import Spec
@@ -62,28 +62,28 @@ def run_specs(
     if last_failed and where.seed is None:
         where = dataclasses.replace(where, seed=history.seed)
     dump = dump and writable_folder("--dump", dump)
-    with flow.start(where, reports, thorough=bool(selection.ids)) as pool:
+    with common.start(where, reports, thorough=bool(selection.ids)) as pool:
         specs = load()
-        from opspec.run.ahead import compiling_ahead
+        from opspec.session.precompile import compiling_ahead
 
-        launch.require_kernels(specs)
-        total, units = launch.plan(pool, specs, selection)
-        pool.preload += ("opspec.run.dump.save",) if dump else ()  # or each dump's fresh worker would import it
+        session.require_kernels(specs)
+        total, groups = session.plan(pool, specs, selection)
+        pool.preload += ("opspec.repro.dump.job",) if dump else ()  # or each dump's fresh worker would import it
         if last_failed:
             if failed := history.narrow(specs, selection, pool.environment["device"]):
-                total, units = sum(len(unit.cases) for unit in failed), iter(failed)
+                total, groups = sum(len(group.cases) for group in failed), iter(failed)
             else:
                 click.echo("None of these cases failed last time: running them all.", err=True)
-        stream = history.follow(pool.run(units, max_failures, exit_first=exit_first), pool.settings.seed)
+        stream = history.follow(pool.run(groups, max_failures, exit_first=exit_first), pool.settings.seed)
         with compiling_ahead(pool, [] if last_failed else specs, selection):
-            results = flow.collect(pool, stream, total, selection, verbosity)
+            results = common.collect(pool, stream, total, selection, verbosity)
         if (shrink or dump) and not results.interrupted:
-            from opspec.cli.failures import follow_up
+            from opspec.repro.driver import follow_up
 
-            with flow.on_signal(pool.interrupt):
+            with common.on_signal(pool.interrupt):
                 follow_up(pool, specs, results, shrink, dump)
             results.interrupted = pool.interrupted
-    flow.finish(results, reports, verbosity)
+    common.finish(results, reports, verbosity)
 
 
 @click.command()

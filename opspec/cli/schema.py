@@ -6,7 +6,7 @@ import json
 
 import click
 
-from opspec.spec.document import json_schema
+from opspec.spec.schema.document import json_schema
 
 
 @click.command()

@@ -9,8 +9,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opspec.memory.blocks import Block, Breach, new_block
 from opspec.memory.poison import Role
+from opspec.memory.redzones import Block, Breach, new_block
 from opspec.tensors import Values, bits, by_storage, extent, fill_view, leaves, mapped, span
 from opspec.verdict import Stop, stop
 

@@ -1,4 +1,4 @@
-"""All that is known of the right answer for one data set. Everything dear is worked out when first asked for."""
+"""All that is known of the right answer for one sample. Everything dear is worked out when first asked for."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from typing import Any
 
 import torch
 
-from opspec.oracle.experiments import Experiments
+from opspec.oracle.op_traits import UNPROBED, FanIn
+from opspec.oracle.perturbation import Perturbations
 from opspec.oracle.reference import Reference
-from opspec.oracle.traits import UNPROBED, FanIn
 
 
 @dataclass
@@ -22,8 +22,8 @@ class Oracle:
     fan_in: Callable[[Reference], dict[str, FanIn]]
 
     @cached_property
-    def lab(self) -> Experiments:
-        return Experiments(self.reference, self.rounding)
+    def perturbations(self) -> Perturbations:
+        return Perturbations(self.reference, self.rounding)
 
     @cached_property
     def fans(self) -> dict[str, FanIn]:

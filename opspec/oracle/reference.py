@@ -1,4 +1,4 @@
-"""The golden's answers for one data set."""
+"""The golden's answers for one sample."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from opspec.oracle.modes import Float64, Visitor
-from opspec.shortage import may_lack_memory
+from opspec.oom import may_lack_memory
+from opspec.oracle.dispatch_modes import Float64, Visitor
 from opspec.tensors import Values, at_precision, by_parts, inexact, leaves, mapped, mapped_floats, parts, widened
 from opspec.verdict import Stop
 
@@ -43,23 +43,23 @@ def run_golden(golden: Golden, values: Values, precision: torch.dtype | None, vi
 
 
 class Reference:
-    def __init__(self, golden: Golden, values: Values, own: Outputs | None, promote: bool) -> None:
-        """`own` is the golden's result at the case's own dtypes, if it has one there."""
-        self.golden, self.values, self.own = golden, values, own or {}
+    def __init__(self, golden: Golden, values: Values, native: Outputs | None, promote: bool) -> None:
+        """`native` is the golden's result at the case's own dtypes, if it has one there."""
+        self.golden, self.values, self.native = golden, values, native or {}
         self.notes: tuple[str, ...] = ()
-        self.precision: torch.dtype | None = None  # of `best`
-        self.best = self.own
-        tensors = [t for _, t in leaves(values)] + list(self.own.values())
-        self.giant = own is not None and any(t.numel() > GIANT for t in tensors)
-        if own is None:
-            self.precision, self.best = torch.float64, run_golden(golden, values, torch.float64)
+        self.precision: torch.dtype | None = None  # of `expected`
+        self.expected = self.native
+        tensors = [t for _, t in leaves(values)] + list(self.native.values())
+        self.giant = native is not None and any(t.numel() > GIANT for t in tensors)
+        if native is None:
+            self.precision, self.expected = torch.float64, run_golden(golden, values, torch.float64)
         elif promote and any(inexact(t.dtype) for t in tensors):
             if self.giant:
                 self.notes = ("too large for float64: judged against the golden at the case's own dtypes",)
-            elif (best := self.attempt(values, torch.float64)) is None:
+            elif (expected := self.attempt(values, torch.float64)) is None:
                 self.notes = ("the golden does not run in float64: judged against it at the case's own dtypes",)
             else:
-                self.precision, self.best = torch.float64, best
+                self.precision, self.expected = torch.float64, expected
 
     def attempt(self, values: Values, precision: torch.dtype | None, visit: Visitor | None = None) -> Outputs | None:
         """The golden on other values; None if it rejects them."""
@@ -69,10 +69,10 @@ class Reference:
             if may_lack_memory(error):
                 raise
             return None
-        return outputs if _shapes(outputs) == _shapes(self.best) else None
+        return outputs if _shapes(outputs) == _shapes(self.expected) else None
 
     def with_floats(self, change: Callable[[Tensor], Tensor]) -> Outputs | None:
-        """The golden on changed inputs, at the precision of `best`."""
+        """The golden on changed inputs, at the precision of `expected`."""
         return self.attempt(self.changed(change), self.precision)
 
     @cached_property

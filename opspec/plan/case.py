@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from opspec.spec.model import Op
+from opspec.spec.op import Op
 
 
-class Cell(NamedTuple):
+class Workload(NamedTuple):
     """One set of inputs. Kernel and config are no part of it."""
 
     op: Op
@@ -22,7 +22,7 @@ class Cell(NamedTuple):
     values: str | None = None  # its part from the `values` group
     layout: str | None = None  # its part from the `layouts` group
     grad: bool = False
-    invented: bool = False  # a variant changed the shapes
+    derived_shape: bool = False  # a variant changed the shapes
 
 
 class Expected(NamedTuple):
@@ -34,17 +34,17 @@ class Expected(NamedTuple):
 
 class Case(NamedTuple):
     id: str
-    kernel: str  # a key of `cell.op.subjects`
+    kernel: str  # a key of `workload.op.kernels`
     config: Mapping[str, Any]
     skip: str | None = None  # the reason
     xfail: Expected | None = None
 
 
-class Unit(NamedTuple):
-    """The cases that share a cell, and so one oracle."""
+class CaseGroup(NamedTuple):
+    """The cases that share a workload, and so one oracle."""
 
-    cell: Cell
+    workload: Workload
     cases: tuple[Case, ...]
-    # Base cells that differ from this one in one axis. Calling them next shows a cache whose key lacks that axis.
-    neighbours: tuple[Cell, ...] = ()
+    # Base workloads that differ from this one in one axis. Calling them next shows a cache whose key lacks that axis.
+    neighbours: tuple[Workload, ...] = ()
     cut_short: bool = False  # it had neighbours, and the call of one ended the worker

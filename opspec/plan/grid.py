@@ -1,4 +1,4 @@
-"""One spec's axes, ready to be walked: how a cell and its cases are made, whatever the selection."""
+"""One spec's axes, ready to be walked: how a workload and its cases are made, whatever the selection."""
 
 from __future__ import annotations
 
@@ -9,13 +9,13 @@ from itertools import islice
 from typing import Any
 
 from opspec.expr.static import frozen
-from opspec.plan import ids, reach
-from opspec.plan.case import Case, Cell, Expected
+from opspec.plan import applicability, ids
+from opspec.plan.case import Case, Expected, Workload
 from opspec.plan.sizes import Frame, Sizes, typing_of
 from opspec.spec.axes import Axis, Position, Row
-from opspec.spec.definition import Condition, Own, Spec
 from opspec.spec.errors import SpecError, mistake
 from opspec.spec.expression import Expr
+from opspec.spec.spec import Condition, KernelOverrides, Spec
 from opspec.spec.variants import BASE, Label, Variant
 
 MAX_CASES = 10_000_000
@@ -34,7 +34,7 @@ class Runner:
     prefix: str  # of its ids
     dtypes: frozenset[str]  # as in ids
     config: Axis
-    variants: Mapping[Variant, reach.Reason]
+    variants: Mapping[Variant, applicability.Reason]
     skip: tuple[Condition, ...]
     xfail: tuple[Condition, ...]
 
@@ -56,11 +56,11 @@ def segment(settings: Row) -> str:
     return f"/{ids.of_settings(settings)}" if settings else ""
 
 
-def _holds(expression: Expr | None, scope: _CaseScope, invented: bool) -> bool:
+def _holds(expression: Expr | None, scope: _CaseScope, derived_shape: bool) -> bool:
     try:
         return expression is None or bool(expression.value(scope))
     except SpecError:
-        if invented:  # `x.shape[1]` was not written with a scalar in mind
+        if derived_shape:  # `x.shape[1]` was not written with a scalar in mind
             return False
         raise
 
@@ -73,18 +73,18 @@ class Grid:
         self.frames: dict[str, Frame] = {}
         self.constant: dict[Position, Sizes] = {}
         self.size = 0  # cases, before `where` and with one for each variant
-        self.runners = [self._runner(name) for name in spec.op.subjects or [NO_KERNEL]]
+        self.runners = [self._runner(name) for name in spec.op.kernels or [NO_KERNEL]]
         self.hidden = {*spec.attrs.names, *spec.shapes.names, *(each.name for each in spec.op.inputs)}
 
     def _runner(self, name: str) -> Runner:
         spec = self.spec
-        own, subject = spec.own.get(name, Own()), spec.op.subjects.get(name)
+        own, kernel_spec = spec.own.get(name, KernelOverrides()), spec.op.kernels.get(name)
         typings = [typing_of(spec, row) for row in own.dtypes or spec.dtypes]
         for typing in typings:
             if typing.text not in self.frames:
                 self.frames[typing.text] = Frame(spec, typing, self.device)
         words = spec.variants if own.variants is None else own.variants
-        variants = reach.variants_of(subject.form if subject else None, words, self.added)
+        variants = applicability.variants_of(kernel_spec.form if kernel_spec else None, words, self.added)
         dtypes, config = frozenset(typing.text for typing in typings), own.config or spec.config
         self.size += spec.shapes.size * len(dtypes) * spec.attrs.size * config.size * len(variants)
         if self.size > MAX_CASES:
@@ -102,10 +102,10 @@ class Grid:
             self.constant[row_at] = sizes
         return sizes
 
-    def cell(self, sizes: Sizes, stem: str, variant: Variant, label: str) -> Cell:
+    def workload(self, sizes: Sizes, stem: str, variant: Variant, label: str) -> Workload:
         """`stem` is the part of an id that gives dtype, shape and attrs."""
         typing = sizes.frame.typing
-        return Cell(
+        return Workload(
             self.spec.op,
             f"{self.prefix}/{stem}/{label}",
             typing.dtype,
@@ -120,7 +120,7 @@ class Grid:
             variant.shape is not None,
         )
 
-    def cases(self, sizes: Sizes, stem: str, label: str, runners: Iterable[Runner], invented: bool) -> list[Case]:
+    def cases(self, sizes: Sizes, stem: str, label: str, runners: Iterable[Runner], derived_shape: bool) -> list[Case]:
         found, where = [], self.spec.where
         for runner in runners:
             head, name = runner.prefix + stem, runner.name
@@ -135,15 +135,17 @@ class Grid:
                 scope.sizes = sizes
                 for key, value in config.items():
                     scope[key] = frozen(value)
-                if _holds(where, scope, invented):
-                    skip = next((each.reason for each in runner.skip if _holds(each.when, scope, invented)), None)
-                    xfail = next((each for each in runner.xfail if _holds(each.when, scope, invented)), None)
+                if _holds(where, scope, derived_shape):
+                    skip = next((each.reason for each in runner.skip if _holds(each.when, scope, derived_shape)), None)
+                    xfail = next((each for each in runner.xfail if _holds(each.when, scope, derived_shape)), None)
                     expected = xfail and Expected(xfail.reason, xfail.kind)
                     found.append(Case(f"{head}{text}/{label}", name, config, skip, expected))
         return found
 
-    def neighbours(self, sizes: Sizes, cases: Iterable[Case], row_at: Position, attrs_at: Position) -> tuple[Cell, ...]:
-        """Base cells one step away on one axis, on which the kernels of `cases` are all meant to work."""
+    def neighbours(
+        self, sizes: Sizes, cases: Iterable[Case], row_at: Position, attrs_at: Position
+    ) -> tuple[Workload, ...]:
+        """Base workloads one step away on one axis, on which the kernels of `cases` are all meant to work."""
         spec, frame, attrs = self.spec, sizes.frame, self.spec.attrs.row(attrs_at)
         needed = {(case.kernel, segment(case.config)) for case in cases if case.skip is None}
         kernels = {kernel for kernel, _ in needed}
@@ -158,7 +160,7 @@ class Grid:
             ),
         ]
         found = {stem_of(sizes)}
-        cells: list[Cell] = []
+        workloads: list[Workload] = []
         for steps in axes if needed else ():
             for step in islice(steps, _TRIES):
                 try:
@@ -173,9 +175,9 @@ class Grid:
                 sound = {(case.kernel, segment(case.config)) for case in there if not (case.skip or case.xfail)}
                 if stem not in found and needed <= sound:
                     found.add(stem)
-                    cells.append(self.cell(other, stem, BASE, "base"))
+                    workloads.append(self.workload(other, stem, BASE, "base"))
                     break
-        return tuple(cells[:_NEIGHBOURS])
+        return tuple(workloads[:_NEIGHBOURS])
 
 
 def stem_of(sizes: Sizes) -> str:

@@ -9,8 +9,8 @@ from typing import Any
 from urllib.parse import quote
 
 from opspec.dtypes import DType
-from opspec.spec.model import Op
-from opspec.spec.reader import typed
+from opspec.spec.op import Op
+from opspec.spec.yaml_nodes import typed
 
 _LONGEST = 40  # of one value
 _LARGEST = 10**_LONGEST

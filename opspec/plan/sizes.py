@@ -10,9 +10,9 @@ from opspec.dtypes import ITEMSIZE, DType
 from opspec.expr.static import BUILT_IN, Tensor, frozen
 from opspec.plan import ids
 from opspec.spec.axes import MAX_DIMS, MAX_SIZE, Row, Shape
-from opspec.spec.definition import DtypeRow, Spec
 from opspec.spec.expression import Expr
-from opspec.spec.rows import COMMON
+from opspec.spec.schema.rows import COMMON
+from opspec.spec.spec import DtypeRow, Spec
 
 
 class Typing(NamedTuple):

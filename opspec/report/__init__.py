@@ -9,8 +9,8 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "json": Format("JSON", "opspec.report.jsonfile:write"),
-    "junit": Format("JUnit XML", "opspec.report.junit:write"),
-    "html": Format("HTML", "opspec.report.page:write"),
-    "markdown": Format("Markdown", "opspec.report.markdown:write"),
+    "json": Format("JSON", "opspec.report.formats.json:write"),
+    "junit": Format("JUnit XML", "opspec.report.formats.junit:write"),
+    "html": Format("HTML", "opspec.report.formats.html:write"),
+    "markdown": Format("Markdown", "opspec.report.formats.markdown:write"),
 }

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from opspec.report import FORMATS
-from opspec.report.store import Results
+from opspec.report.results import Results
 
 
 def check_writable(path: Path) -> None:

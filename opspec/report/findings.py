@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from opspec.report import text
-from opspec.report.conditions import Explanation, Study, facts
-from opspec.report.store import Cause, Group, Results, Row, cause_of
+from opspec.report.correlate import Explanation, Study, facts
+from opspec.report.results import Cause, FailureGroup, Results, Row, cause_of
 from opspec.verdict import Evidence, Result
 
 MAX_SAMPLES = 3
@@ -31,7 +31,7 @@ def findings(results: Results, causes: int = 3, kernels: int | None = None) -> l
     """The biggest few causes of each of the first few kernels that have any."""
     told: list[Finding] = []
     groups = {row: results.groups(row) for row in results.rows if row.causes}
-    shared: dict[tuple[Cause, str], list[Group]] = {}
+    shared: dict[tuple[Cause, str], list[FailureGroup]] = {}
     for own in groups.values():
         for group in own:
             if group.result.kind in SHARED_KINDS:
@@ -63,7 +63,7 @@ def _share(cases: int, total: int) -> str:
     return f"all {total:,} cases" if total > 1 else "1 case"
 
 
-def _rest(row: Row, groups: Sequence[Group]) -> str:
+def _rest(row: Row, groups: Sequence[FailureGroup]) -> str:
     if not groups:
         return ""
     kinds = text.listed(sorted({group.result.kind or group.result.status for group in groups}))
@@ -71,7 +71,7 @@ def _rest(row: Row, groups: Sequence[Group]) -> str:
     return text.inline(f"{row.name}: {cases} with {text.counted(len(groups), 'other cause')} ({kinds})")
 
 
-def _explain(results: Results, row: Row, groups: Sequence[Group]) -> list[Explanation]:
+def _explain(results: Results, row: Row, groups: Sequence[FailureGroup]) -> list[Explanation]:
     studies = [Study() for _ in groups]
     if groups[0].cases == _ran(row):
         return [Explanation("", ())]

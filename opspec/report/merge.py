@@ -10,8 +10,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
-from opspec.report import jsonfile, text
-from opspec.report.store import Results
+from opspec.report import text
+from opspec.report.formats import json
+from opspec.report.results import Results
 from opspec.verdict import Result
 
 MAX_SHARDS = 100_000
@@ -82,20 +83,20 @@ def _head(path: Path) -> tuple[_Head, dict[str, Any]]:
     with _reading(path):
         if path.exists() and not path.is_file() and not path.is_dir():
             raise ReportError(f"{path}: a report is read twice, so it must be a file and not a pipe")
-        for key, value in jsonfile.members(path):
+        for key, value in json.members(path):
             found[key] = value
-            if key == "version" and type(value) is int and value > jsonfile.VERSION:
+            if key == "version" and type(value) is int and value > json.VERSION:
                 raise ReportError(f"{path}: this is a version {value} report; upgrade opspec to read it")
             if found.keys() >= {"version", "cases", *_Head.model_fields}:
                 break
-        if found.get("version") != jsonfile.VERSION or "cases" not in found:
-            raise ValueError(f'it needs "version": {jsonfile.VERSION} and "cases"')
+        if found.get("version") != json.VERSION or "cases" not in found:
+            raise ValueError(f'it needs "version": {json.VERSION} and "cases"')
         return _Head.model_validate(found), found.get("run", {})
 
 
 def _cases(path: Path) -> Iterator[Result]:
     with _reading(path):
-        for key, cases in jsonfile.members(path):
+        for key, cases in json.members(path):
             for number, case in enumerate(cases if key == "cases" else (), 1):
                 if not isinstance(case, dict):
                     raise ValueError(f"case {number} is not an object")

@@ -11,8 +11,8 @@ from rich.cells import cell_len
 from rich.table import Table
 from rich.text import Text
 
-from opspec.report import overview, text
-from opspec.report.store import Row
+from opspec.report import summary, text
+from opspec.report.results import Row
 from opspec.verdict import BAD, Status
 
 STYLES: dict[Status, str] = {
@@ -38,7 +38,7 @@ FORMS = (_Form(), _Form(short=True), _Form(short=True, stacked=True), _Form(shor
 
 def tables(rows: Sequence[Row], width: int) -> Iterator[Table]:
     """One table if it can be made to fit; otherwise several, each with some of the dtypes."""
-    dtypes = overview.dtypes(rows)
+    dtypes = summary.dtypes(rows)
     while dtypes:
         count = 1
         while count < len(dtypes) and _width(rows, dtypes[: count + 1], FORMS[-1], width) <= width:
@@ -59,7 +59,7 @@ def _heading(dtype: str, form: _Form) -> str:
 
 
 def _cell(row: Row, dtype: str, form: _Form) -> list[tuple[Status, str]]:
-    parts = overview.counts(row.dtypes.get(dtype))
+    parts = summary.counts(row.dtypes.get(dtype))
     return [(status, words.split()[0] if form.bare and status == "pass" else words) for status, words in parts]
 
 
@@ -69,7 +69,7 @@ def _name_width(rows: Sequence[Row], width: int) -> int:
 
 def _width(rows: Sequence[Row], dtypes: Sequence[str], form: _Form, width: int) -> int:
     rows = _having(rows, dtypes)
-    total = _name_width(rows, width) + GAP + max(len("ulps"), *(len(overview.worst(row, dtypes)) for row in rows))
+    total = _name_width(rows, width) + GAP + max(len("ulps"), *(len(summary.worst(row, dtypes)) for row in rows))
     for dtype in dtypes:
         cells = [[words for _, words in _cell(row, dtype, form)] for row in rows if dtype in row.dtypes]
         lines = (line for cell in cells for line in (cell if form.stacked else [" ".join(cell)]))
@@ -87,5 +87,5 @@ def _table(rows: Sequence[Row], dtypes: Sequence[str], form: _Form, width: int) 
     for row in rows:
         cells = (between.join(Text(words, STYLES[status]) for status, words in _cell(row, d, form)) for d in dtypes)
         name = Text(text.inline(row.name), "bold" if row.count(*BAD) else "")
-        table.add_row(name, *(cell or Text("-", "dim") for cell in cells), Text(overview.worst(row, dtypes)))
+        table.add_row(name, *(cell or Text("-", "dim") for cell in cells), Text(summary.worst(row, dtypes)))
     return table

@@ -14,8 +14,8 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from opspec.report import findings, overview, table, text
-from opspec.report.store import Results, worst_error
+from opspec.report import findings, summary, table, text
+from opspec.report.results import Results, worst_error
 from opspec.report.table import STYLES
 from opspec.verdict import BAD, Result
 
@@ -124,20 +124,20 @@ def _wrapped(lead: Text, words: str, width: int, indent: int) -> Iterator[Text]:
 
 def _remarks(results: Results, limit: int, width: int) -> Iterator[Text]:
     lines: list[Text] = []
-    for topic, heading in overview.TOPICS.items():
-        if found := list(overview.remarks(results, topic, limit)):
+    for topic, heading in summary.TOPICS.items():
+        if found := list(summary.remarks(results, topic, limit)):
             lines.append(Text(heading, {"skip": STYLES["skip"], "xfail": STYLES["xfail"]}.get(topic, "bold")))
             digits = max(len(count) for count, _ in found)
             for count, words in found:
                 lines += _wrapped(Text(f"  {count:>{digits}}  "), words, width, digits + 4)
-    if unjudged := overview.unjudged(results):
+    if unjudged := summary.unjudged(results):
         lines += _wrapped(Text(), unjudged, width, 2)
     yield from [*lines, Text()] if lines else []
 
 
 def _finding(finding: findings.Finding, limit: int, width: int) -> Iterator[Text]:
     result = finding.result
-    lead = Text.assemble((overview.WORDS[result.status], STYLES[result.status]), " ", (finding.title, "bold"), "   ")
+    lead = Text.assemble((summary.WORDS[result.status], STYLES[result.status]), " ", (finding.title, "bold"), "   ")
     yield from _wrapped(lead, finding.headline, width, 4)
     for contrast in finding.contrasts:
         yield from (Text(line.plain, "dim") for line in _wrapped(Text("  "), contrast, width, 4))
@@ -152,8 +152,8 @@ def _finding(finding: findings.Finding, limit: int, width: int) -> Iterator[Text
 
 
 def _totals(results: Results) -> Iterator[Text]:
-    yield from (Text(line, "bold yellow") for line in overview.warnings(results))
+    yield from (Text(line, "bold yellow") for line in summary.warnings(results))
     if results:
-        counts = Text(", ").join(Text(words, STYLES[status]) for status, words in overview.totals(results))
-        setting = overview.setting(results)
+        counts = Text(", ").join(Text(words, STYLES[status]) for status, words in summary.totals(results))
+        setting = summary.setting(results)
         yield Text.assemble(counts, (f"  ({setting})" if setting else "", "dim"))

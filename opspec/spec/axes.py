@@ -12,8 +12,18 @@ from typing import Any
 
 from opspec.spec.errors import each, quoted
 from opspec.spec.expression import Expr, expression
-from opspec.spec.grammar import Rule, entries_of, expected, identifier, items_of, literal, no_list, text_of, tuple_items
-from opspec.spec.reader import Entries, Items, Node, Scalar, is_blank, typed
+from opspec.spec.schema.rules import (
+    Rule,
+    entries_of,
+    expected,
+    identifier,
+    items_of,
+    literal,
+    no_list,
+    text_of,
+    tuple_items,
+)
+from opspec.spec.yaml_nodes import Entries, Items, Node, Scalar, is_blank, typed
 
 MAX_DIMS = 64
 MAX_SIZE = 2**63 - 1

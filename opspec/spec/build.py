@@ -7,23 +7,23 @@ from dataclasses import replace
 from typing import Any
 
 from opspec.backends.registry import backends
-from opspec.spec import rows
 from opspec.spec.axes import Axis
-from opspec.spec.checks import CONTEXT, Parts, check, expressions_of
-from opspec.spec.definition import Own, Spec
-from opspec.spec.document import Layer
 from opspec.spec.errors import Problems
 from opspec.spec.expression import Expr
-from opspec.spec.kernels import Written
-from opspec.spec.model import Input, Op, Output, Subject, Values
-from opspec.spec.tensors import AUTO, Declared
+from opspec.spec.op import Input, KernelSpec, Op, Output, ValueSource
+from opspec.spec.schema import rows
+from opspec.spec.schema.document import Layer
+from opspec.spec.schema.kernels import ParsedKernel
+from opspec.spec.schema.tensors import AUTO, Declared
+from opspec.spec.spec import KernelOverrides, Spec
+from opspec.spec.validate import CONTEXT, Parts, check, expressions_of
 
 _AS_WRITTEN = ("description", "tags", "dtypes", "attrs", "config", "variants", "where", "skip", "xfail")
 
 
 def _as_text(value: Any) -> Any:
     """A setting as workers get it: expressions are text."""
-    if isinstance(value, Values):
+    if isinstance(value, ValueSource):
         return replace(value, data=_as_text(value.data))
     if isinstance(value, tuple):
         return tuple(map(_as_text, value))
@@ -71,17 +71,17 @@ def _shapes(parts: Parts) -> tuple[Axis, frozenset[str]]:
     return axis, keys & listed | unlisted
 
 
-def _subjects(parts: Parts) -> dict[str, Subject]:
+def _kernels(parts: Parts) -> dict[str, KernelSpec]:
     values = parts.layer.values
 
-    def needs(written: Written | None) -> tuple[str, ...]:
+    def needs(written: ParsedKernel | None) -> tuple[str, ...]:
         if written is None:
             return ()
         return (*written.own.get("requires", ()), *backends()[written.form.backend].requires(written.form))
 
     shared = (*values.get("requires", ()), *needs(parts.golden))
     return {
-        name: Subject(
+        name: KernelSpec(
             name,
             kernel.form,
             kernel.own.get("tolerance", values.get("tolerance", AUTO)),
@@ -91,16 +91,18 @@ def _subjects(parts: Parts) -> dict[str, Subject]:
     }
 
 
-def _parts(layer: Layer, kernel: Written | None) -> Parts:
+def _parts(layer: Layer, kernel: ParsedKernel | None) -> Parts:
     values = layer.values
     lone = kernel or values.get("kernel")
-    kernels: Mapping[str, Written] = {lone.form.backend: lone} if lone else values.get("kernels", {})
+    kernels: Mapping[str, ParsedKernel] = {lone.form.backend: lone} if lone else values.get("kernels", {})
     inputs = values["inputs"].tensors if "inputs" in values else {"x": Declared({}, layer.place)}
     outputs = values["outputs"].tensors if "outputs" in values else {}
     return Parts(layer, inputs, outputs, values.get("golden"), kernels)
 
 
-def build(layer: Layer, suite: str | None, source: tuple[str, ...], kernel: Written | None, problems: Problems) -> Spec:
+def build(
+    layer: Layer, suite: str | None, source: tuple[str, ...], kernel: ParsedKernel | None, problems: Problems
+) -> Spec:
     """`kernel` replaces the layer's. The Spec is of no use if this adds to `problems`."""
     values, parts = layer.values, _parts(layer, kernel)
     golden, shapes, row_attrs = parts.golden, Axis(), frozenset[str]()
@@ -117,7 +119,7 @@ def build(layer: Layer, suite: str | None, source: tuple[str, ...], kernel: Writ
         promote=golden.own.get("promote", not backends()[golden.form.backend].pointers) if golden else False,
         inputs=tuple(Input(name, **_settings(declared)) for name, declared in parts.inputs.items()),
         outputs=tuple(Output(name, **_settings(declared)) for name, declared in parts.outputs.items()),
-        subjects=_subjects(parts),
+        kernels=_kernels(parts),
         **{key: values[key] for key in ("raises", "timeout") if key in values},
     )
     tensors = {**parts.outputs, **parts.inputs}
@@ -131,7 +133,9 @@ def build(layer: Layer, suite: str | None, source: tuple[str, ...], kernel: Writ
             name: each.settings["shape"] for name, each in tensors.items() if each.settings and "shape" in each.settings
         },
         own={
-            name: Own(**{key: value for key, value in written.own.items() if key in Own._fields})
+            name: KernelOverrides(
+                **{key: value for key, value in written.own.items() if key in KernelOverrides._fields}
+            )
             for name, written in parts.kernels.items()
         },
         **{key: values[key] for key in _AS_WRITTEN if key in values},

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from opspec.spec import grammar
 from opspec.spec.build import build
-from opspec.spec.definition import Spec
-from opspec.spec.document import Layer, laid_over, read_layer
 from opspec.spec.errors import Place, Problems, SpecError, mistake, quoted, unknown
-from opspec.spec.kernels import Written, bare
-from opspec.spec.reader import Entries, Node, Scalar, documents
+from opspec.spec.schema import rules
+from opspec.spec.schema.document import Layer, laid_over, read_layer
+from opspec.spec.schema.kernels import ParsedKernel, bare
+from opspec.spec.spec import Spec
+from opspec.spec.yaml_nodes import Entries, Node, Scalar, documents
 
 __all__ = ["Spec", "catalog", "load", "load_catalog_op"]
 
@@ -50,7 +50,7 @@ class _Loader:
         self.problems = Problems()
         self.files: dict[str, list[Node]] = {}
         self.layers: dict[Node, Layer] = {}
-        self.kernel: Written | None = None
+        self.kernel: ParsedKernel | None = None
         if kernel is not None:
             with self.problems.caught():
                 self.kernel = bare(kernel.strip(), Place("kernel"), Path.cwd())
@@ -78,8 +78,8 @@ class _Loader:
         if not name.lower().endswith(SUFFIXES) and "/" not in name:
             return self.catalog_op(name, place, families=True)
         path = Path(place.file).parent / name
-        if not grammar.is_file(path):
-            raise mistake(place, grammar.no_file(path))
+        if not rules.is_file(path):
+            raise mistake(place, rules.no_file(path))
         found = self.documents(path)
         if len(found) != 1:
             raise mistake(place, f"{quoted(name)} holds {len(found)} specs, and `extends` needs exactly one")
@@ -145,7 +145,7 @@ def load(paths: Sequence[Path], *, kernel: str | None = None) -> list[Spec]:
     specs: list[Spec] = []
     for path in map(Path, paths):
         with loader.problems.caught():
-            if not grammar.is_file(path, Path.exists):
+            if not rules.is_file(path, Path.exists):
                 raise mistake(Place(str(path)), "there is no such file or folder")
             for file in _collected(path) if path.is_dir() else [path]:
                 files.setdefault(os.path.realpath(file), file)

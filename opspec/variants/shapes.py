@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from opspec.plan.editor import Editor, Knob
+    from opspec.plan.shape_editor import Editor, FreeSize
     from opspec.plan.sizes import Sizes
     from opspec.spec.axes import Row
 
@@ -80,14 +80,14 @@ def _huge(editor: Editor) -> Iterator[Row]:
         return
     biggest = max(sizes.frame.inputs, key=lambda name: math.prod(sizes.shapes[name]))
 
-    def grown(knob: Knob, size: int) -> Sizes:
+    def grown(knob: FreeSize, size: int) -> Sizes:
         other = editor.measured(knob.turn(editor.row, size))
         return sizes if other is None else other
 
-    def elements(knob: Knob, size: int) -> int:
+    def elements(knob: FreeSize, size: int) -> int:
         return grown(knob, size).largest_input()
 
-    def leads(knob: Knob) -> bool:
+    def leads(knob: FreeSize) -> bool:
         return grown(knob, HUGE).shapes[biggest][:1] != sizes.shapes[biggest][:1]
 
     for knob in sorted(editor.knobs, key=leads, reverse=True):

@@ -11,14 +11,14 @@ from opspec.dtypes import is_inexact
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from opspec.inputs.source import Source
+    from opspec.inputs.sampler import Sampler
 
     Ordinary = Callable[[], Tensor]  # makes what `base` would hold
 
 
 class Style(NamedTuple):
     label: str  # completes "with ..."
-    make: Callable[[Source, Ordinary, int], Tensor]  # the last argument is the length of a row
+    make: Callable[[Sampler, Ordinary, int], Tensor]  # the last argument is the length of a row
     alone: bool = False  # also for one input at a time, among ordinary ones
 
 
@@ -27,129 +27,129 @@ class Filling(NamedTuple):
     suits: Callable[[str, bool], bool] = lambda dtype, bounded: True  # an input of this dtype, with a `domain` or not
 
 
-def _places(source: Source) -> list[int]:
+def _places(sampler: Sampler) -> list[int]:
     """First, last, an inner place that all inputs share, and two of this input's own."""
-    last, seed = source.count - 1, source.seed
-    own = seed // 7 + 7919 * (source.position + 1)
+    last, seed = sampler.count - 1, sampler.seed
+    own = seed // 7 + 7919 * (sampler.position + 1)
     return [0, last, *(1 + x % (last - 1) if last > 1 else 0 for x in (seed, own, own * 31 + seed // 1009))]
 
 
-def _plant(source: Source, values: Tensor, planted: Sequence[Any], which: slice = slice(None)) -> Tensor:
-    low, high = source.bounds() if source.domain else (-math.inf, math.inf)
-    turn = source.position + source.seed % 5
-    for i, place in enumerate(_places(source)[which]):
+def _plant(sampler: Sampler, values: Tensor, planted: Sequence[Any], which: slice = slice(None)) -> Tensor:
+    low, high = sampler.bounds() if sampler.domain else (-math.inf, math.inf)
+    turn = sampler.position + sampler.seed % 5
+    for i, place in enumerate(_places(sampler)[which]):
         values[place] = min(max(planted[(i + turn) % len(planted)], low), high)
     return values
 
 
-def _infinite(*signs: int) -> Callable[[Source, Ordinary, int], Tensor]:
-    def make(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-        extremes = [sign * math.inf for sign in signs] if source.floating else source.limits
-        return _plant(source, ordinary(), extremes)
+def _infinite(*signs: int) -> Callable[[Sampler, Ordinary, int], Tensor]:
+    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+        extremes = [sign * math.inf for sign in signs] if sampler.floating else sampler.limits
+        return _plant(sampler, ordinary(), extremes)
 
     return make
 
 
-def _masked(source: Source, ordinary: Ordinary, row: int) -> Tensor:
+def _masked(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
     """As an attention mask leaves a row: whole blocks of -inf before the first finite value."""
-    values = _infinite(-1)(source, ordinary, row)
-    if source.floating and not source.domain:
+    values = _infinite(-1)(sampler, ordinary, row)
+    if sampler.floating and not sampler.domain:
         values[: row // 2] = -math.inf
     return values
 
 
-def _blanked(infinity: float) -> Callable[[Source, Ordinary, int], Tensor]:
+def _blanked(infinity: float) -> Callable[[Sampler, Ordinary, int], Tensor]:
     """Whole rows and windows with no finite value, where the start of a running maximum or minimum shows."""
 
-    def make(source: Source, ordinary: Ordinary, row: int) -> Tensor:
+    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
         values = ordinary()
-        if source.floating and not source.domain:
-            values[source.count // 2 :] = infinity
+        if sampler.floating and not sampler.domain:
+            values[sampler.count // 2 :] = infinity
         return values
 
     return make
 
 
-def _nan(which: slice) -> Callable[[Source, Ordinary, int], Tensor]:
-    def make(source: Source, ordinary: Ordinary, row: int) -> Tensor:
+def _nan(which: slice) -> Callable[[Sampler, Ordinary, int], Tensor]:
+    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
         values = ordinary()
-        if not source.floating:
-            least, most = source.limits
-            return _plant(source, values, (0, -1 if least else most, least), which)
-        for i, place in enumerate(() if source.domain else _places(source)[which]):
+        if not sampler.floating:
+            least, most = sampler.limits
+            return _plant(sampler, values, (0, -1 if least else most, least), which)
+        for i, place in enumerate(() if sampler.domain else _places(sampler)[which]):
             values[place] = math.nan
             if i == 3:  # the NaN that NVIDIA's GPUs make: a carry out of its payload gives a number
-                source.set_full_nan(values, place)
+                sampler.set_full_nan(values, place)
         return values
 
     return make
 
 
-def _last_nan(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-    values = _nan(slice(1, 2))(source, ordinary, row)
+def _last_nan(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    values = _nan(slice(1, 2))(sampler, ordinary, row)
     values[-2:-1] = 0  # tempts a product to stop early
     return values
 
 
-def _zero_row(source: Source, ordinary: Ordinary, row: int) -> Tensor:
+def _zero_row(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
     values = ordinary()
     values[:row] = 0
     return values
 
 
-def _wide(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-    least, most = source.limits
-    if source.floating:
-        return source.magnitudes(0.1, min(1000, most))
-    whole = source.integers(least, most)
-    return whole >> source.integers(-4 * source.dtype.itemsize, most.bit_length() - 1).clamp_(min=0)
+def _wide(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    least, most = sampler.limits
+    if sampler.floating:
+        return sampler.magnitudes(0.1, min(1000, most))
+    whole = sampler.integers(least, most)
+    return whole >> sampler.integers(-4 * sampler.dtype.itemsize, most.bit_length() - 1).clamp_(min=0)
 
 
-def _whole_range(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-    if not source.floating:
-        return _wide(source, ordinary, row)
-    info = source.info
-    return source.magnitudes(info.tiny, info.max)
+def _whole_range(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    if not sampler.floating:
+        return _wide(sampler, ordinary, row)
+    info = sampler.info
+    return sampler.magnitudes(info.tiny, info.max)
 
 
-def _tiny(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-    return source.uniform(-1e-4, 1e-4) if source.floating else ordinary()
+def _tiny(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    return sampler.uniform(-1e-4, 1e-4) if sampler.floating else ordinary()
 
 
-def _tinier(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-    if not source.floating:
+def _tinier(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    if not sampler.floating:
         return ordinary()
-    info = source.info
-    return source.magnitudes(min(info.tiny / 16, 1e-6), 1e-4)
+    info = sampler.info
+    return sampler.magnitudes(min(info.tiny / 16, 1e-6), 1e-4)
 
 
-def _offset(mean: float) -> Callable[[Source, Ordinary, int], Tensor]:
-    def make(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-        most = source.limits[1]
-        if source.floating:
-            return source.normal(mean) * min(1.0, most / abs(mean) / 2)
-        return source.integers(0, min(most // 4000 + 1, 100)).add_(most // 4 * 3)
+def _offset(mean: float) -> Callable[[Sampler, Ordinary, int], Tensor]:
+    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+        most = sampler.limits[1]
+        if sampler.floating:
+            return sampler.normal(mean) * min(1.0, most / abs(mean) / 2)
+        return sampler.integers(0, min(most // 4000 + 1, 100)).add_(most // 4 * 3)
 
     return make
 
 
-def _negative(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-    if source.floating:
-        return source.normal().abs_().add_(0.05).neg_()
-    return source.integers(-100, -1) if source.limits[0] else ordinary()
+def _negative(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    if sampler.floating:
+        return sampler.normal().abs_().add_(0.05).neg_()
+    return sampler.integers(-100, -1) if sampler.limits[0] else ordinary()
 
 
-def _ties(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-    if source.domain:
-        return source.ordinary()[source.integers(0, min(source.count, 3) - 1)]
-    if source.floating:
-        return source.integers(-2, 2).to(source.work) * 0.75
-    least, most = source.limits
-    return source.integers(max(least, -2), min(most, 2))
+def _ties(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    if sampler.domain:
+        return sampler.ordinary()[sampler.integers(0, min(sampler.count, 3) - 1)]
+    if sampler.floating:
+        return sampler.integers(-2, 2).to(sampler.work) * 0.75
+    least, most = sampler.limits
+    return sampler.integers(max(least, -2), min(most, 2))
 
 
-def _equal_row(source: Source, ordinary: Ordinary, row: int) -> Tensor:
-    values = _ties(source, ordinary, row)
+def _equal_row(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    values = _ties(sampler, ordinary, row)
     values[:row] = values[0].item()
     return values
 
@@ -158,7 +158,7 @@ def _is_number(dtype: str, bounded: bool) -> bool:
     return dtype != "bool"
 
 
-ORDINARY = Style("", lambda source, ordinary, row: ordinary())
+ORDINARY = Style("", lambda sampler, ordinary, row: ordinary())
 WIDE = Style("magnitudes of all sizes", _wide, alone=True)
 VALUES = {
     "inf": Filling(
@@ -180,8 +180,8 @@ VALUES = {
     ),
     "special": Filling(
         (
-            Style("special values", lambda source, ordinary, row: source.special(moderate=False)),
-            Style("special values of moderate size", lambda source, ordinary, row: source.special(moderate=True)),
+            Style("special values", lambda sampler, ordinary, row: sampler.special(moderate=False)),
+            Style("special values of moderate size", lambda sampler, ordinary, row: sampler.special(moderate=True)),
             Style("a row of zeros", _zero_row),
         )
     ),

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from opspec.backends.references import is_reference
+from opspec.expr.references import is_reference
 
 PROJECT = Path(__file__).with_name("python_project")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from opspec.backends.triton.floats import decode, encode
+from opspec.backends.triton.interpreter.floats import decode, encode
 
 FORMATS = {
     "bf16": torch.bfloat16,

@@ -8,14 +8,17 @@ from itertools import product
 import pytest
 
 from opspec.report import FORMATS, terminal
-from opspec.report.store import Results
-from opspec.verdict import Evidence, Result, Sample
+from opspec.report.results import Results
+from opspec.verdict import Evidence, Result, WrongElement
 
 EVIDENCE = Evidence(
     "out",
     (4, 781),
     52,
-    (Sample((0, 768), {"x": "0.25"}, "nan", "0.25", "0"), Sample((3, 780), {"x": "-1.5"}, "7", "0", "1e-07")),
+    (
+        WrongElement((0, 768), {"x": "0.25"}, "nan", "0.25", "0"),
+        WrongElement((3, 780), {"x": "-1.5"}, "7", "0", "1e-07"),
+    ),
     ((0, 0, 0, 7),) * 4,
     (("within", 3072), ("1 to 10", 0), ("over 1000", 52)),
 )
@@ -85,7 +88,7 @@ class Make:
     def hostile(nasty):
         """That text in every place that a user can put one."""
         evidence = EVIDENCE._replace(
-            output=nasty, samples=(Sample((0,), {nasty: nasty}, nasty, nasty, nasty),), histogram=((nasty, 1),)
+            output=nasty, samples=(WrongElement((0,), {nasty: nasty}, nasty, nasty, nasty),), histogram=((nasty, 1),)
         )
         extra = {"shrunk": {"shapes": {nasty: [1]}, "inputs": {nasty: nasty}, "message": nasty}, "dump": nasty}
         names = {"op": nasty, "kernel": nasty, "dtype": nasty, "source": ("run", nasty)}

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from opspec.report import files
-from opspec.report.store import Results
+from opspec.report.results import Results
 
 REPORT = [sys.executable, "-m", "opspec", "report"]
 

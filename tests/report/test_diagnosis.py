@@ -3,7 +3,7 @@ import random
 import pytest
 
 from opspec.report.findings import findings
-from opspec.report.store import Results
+from opspec.report.results import Results
 
 SIZES = {"shapes": [(37,), (100,), (5000,), (5002,), (4096,), (8192,), (12288,)], "config": [{}]}
 TILES = {"symbols": [{"TILE": 64}, {"TILE": 512}], "config": [{}]}

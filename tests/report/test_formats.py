@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from opspec.report import files, jsonfile, text
+from opspec.report import files, text
+from opspec.report.formats import json as jsonfile
 from opspec.report.merge import ReportError
-from opspec.report.store import Results
+from opspec.report.results import Results
 
 STORED = Path(__file__).parent / "version1.json"
 NASTY = "</script><b>]]>&amp;\"'|*a* _b_ [c](d) ``` `e` \\ $f$\x00\x1b\ufffe\udc80"

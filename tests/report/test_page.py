@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from opspec.report import text
-from opspec.report.store import Results
+from opspec.report.results import Results
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 FLAGS = (

@@ -8,7 +8,7 @@ import pytest
 
 from opspec import dtypes
 from opspec.report import files
-from opspec.report.store import Results
+from opspec.report.results import Results
 
 
 def squeezed(text):

@@ -29,15 +29,15 @@ class Lab:
     def op(self, text):
         return self.specs(text)[0].op
 
-    def units(self, text, /, device="cpu", **selection):
+    def groups(self, text, /, device="cpu", **selection):
         specs = self.specs(text)
         count = matrix.count(specs, Selection(**selection), device)
-        units = list(matrix.units(specs, Selection(**selection), device))
-        assert count == sum(len(unit.cases) for unit in units)
-        return units
+        groups = list(matrix.groups(specs, Selection(**selection), device))
+        assert count == sum(len(group.cases) for group in groups)
+        return groups
 
     def cases(self, text, /, **options):
-        return [case for unit in self.units(text, **options) for case in unit.cases]
+        return [case for group in self.groups(text, **options) for case in group.cases]
 
     def ids(self, text, /, **options):
         return [case.id for case in self.cases(text, **options)]
@@ -48,7 +48,7 @@ class Lab:
 
     def mistakes(self, text, /, **options):
         with pytest.raises(SpecError) as caught:
-            self.units(text, **options)
+            self.groups(text, **options)
         return str(caught.value).splitlines()
 
 

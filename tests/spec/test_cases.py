@@ -7,8 +7,8 @@ from itertools import islice
 import pytest
 
 from opspec.plan import matrix
-from opspec.plan.resize import smaller
 from opspec.plan.selection import Selection
+from opspec.plan.smaller_shapes import smaller
 
 MATMUL = "inputs: {a: {shape: [M, K]}, b: {shape: [K, 3]}}\nshapes: [{M: 4, K: 8}]\n"
 WIDE = """
@@ -26,15 +26,15 @@ def shapes_of(lab, text, variant):
 
 
 def variants_of(lab, text):
-    return {unit.cell.variant for unit in lab.units(text)}
+    return {group.workload.variant for group in lab.groups(text)}
 
 
 def test_an_id(lab):
     text = (
         "op: clamp\nkernel: {triton: 'k.py:f', grid: 1}\ndtypes: fp16\nshapes: 781\nconfig: {BLOCK: 64}\nvariants: nan"
     )
-    unit = lab.units(text)[1]
-    assert (unit.cases[0].id, unit.cell.key) == ("clamp/triton/float16/781/BLOCK=64/nan", "clamp/float16/781/nan")
+    group = lab.groups(text)[1]
+    assert (group.cases[0].id, group.workload.key) == ("clamp/triton/float16/781/BLOCK=64/nan", "clamp/float16/781/nan")
 
 
 def test_ids_are_unique_and_need_no_quotes(lab):
@@ -81,9 +81,9 @@ def test_shape_variants(lab, text, variant, shapes):
 
 
 def test_broadcast_reaches_every_kind_of_axis(lab):
-    units = lab.units("inputs: [x, y]\nshapes: [[2, 3, 4]]\nvariants: broadcast")
-    assert [unit.cell.invented for unit in units] == [False] + [True] * 11
-    pairs = {(unit.cell.shapes["x"], unit.cell.shapes["y"]) for unit in units}
+    groups = lab.groups("inputs: [x, y]\nshapes: [[2, 3, 4]]\nvariants: broadcast")
+    assert [group.workload.derived_shape for group in groups] == [False] + [True] * 11
+    pairs = {(group.workload.shapes["x"], group.workload.shapes["y"]) for group in groups}
     assert {x for x, y in pairs if y == (2, 3, 4)} == {(2, 3, 4), (1, 3, 4), (2, 1, 4), (2, 3, 1), (3, 4), ()}
     assert ((2, 3, 1), (1, 3, 4)) in pairs
 
@@ -136,8 +136,8 @@ def test_bare_pointers_get_dense_inputs(lab):
     ],
 )
 def test_huge_grows_the_largest_row_along_its_leading_axis(lab, text, name):
-    (unit,) = lab.units(text, variants=("huge",))
-    rows, columns = unit.cell.shapes[name]
+    (group,) = lab.groups(text, variants=("huge",))
+    rows, columns = group.workload.shapes[name]
     assert columns == 300
     assert 2**31 < (rows - 1) * columns < 2**31 * 1.01
 
@@ -168,32 +168,32 @@ def test_a_manual_spec_runs_only_when_asked_for(lab):
 )
 def test_a_case_alone_has_the_cell_that_it_has_in_the_whole_run(lab, text):
     specs = lab.specs(text)
-    for unit in list(matrix.units(specs, Selection(variants=("all", "base", "grad", "huge")), "cpu"))[::7]:
-        (alone,) = matrix.units(specs, Selection(ids=(unit.cases[-1].id,)), "cpu")
-        assert (alone.cell, alone.cases) == (unit.cell, unit.cases[-1:])
+    for group in list(matrix.groups(specs, Selection(variants=("all", "base", "grad", "huge")), "cpu"))[::7]:
+        (alone,) = matrix.groups(specs, Selection(ids=(group.cases[-1].id,)), "cpu")
+        assert (alone.workload, alone.cases) == (group.workload, group.cases[-1:])
 
 
 def test_nine_million_cases_are_not_made_to_find_a_few(lab):
     sizes = list(range(1, 3001))
     specs = lab.specs(f"inputs: {{x: {{shape: [M, N]}}}}\nshapes: {{M: {sizes}, N: {sizes}}}")
-    assert len(list(islice(matrix.units(specs, Selection(), "cpu"), 5))) == 5
+    assert len(list(islice(matrix.groups(specs, Selection(), "cpu"), 5))) == 5
     assert matrix.count(specs, Selection(ids=("t/golden/float32/M=2999,N=2998/base",)), "cpu") == 1
 
 
 def test_neighbours_differ_in_one_axis(lab):
-    units = [unit for unit in lab.units(WIDE) if unit.neighbours]
-    assert [unit.cell.key for unit in units] == [
+    groups = [group for group in lab.groups(WIDE) if group.neighbours]
+    assert [group.workload.key for group in groups] == [
         f"t/float32/{shape}/dim=0,keep=true/base" for shape in ("5", "2x3x4x5", "x=4x6,y=6")
     ]
-    assert [cell.key for cell in units[0].neighbours] == [
+    assert [cell.key for cell in groups[0].neighbours] == [
         "t/int8/5/dim=0,keep=true/base",
         "t/float32/2x3x4x5/dim=0,keep=true/base",
         "t/float32/5/dim=-1,keep=true/base",
         "t/float32/5/dim=0,keep=false/base",
     ]
-    keys = [cell.key for cell in units[0].neighbours]
-    for selection in ({"ids": (units[0].cases[0].id,)}, {"dtypes": ("float32",), "text": ("/b/",)}):
-        assert [cell.key for cell in lab.units(WIDE, **selection)[0].neighbours] == keys
+    keys = [cell.key for cell in groups[0].neighbours]
+    for selection in ({"ids": (groups[0].cases[0].id,)}, {"dtypes": ("float32",), "text": ("/b/",)}):
+        assert [cell.key for cell in lab.groups(WIDE, **selection)[0].neighbours] == keys
 
 
 def test_a_neighbour_is_never_a_cell_that_the_kernel_is_excused_from(lab):
@@ -204,7 +204,7 @@ def test_a_neighbour_is_never_a_cell_that_the_kernel_is_excused_from(lab):
         skip: {when: dtype == float16, reason: no}
         xfail: {when: dtype == int8, reason: no}
     """
-    assert [cell.key for cell in lab.units(text)[0].neighbours] == ["t/int16/1/base", "t/float32/3/base"]
+    assert [cell.key for cell in lab.groups(text)[0].neighbours] == ["t/int16/1/base", "t/float32/3/base"]
 
 
 def test_smaller_keeps_to_the_spec(lab):
@@ -215,20 +215,20 @@ def test_smaller_keeps_to_the_spec(lab):
         where: K % 4 == 0
         skip: {when: M == 2, reason: no}
     """
-    (spec,), (unit,) = lab.specs(text), lab.units(text, text=("B=2",))
-    found = list(smaller(spec, unit, "cpu"))
-    symbols = [each.cell.symbols for each in found]
+    (spec,), (group,) = lab.specs(text), lab.groups(text, text=("B=2",))
+    found = list(smaller(spec, group, "cpu"))
+    symbols = [each.workload.symbols for each in found]
     assert all(each["K"] % 4 == 0 and each["M"] != 2 and each["N"] == 2 * each["M"] for each in symbols)
     assert {case.config["B"] for each in found for case in each.cases} == {2}
     while found:
-        unit, found = found[0], list(smaller(spec, found[0], "cpu"))
-    assert unit.cell.shapes == {"a": (1, 4), "b": (4, 2)}
+        group, found = found[0], list(smaller(spec, found[0], "cpu"))
+    assert group.workload.shapes == {"a": (1, 4), "b": (4, 2)}
 
 
 def test_every_variant_shrinks_and_stays_itself(lab):
     (spec,) = lab.specs(WIDE)
-    for unit in matrix.units([spec], Selection(text=("a/float32/",), variants=("all",)), "cpu"):
-        if unit.cell.attrs == {"dim": 0, "keep": True} and max(map(math.prod, unit.cell.shapes.values())) > 2:
-            cell = next(smaller(spec, unit, "cpu")).cell
-            assert (cell.variant, cell.attrs) == (unit.cell.variant, unit.cell.attrs)
-            assert sum(map(math.prod, cell.shapes.values())) < sum(map(math.prod, unit.cell.shapes.values()))
+    for group in matrix.groups([spec], Selection(text=("a/float32/",), variants=("all",)), "cpu"):
+        if group.workload.attrs == {"dim": 0, "keep": True} and max(map(math.prod, group.workload.shapes.values())) > 2:
+            cell = next(smaller(spec, group, "cpu")).workload
+            assert (cell.variant, cell.attrs) == (group.workload.variant, group.workload.attrs)
+            assert sum(map(math.prod, cell.shapes.values())) < sum(map(math.prod, group.workload.shapes.values()))

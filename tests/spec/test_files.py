@@ -11,9 +11,9 @@ import yaml
 
 from opspec.plan import matrix
 from opspec.plan.selection import Selection
-from opspec.spec.document import json_schema
 from opspec.spec.errors import SpecError
 from opspec.spec.load import CATALOG, load
+from opspec.spec.schema.document import json_schema
 
 CLEAN = """\
 op: größe
@@ -45,8 +45,8 @@ SAVED = {
 
 def meaning(path):
     (spec,) = load([path])
-    ids = [case.id for unit in matrix.units([spec], Selection(), "cpu") for case in unit.cases]
-    return ids, spec.op.subjects["python"].tolerance
+    ids = [case.id for group in matrix.groups([spec], Selection(), "cpu") for case in group.cases]
+    return ids, spec.op.kernels["python"].tolerance
 
 
 @pytest.mark.parametrize("way", SAVED)

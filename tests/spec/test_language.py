@@ -10,17 +10,17 @@ from opspec.dtypes import DType
 from opspec.plan import matrix
 from opspec.plan.selection import Selection
 from opspec.spec.load import catalog, load, load_catalog_op
-from opspec.spec.model import Tolerance
+from opspec.spec.op import Tolerance
 
 
 def test_defaults(lab):
     lab.write("a.yaml", "{op: relu, golden: torch.relu, kernel: 'k.py:f'}")
     (spec,) = load(["a.yaml"])
-    cells = [unit.cell for unit in matrix.units([spec], Selection(), "cpu")]
+    cells = [group.workload for group in matrix.groups([spec], Selection(), "cpu")]
     assert {len(cell.shapes["x"]) for cell in cells} == {1, 2, 3, 4}
     assert {cell.dtype for cell in cells} == {"float32"}
     assert {cell.values for cell in cells} > {None, "nan", "offset"}
-    assert spec.op.subjects["python"].tolerance == {"default": Tolerance()}
+    assert spec.op.kernels["python"].tolerance == {"default": Tolerance()}
     assert (spec.op.timeout, spec.op.promote, spec.op.source) == (120, True, ("run", "a.yaml"))
 
 
@@ -55,8 +55,8 @@ def test_a_list_holds_rows_and_a_mapping_is_crossed(lab):
     ],
 )
 def test_values_mean_what_a_python_user_means(lab, written, meant):
-    (unit,) = lab.units(f"attrs: [{{a: {written}}}]")
-    assert (unit.cell.attrs["a"], type(unit.cell.attrs["a"])) == (meant, type(meant))
+    (group,) = lab.groups(f"attrs: [{{a: {written}}}]")
+    assert (group.workload.attrs["a"], type(group.workload.attrs["a"])) == (meant, type(meant))
 
 
 @pytest.mark.parametrize(
@@ -76,8 +76,8 @@ def test_values_mean_what_a_python_user_means(lab, written, meant):
     ],
 )
 def test_shapes(lab, text, shapes):
-    (unit,) = lab.units(text)
-    assert unit.cell.shapes == shapes
+    (group,) = lab.groups(text)
+    assert group.workload.shapes == shapes
 
 
 def test_a_size_in_bytes_follows_the_dtype(lab):
@@ -103,8 +103,8 @@ def test_a_size_in_bytes_follows_the_dtype(lab):
     ],
 )
 def test_a_row_sets_an_attr_or_a_symbol(lab, more, is_attr):
-    (unit,) = lab.units(f"shapes: [{{x: [4, 8], dim: 1}}]\n{more}")
-    assert (unit.cell.attrs, unit.cell.symbols) == (({"dim": 1}, {}) if is_attr else ({}, {"dim": 1}))
+    (group,) = lab.groups(f"shapes: [{{x: [4, 8], dim: 1}}]\n{more}")
+    assert (group.workload.attrs, group.workload.symbols) == (({"dim": 1}, {}) if is_attr else ({}, {"dim": 1}))
 
 
 def test_dtypes(lab):
@@ -112,7 +112,7 @@ def test_dtypes(lab):
         inputs: {x: {}, y: {}, i: {dtype: long}}
         dtypes: [floats, FP16, torch.int8, {out: half, x: float8_e4m3fn}]
     """
-    cells = [unit.cell for unit in lab.units(text)]
+    cells = [group.workload for group in lab.groups(text)]
     assert [cell.dtype for cell in cells] == ["float32", "float16", "bfloat16", "int8", "float8_e4m3fn"]
     assert cells[-1].dtypes == {"x": "float8_e4m3fn", "y": "float8_e4m3fn", "i": "int64", "out": "float16"}
     assert cells[-1].key == "t/x=float8_e4m3fn,out=float16/4/base"
@@ -151,7 +151,7 @@ def test_inputs_and_outputs(lab):
     ],
 )
 def test_tolerance(lab, written, table):
-    assert lab.op(f"kernel: x\ntolerance: {written}").subjects["python"].tolerance == table
+    assert lab.op(f"kernel: x\ntolerance: {written}").kernels["python"].tolerance == table
 
 
 def test_a_kernel_has_its_own_axes_and_rules(lab):
@@ -180,7 +180,7 @@ def test_a_kernel_has_its_own_axes_and_rules(lab):
         "t/own/int8/4/B=8/base": (None, None),
         "t/own/int8/4/B=8/nan": (None, ("mine", "mismatch")),
     }
-    own = lab.op(text).subjects["own"]
+    own = lab.op(text).kernels["own"]
     assert (own.form.args, own.requires) == ("x, out, min(B, 2), C=3", ("cuda", "triton"))
     assert own.tolerance["default"].form == "exact"
 
@@ -196,7 +196,7 @@ def test_promote(lab):
 
 def test_the_kernel_option_replaces_every_kernel(lab):
     (spec,) = lab.specs("kernels: {a: x, b: x}", kernel="k.py:mine")
-    assert [subject.form.target for subject in spec.op.subjects.values()] == ["k.py:mine"]
+    assert [kernel_spec.form.target for kernel_spec in spec.op.kernels.values()] == ["k.py:mine"]
 
 
 def test_extends_replaces_removes_merges_and_adds(lab):
@@ -223,7 +223,7 @@ def test_extends_replaces_removes_merges_and_adds(lab):
     """)
     x, y = spec.op.inputs
     assert (x.nonzero, x.vary, x.scratch, y.name) == (True, True, True, "y")
-    assert (spec.op.name, spec.dtypes, spec.attrs.size, list(spec.op.subjects)) == ("base", ("float16",), 1, ["python"])
+    assert (spec.op.name, spec.dtypes, spec.attrs.size, list(spec.op.kernels)) == ("base", ("float16",), 1, ["python"])
     assert [each.reason for each in spec.skip] == ["first", "second"]
     assert (spec.op.golden.folder.name, spec.op.source) == ("family", ("run", "s.yaml"))
 
@@ -263,7 +263,10 @@ def test_the_catalog(lab):
 
 def test_a_spec_can_be_changed_with_replace(lab):
     spec = replace(lab.specs("op: t")[0], dtypes=("int8",), variants=("nan",))
-    assert [unit.cell.key for unit in matrix.units([spec], Selection(), "cpu")] == ["t/int8/4/base", "t/int8/4/nan"]
+    assert [group.workload.key for group in matrix.groups([spec], Selection(), "cpu")] == [
+        "t/int8/4/base",
+        "t/int8/4/nan",
+    ]
 
 
 @pytest.mark.parametrize(

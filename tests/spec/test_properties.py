@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from opspec.expr.static import BUILT_IN
 from opspec.plan import matrix
-from opspec.plan.resize import smaller
 from opspec.plan.selection import Selection
+from opspec.plan.smaller_shapes import smaller
 from opspec.spec.errors import Place, SpecError
 from opspec.spec.expression import expression
 from opspec.spec.load import load
@@ -85,19 +85,22 @@ def check(lab, data):
     path.write_bytes(data)
     try:
         specs = load([path])
-        units = list(islice(matrix.checked_units(specs, Selection(), "cpu"), 300))
+        groups = list(islice(matrix.checked_groups(specs, Selection(), "cpu"), 300))
     except SpecError as error:
         assert error.problems
         assert all(problem.place.line for problem in error.problems)
         return 0
-    ids = [case.id for unit in units for case in unit.cases]
+    ids = [case.id for group in groups for case in group.cases]
     assert len(set(ids)) == len(ids)
     assert all(shlex.quote(each) == each for each in ids)
     assert all(
-        type(size) is int and size >= 0 for unit in units for shape in unit.cell.shapes.values() for size in shape
+        type(size) is int and size >= 0
+        for group in groups
+        for shape in group.workload.shapes.values()
+        for size in shape
     )
-    for unit in units[:1]:
-        assert all(each.cell.shapes != unit.cell.shapes for each in smaller(specs[0], unit, "cpu"))
+    for group in groups[:1]:
+        assert all(each.workload.shapes != group.workload.shapes for each in smaller(specs[0], group, "cpu"))
     return len(ids)
 
 

@@ -6,8 +6,8 @@ import torch
 from cases import DEVICE
 from kernels import silu  # noqa: F401
 
+from opspec.execute import guarded_call
 from opspec.memory.arena import Arena
-from opspec.run import attempt
 
 
 def watched(compare):
@@ -24,5 +24,5 @@ def watched(compare):
     return run
 
 
-attempt.judge = watched(attempt.judge)
+guarded_call.compare_outputs = watched(guarded_call.compare_outputs)
 Arena.inspect = watched(Arena.inspect)

@@ -11,11 +11,11 @@ import torch
 import triton
 import triton.language as tl
 
-from opspec.backends import references, siblings
-from opspec.backends.calling import Args, Keywords, evaluated, plain
 from opspec.backends.protocol import Call, Form, Kernel
-from opspec.backends.python_forms import source_of
-from opspec.backends.triton import hook, offline
+from opspec.backends.python import source_of
+from opspec.backends.python.caller import Args, Keywords, evaluated, plain
+from opspec.backends.triton import import_hook, precompile
+from opspec.expr import importer, references
 from opspec.expr.names import names_in
 from opspec.expr.runtime import is_own
 from opspec.verdict import stop
@@ -53,20 +53,20 @@ class TritonKernel:
         self.signature = inspect.signature(kernel)
 
     def precompile(self, call: Call) -> None:
-        offline.compile_only(self.kernel, *self._converted(call))
+        precompile.compile_only(self.kernel, *self._converted(call))
 
     def bind(self, call: Call) -> Callable[[], Any]:
         args, keywords = self._converted(call)
         run = self.kernel[lambda meta: self._grid(meta, call)]
 
         def launch() -> None:
-            hook.is_blank = call.is_blank
+            import_hook.is_blank = call.is_blank
             try:
                 run(*args, **keywords)
             except Exception as error:
                 if isinstance(error, KeyError) and "unrecognised" in str(error):
                     raise stop("load", f"Triton refuses the config: {error.args[0]}") from None
-                if verdict := hook.verdict_on(error):
+                if verdict := import_hook.verdict_on(error):
                     raise verdict from None
                 raise
 
@@ -104,7 +104,7 @@ class TritonKernel:
         return args, keywords
 
     def _converted(self, call: Call) -> tuple[Args, Keywords]:
-        siblings.enter(self.roots)
+        importer.enter(self.roots)
         args, keywords = self.arguments(call)
         return tuple(map(_for_triton, args)), {name: _for_triton(value) for name, value in keywords.items()}
 

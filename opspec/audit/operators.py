@@ -1,0 +1,88 @@
+"""A sample with its right answer, and the ways in which a mutant departs from that."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from opspec.execute.samples import Sample
+from opspec.oracle.reference import Outputs
+from opspec.spec.op import is_passed
+from opspec.tensors import Values, bits, by_parts, computable, expands_to
+
+OPERANDS = 3  # the inputs that get mutants of their own
+
+
+class Data:
+    """One sample, and what a perfect kernel gives for it."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.reference = sample, sample.oracle.reference
+        self.inputs = {
+            name: t
+            for name, t in self.reference.values.items()
+            if isinstance(t, Tensor) and t.layout == torch.strided and name.isidentifier() and is_passed(name)
+        }
+
+    @cached_property
+    def right(self) -> Outputs:
+        return self._stored(self.reference.expected)
+
+    def _stored(self, outputs: Outputs) -> Outputs:
+        return {name: t.to(self.sample.oracle.dtypes[name]) for name, t in outputs.items()}
+
+    def given(self, changed: Values) -> Outputs:
+        """What that kernel gives for other inputs. Nothing, if the golden rejects them."""
+        return self._stored(
+            self.reference.attempt({**self.reference.values, **changed}, self.reference.precision) or {}
+        )
+
+    @property
+    def results(self) -> Outputs:
+        return {name: t for name, t in self.right.items() if not name.endswith(".grad")}
+
+    @property
+    def operands(self) -> list[tuple[str, Tensor]]:
+        return list(self.inputs.items())[:OPERANDS]
+
+    def called(self, name: str) -> str:
+        return name if len(self.right) > 1 and name != "out" else "its result"
+
+
+Change = Callable[[Data], Outputs]  # the outputs that may differ from the right ones
+
+
+def altering(name: str, alter: Callable[[Tensor], Tensor], only: torch.dtype | None = None) -> Change:
+    """`alter` sees the real numbers of one output, in a dtype that has arithmetic."""
+
+    def change(data: Data) -> Outputs:
+        if (t := data.right.get(name)) is None or only not in (None, t.dtype):
+            return {}
+        return {name: by_parts(alter, computable(t)).to(t.dtype)}
+
+    return change
+
+
+def misreading(name: str, alter: Callable[[Tensor], Tensor]) -> Change:
+    def change(data: Data) -> Outputs:
+        if (t := data.inputs.get(name)) is None:
+            return {}
+        read = alter(computable(t)).to(t.dtype)
+        return {} if torch.equal(bits(read), bits(t)) else data.given({name: read})
+
+    return change
+
+
+def returning(name: str, operands: tuple[str, ...], combine: Callable[..., Tensor]) -> Change:
+    def change(data: Data) -> Outputs:
+        if name not in data.right or not data.inputs.keys() >= set(operands):
+            return {}
+        made, right = combine(*(computable(data.inputs[each]) for each in operands)), data.right[name]
+        return {
+            name: (made.expand(right.shape) if expands_to(made, right.shape) else made).to(right.dtype).contiguous()
+        }
+
+    return change

@@ -1,0 +1,44 @@
+"""Keeps an autotuner's trials from hiding what its chosen config leaves unwritten."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from triton.runtime.autotuner import Autotuner
+
+from opspec.backends.triton import import_hook
+
+
+def install(interpret: bool) -> None:
+    trial = Autotuner._bench
+
+    def clean_trial(self: Any, *args: Any, config: Any, **meta: Any) -> Any:
+        if interpret:
+            self.do_bench = _stand_in(self, {**dict(zip(self.arg_names, args, strict=False)), **meta}, config)
+        tensors = [value for value in (*args, *meta.values()) if isinstance(value, torch.Tensor)]
+        blank = [
+            tensor.untyped_storage() for tensor in tensors if import_hook.is_blank and import_hook.is_blank(tensor)
+        ]
+        poison = [storage.clone() for storage in blank]
+        timing = trial(self, *args, config=config, **meta)
+        for storage, saved in zip(blank, poison, strict=True):
+            storage.copy_(saved)
+        return timing
+
+    Autotuner._bench = clean_trial
+
+
+def _stand_in(tuner: Any, arguments: dict[str, Any], config: Any) -> Callable[..., list[float]]:
+    """A timer with no clock. Any config may win on some GPU, so the winner varies with the tuning key, repeatably."""
+    key = [arguments.get(name) for name in tuner.keys if not isinstance(arguments.get(name), torch.Tensor)]
+    key += [value.dtype for value in arguments.values() if isinstance(value, torch.Tensor)]
+    rank = (tuner.configs.index(config) if config in tuner.configs else 0) + zlib.crc32(repr(key).encode())
+
+    def do_bench(kernel_call: Callable[[], Any], quantiles: Any) -> list[float]:
+        kernel_call()
+        return [float(rank % len(tuner.configs))] * 3
+
+    return do_bench

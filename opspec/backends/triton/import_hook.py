@@ -1,0 +1,102 @@
+"""Adapts Triton as soon as anyone imports it, so that runs without Triton never pay for the import."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+from opspec.verdict import Stop, skip, stop
+
+_OF_A_COMPILED_KERNEL = ("_init_handles", "n_regs", "n_spills", "asm")
+_NO_CUDA = ("Torch not compiled with CUDA", "Found no NVIDIA driver", "No CUDA GPUs are available")
+is_blank: Callable[[Any], bool] | None = None  # that of the call under way, whose wrapper may launch an autotuner
+
+
+def install(interpret: bool) -> None:
+    # Set both ways: a variable left over in the shell must not turn a run on a GPU into an interpreted one.
+    os.environ["TRITON_INTERPRET"] = str(int(interpret))
+    if "triton" in sys.modules:
+        _adapt(interpret)
+    else:
+        sys.meta_path.insert(0, _Watcher(interpret))
+
+
+def _adapt(interpret: bool) -> None:
+    from opspec.backends.triton import autotune
+
+    autotune.install(interpret)
+    if interpret:
+        from triton.runtime import KernelInterface, interpreter
+
+        if not issubclass(interpreter.InterpretedFunction, KernelInterface):
+            _launch_through_run(interpreter.InterpretedFunction, KernelInterface)
+        if hasattr(interpreter, "interpreter_semantic"):
+            from opspec.backends.triton.interpreter import launch
+
+            launch.install()
+        else:
+            interpreter.InterpretedFunction.run = interpreter.InterpretedFunction.warmup = _too_old
+
+
+def _launch_through_run(kernels: Any, interface: Any) -> None:
+    """Before Triton 3.6, each kernel has a `run` of its own, and `kernel[grid]` goes around even that."""
+    initialise = kernels.__init__
+
+    def without_run(self: Any, *args: Any, **keywords: Any) -> None:
+        initialise(self, *args, **keywords)
+        vars(self).pop("run", None)
+
+    kernels.__init__, kernels.__getitem__ = without_run, interface.__getitem__
+
+
+def _too_old(*args: object, **keywords: object) -> None:
+    raise skip("this Triton's interpreter is too old for opspec to trust: it needs Triton 3.4 or later")
+
+
+def verdict_on(error: Exception) -> Stop | None:
+    """What an exception means, if it shows that the kernel never ran."""
+    families = {kind.__name__ for kind in type(error).__mro__ if kind.__module__.startswith("triton.")}
+    if families & {"CompilationError", "OutOfResources", "PTXASError"}:
+        # A compile error shows source first, and has its reason last, in the innermost of a chain.
+        innermost: BaseException = error
+        while innermost.__cause__:
+            innermost = innermost.__cause__
+        reason = (getattr(innermost, "error_message", None) or str(innermost)).strip().partition("\n")[0]
+        return stop("load", f"Triton cannot compile it: {reason}\n{error}", f"Triton's {type(error).__name__}")
+    if isinstance(error, RuntimeError) and str(error).startswith("0 active drivers"):
+        return skip("the kernel's Python code asks Triton about the GPU, and the interpreter has none")
+    if isinstance(error, AttributeError) and error.obj is None and error.name in _OF_A_COMPILED_KERNEL:
+        return skip("the kernel's Python code looks at what Triton compiled, and the interpreter compiles nothing")
+    if str(error).startswith(_NO_CUDA):
+        return skip("the kernel's Python code asks torch for a CUDA device, and there is none")
+    return None
+
+
+class _Watcher:
+    def __init__(self, interpret: bool) -> None:
+        self.interpret = interpret
+        self.searching = False
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name != "triton" or self.searching:
+            return None
+        self.searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self.searching = False
+        if spec and spec.origin and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_adapt(module: ModuleType) -> None:
+                execute(module)
+                sys.meta_path.remove(self)
+                _adapt(self.interpret)
+
+            spec.loader.exec_module = execute_and_adapt  # type: ignore[method-assign]
+        return spec

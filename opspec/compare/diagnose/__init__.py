@@ -1,0 +1,1 @@
+"""What the wrong elements of an output have in common."""

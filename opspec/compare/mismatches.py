@@ -1,0 +1,110 @@
+"""The elements of one output that have not yet been found right."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+from opspec.tensors import computable, inexact, rounded, same, ulp, widened
+
+CHUNK = 2**22  # elements handled at once, which bounds the temporaries
+Places = Tensor | slice  # in the flat output
+Allowed = Callable[[Places], Tensor]
+
+
+class Mismatches:
+    """At first, all that differ from the golden rounded to the output's dtype."""
+
+    def __init__(self, actual: Tensor, expected: Tensor) -> None:
+        self.dtype, self.shape = actual.dtype, tuple(actual.shape)
+        self.raw = actual.reshape(-1)
+        self.actual, self.expected = computable(self.raw), computable(expected.reshape(-1))
+        self.allowed: Allowed | None = None
+        self.notes: list[str] = []
+        self.unjudged = 0
+        self.mask = torch.empty(len(self.actual), dtype=torch.bool, device=actual.device)
+        for start in range(0, len(self.actual), 8 * CHUNK):
+            part = slice(start, start + 8 * CHUNK)
+            torch.logical_not(same(self.actual[part], rounded(self.expected[part], self.dtype)), out=self.mask[part])
+        self.differing = self.count = self._recount()
+        self.worst = 0.0  # the largest finite error among those cleared by a bound
+
+    def _recount(self) -> int:
+        if len(self.mask) <= CHUNK:
+            return int(self.mask.count_nonzero())
+        return int(sum(part.count_nonzero() for part in self.mask.split(4 * CHUNK)))
+
+    def places(self, most: int = CHUNK) -> Tensor:
+        """The first mismatches."""
+        if self.count <= CHUNK and len(self.mask) < 2**31:
+            return self.mask.nonzero()[:most, 0]
+        found: list[Tensor] = []
+        for start in range(0, len(self.mask), CHUNK):
+            found.append(self.mask[start : start + CHUNK].nonzero()[:, 0] + start)
+            if sum(map(len, found)) >= min(most, self.count):
+                break
+        return torch.cat(found)[:most]
+
+    def accept(self, right: Callable[[Places], Tensor], note: str = "") -> int:
+        """Drop the mismatches for which `right(places)` holds, and count them."""
+        before = self.count
+        if before > len(self.mask) // 8 or before > CHUNK:  # picking them out would cost more than it saves
+            for start in range(0, len(self.mask), CHUNK):
+                part = slice(start, start + CHUNK)
+                self.mask[part] &= ~right(part)
+            self.count = self._recount()
+        elif before:
+            places = self.places()
+            left = ~right(places)
+            self.mask[places] = left
+            self.count = int(left.count_nonzero())
+        if note and self.count < before and note not in self.notes:
+            self.notes.append(note)
+        return before - self.count
+
+    def accept_equal(self, answer: Tensor, note: str = "") -> None:
+        answer = computable(answer.reshape(-1))
+        self.accept(lambda at: same(self.actual[at], rounded(answer[at], self.dtype)), note)
+
+    def accept_within(self, allowed: Allowed, answer: Tensor | None = None, note: str = "") -> None:
+        """Drop those within a bound of the golden, or of another right answer."""
+        wanted = self.expected if answer is None else computable(answer.reshape(-1))
+        self.allowed = allowed
+
+        def right(at: Places) -> Tensor:
+            actual, goal, slack = widened(self.actual[at]), widened(wanted[at]), allowed(at)
+            error = (actual - goal).abs()
+            near = (error <= slack) & (error < math.inf)
+            if answer is None:
+                self.worst = max(self.worst, float(error.where(near & self.mask[at], 0).max()))
+            if actual.is_complex() or not (infinite := actual.abs() == math.inf).any():
+                return near
+            # An error within the bound can carry a result past the largest finite value.
+            return near | (infinite & goal.isfinite() & (goal * actual.sign() + slack > torch.finfo(self.dtype).max))
+
+        self.accept(right, note)
+
+    def far_beyond(self, bound: Tensor) -> bool:
+        """Whether so many are so far outside a bound that no sharper estimate of it could clear them all."""
+        at = self.places()
+        far = ~((widened(self.actual[at]) - widened(self.expected[at])).abs() <= 16 * bound[at])
+        return int(far.count_nonzero()) >= max(32, len(self.mask) // 8)
+
+    def ulps(self) -> float | None:
+        """The worst error, in last places of the largest value. A cancelled element would dwarf all in its own."""
+        if not inexact(self.dtype):
+            return None
+        worst = self.worst
+        if self.count:
+            at = self.places()
+            worst = max(
+                worst, float((widened(self.actual[at]) - widened(self.expected[at])).abs().nan_to_num(0, 0).max())
+            )
+        if not worst:
+            return 0.0
+        chunks = self.expected.split(CHUNK) if self.count or len(self.actual) <= CHUNK else self.actual.split(8 * CHUNK)
+        largest = torch.stack([chunk.abs().nan_to_num_(0, 0).max() for chunk in chunks]).max().double()
+        return min(worst / float(ulp(largest, self.dtype.to_real())), 1e300)

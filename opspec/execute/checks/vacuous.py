@@ -1,0 +1,62 @@
+"""Cases in which nothing failed, and yet a pass would claim more than was tested."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from opspec.compare.outputs import Counts
+from opspec.execute.samples import Sample
+from opspec.inputs.generate import make_inputs
+from opspec.inputs.sample_specs import FIRST, is_large
+from opspec.plan.case import Workload
+from opspec.tensors import CPU, bits, leaves
+
+ENOUGH = 16  # input elements; fewer may all lie outside an op's domain by chance
+
+
+def why_vacuous(workload: Workload, sample: Sample, counts: Counts, seed: int) -> str | None:
+    """`sample` is the case's first sample."""
+    expected = sample.oracle.reference.expected
+    # With no golden, nothing says that an empty result is right, and any check holds of it.
+    if not counts.judged and (counts.unjudged or not expected):
+        return "no element could be judged"
+    if workload.grad and not workload.op.raises and not any(name.endswith(".grad") for name in expected):
+        return "there is no gradient to compare: that needs a golden with a floating output"
+    if workload.values or workload.layout:
+        if (
+            sample.sample_spec.number == FIRST.number
+            and not workload.derived_shape
+            and not _reaches(workload, sample, seed)
+        ):
+            return (
+                "the variant does not reach the kernel: computed inputs are used as they are, and it changes no other"
+            )
+    elif not workload.derived_shape and expected and all(map(_only_nan, expected.values())):
+        inputs = [t for _, t in leaves(sample.values) if t.layout == torch.strided]
+        if sum(map(math.prod, workload.shapes.values())) >= ENOUGH and not any((t != t).any() for t in inputs):
+            return "the golden gives nothing but NaN: give the inputs a `domain`"
+    return None
+
+
+def _only_nan(t: Tensor) -> bool:
+    return bool(t.is_floating_point() and t.numel() and math.isnan(t[(0,) * t.ndim]) and (t != t).all())
+
+
+def _reaches(workload: Workload, sample: Sample, seed: int) -> bool:
+    if is_large(workload) or not any(spec.values and spec.values.form == "python" for spec in workload.op.inputs):
+        return True
+    plain = make_inputs(workload._replace(layout=None, values=None), FIRST, seed, CPU)
+    return any(_differ(plain[name], sample.values[name]) for name in workload.op.passed)
+
+
+def _differ(one: Any, other: Any) -> bool:
+    return any(
+        a.layout != torch.strided
+        or (a.shape, a.stride(), a.storage_offset()) != (b.shape, b.stride(), b.storage_offset())
+        or not torch.equal(bits(a), bits(b))
+        for (_, a), (_, b) in zip(leaves(one), leaves(other), strict=False)
+    )

@@ -1,0 +1,156 @@
+"""One kernel on one sample, in guarded memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from opspec import devices
+from opspec.compare.outputs import Counts, compare_outputs, same_form
+from opspec.execute.checks.aten_overrides import replaced_in
+from opspec.execute.errors import verdict_from_exception
+from opspec.execute.invocation import Invocation, Outputs, check_scope, default_form, load, result_names, scope_at
+from opspec.execute.samples import Sample, materialized
+from opspec.expr.runtime import torch_dtype
+from opspec.inputs.generate import written_inputs
+from opspec.job import WorkerContext
+from opspec.memory.arena import Arena
+from opspec.memory.patch_empty import GuardedAllocations, Outgrown, watch_methods
+from opspec.oom import sign_of_shortage
+from opspec.plan.case import Case, Workload
+from opspec.tensors import CPU, bits
+from opspec.verdict import Stop, skip, stop
+
+Kept = dict[str, tuple[Tensor, Tensor]]
+
+
+def check_survived(kept: Kept) -> None:
+    for name, (t, copy) in kept.items():
+        if not torch.equal(bits(t), bits(copy)):
+            message = f"a second call overwrote the {name} that the first had returned: they share a buffer"
+            raise stop("unstable", message, "shared buffer")
+
+
+def _is_rejection(error: Exception, raises: str) -> bool:
+    return raises.rpartition(".")[2] in (kind.__name__ for kind in type(error).__mro__)
+
+
+class GuardedCall:
+    """Its buffers last until `release`, so that a second call can use the same ones."""
+
+    def __init__(self, workload: Workload, case: Case, device: torch.device, ctx: WorkerContext) -> None:
+        self.workload, self.case, self.ctx = workload, case, ctx
+        self.kernel_spec = workload.op.kernels[case.kernel]
+        ctx.enter("load")
+        try:
+            self.loaded = load(workload.op.key, case.kernel, self.kernel_spec.form, device)
+        except Exception as error:
+            raise verdict_from_exception(error, "load", "the kernel cannot be loaded") from None
+        if workload.grad and self.loaded.pointers:
+            raise skip("a kernel that gets bare pointers has no backward")
+        self.device = CPU if self.loaded.host else device
+        self.arena = Arena(self.device)
+        self.actual: Outputs = {}  # where they are judged
+        self._returned: Outputs = {}  # where the kernel left them
+        self._writable = written_inputs(workload)
+        watch_methods()
+
+    def prepare(self, sample: Sample, again: bool = False) -> tuple[Invocation, Callable[[], Any]]:
+        workload, expected = self.workload, sample.oracle.reference.expected
+
+        def allocate(name: str) -> Tensor:
+            if name in expected:
+                return self.arena.blank(name, expected[name].shape, sample.oracle.dtypes[name])
+            return self.arena.blank(name, *default_form(workload, name, sample.values))
+
+        self.ctx.enter("input")
+        names = result_names(workload) or [name for name in expected if not name.endswith(".grad")]
+        scope = scope_at(workload, self.device)
+        scope.setdefault("kernel", self.case.kernel)
+        try:
+            placed = (again and self.arena.refill(sample.values)) or self.arena.place(sample.values, self._writable)
+            invocation = Invocation(self.loaded, workload, placed, scope, names, allocate)
+        except Exception as error:
+            raise verdict_from_exception(error, "input", "the inputs cannot be copied for the kernel") from None
+        self.ctx.enter("load")
+        try:
+            return invocation, invocation.bind(self.case.config, self.device)
+        except Exception as error:
+            raise verdict_from_exception(error, "load", "the kernel cannot be called") from None
+
+    def run(self, sample: Sample, counts: Counts, again: bool = False, guards: bool = True) -> None:
+        """Call the kernel, look at the memory, and judge the outputs."""
+        invocation, launch = self.prepare(sample, again)
+        raises, self.actual = self.workload.op.raises, {}
+        self.ctx.enter("kernel")
+        try:
+            with (
+                nullcontext()
+                if getattr(self.loaded.kernel, "traced", False)
+                else GuardedAllocations(self.arena, guards)
+            ):
+                returned = launch()
+                actual = {} if raises else invocation.with_gradients(invocation.outputs(returned, golden=False))
+            devices.synchronize(self.device)
+        except Outgrown:
+            actual = None
+        except Exception as error:
+            if raises and _is_rejection(error, raises):
+                if devices.is_broken(self.device):
+                    raise self._failure(error) from None
+                self.arena.inspect()
+                # Lack of memory is a RuntimeError too. It counts only if the spec asks for it by name.
+                if sign_of_shortage(error) and not raises.endswith("MemoryError"):
+                    raise verdict_from_exception(
+                        error, "memory", "the kernel may have lacked memory, not rejected the input"
+                    ) from None
+                counts.judged += 1
+                return
+            raise self._failure(error) from None
+        if actual is None:  # outside the handler, or the golden's errors would seem to follow the kernel's
+            return self.run(sample, counts, again, guards=False)
+        if raises:
+            raise stop("exception", f"the kernel accepted an input that it must reject with {raises}", "accepted")
+        self.arena.inspect()
+        self.ctx.enter("golden")
+        if replaced := replaced_in(sample.oracle.reference):
+            self.ctx.retire()
+            advice = "register it only for the length of the kernel's call"
+            raise stop("golden", f"the golden uses aten::{replaced}, which loaded code has replaced: {advice}")
+        self._returned = actual
+        self._judge(actual, sample, counts)
+
+    def _judge(self, actual: Outputs, sample: Sample, counts: Counts) -> None:
+        reference = sample.oracle.reference
+        device = sample.device
+        self.actual = {name: materialized(t, device) for name, t in actual.items()}
+        for name in () if reference.expected else actual:
+            shape, dtype = self.workload.shapes.get(name, actual[name].shape), self.workload.dtypes.get(name)
+            same_form(name, actual[name], shape, torch_dtype(dtype) if dtype else actual[name].dtype, "spec")
+        scope = partial(check_scope, self.workload, self.case, reference.values, device)
+        settings = {output.name: output for output in self.workload.op.outputs}
+        try:
+            compare_outputs(self.actual, sample.oracle, settings, self.kernel_spec.tolerance, scope, counts)
+        except Exception as error:
+            raise verdict_from_exception(error, "golden", "the outputs cannot be judged") from None
+
+    def keep(self) -> Kept:
+        """The last call's results, each with a copy. They must survive the next call, unless they view an input."""
+        returned = {name: materialized(t, t.device) for name, t in self._returned.items()}
+        return {name: (t, t.clone()) for name, t in returned.items() if not self.arena.aliases_input(t)}
+
+    def _failure(self, error: Exception) -> Stop:
+        if devices.is_broken(self.device):
+            first = str(error).strip().partition("\n")[0]
+            return stop("crash", f"the kernel broke the device: {first}", "device")
+        self.arena.inspect()  # a stray access is the likelier cause
+        wanted = f", not {self.workload.op.raises}" if self.workload.op.raises else ""
+        return verdict_from_exception(error, "exception", f"the kernel raised an exception{wanted}")
+
+    def release(self) -> None:
+        self.arena.release()

@@ -1,0 +1,82 @@
+"""JUnit XML, in the dialect of Maven Surefire that Jenkins, GitLab and the GitHub actions read."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Iterable, Sequence
+from typing import TextIO
+
+from opspec.report import findings, summary, text
+from opspec.report.results import Results, Row
+from opspec.verdict import Result
+
+# An xfail is no pass, and an xpass fails the run: the same choice as pytest's under `strict`.
+ELEMENTS = {"fail": "failure", "xpass": "failure", "error": "error", "skip": "skipped", "xfail": "skipped"}
+MAX_LINES = 200
+
+
+def write(results: Results, file: TextIO) -> None:
+    rows = results.rows
+    # A reader sees no exit status, so an unfinished run has to show as an error.
+    problems = summary.warnings(results) if results.interrupted or results.problems else []
+    file.write('<?xml version="1.0" encoding="utf-8"?>\n')
+    file.write(f'<testsuites name="opspec"{_attributes(_counts(rows, len(problems)))}>\n')
+    properties = "".join(
+        f"<property{_attributes({'name': name, 'value': text.value(value)})}/>"
+        for name, value in results.environment.items()
+    )
+    for row in rows:
+        file.write(f"<testsuite{_attributes({'name': row.name, **_counts([row]), 'skipped': _skipped(row)})}>\n")
+        if properties:
+            file.write(f"<properties>{properties}</properties>\n")
+        file.writelines(_case(results, result) for result in results.of(row))
+        file.write("</testsuite>\n")
+    if problems:
+        file.write(f'<testsuite name="opspec"{_attributes(_counts([], len(problems)))} skipped="0">\n')
+        file.writelines(_problems(problems))
+        file.write("</testsuite>\n")
+    file.write("</testsuites>\n")
+
+
+def _skipped(row: Row) -> int:
+    return row.count("skip", "xfail")
+
+
+def _counts(rows: Sequence[Row], problems: int = 0) -> dict[str, object]:
+    return {
+        "tests": sum(row.count() for row in rows) + problems,
+        "failures": sum(row.count("fail", "xpass") for row in rows),
+        "errors": sum(row.count("error") for row in rows) + problems,
+        "time": f"{sum(tally.seconds for row in rows for tally in row.dtypes.values()):.3f}",
+    }
+
+
+def _problems(problems: Sequence[str]) -> Iterable[str]:
+    for problem in problems:
+        yield f'<testcase classname="opspec"{_attributes({"name": problem})} time="0.000">'
+        yield f'<error type="incomplete"{_attributes({"message": problem})}/></testcase>\n'
+
+
+def _case(results: Results, result: Result) -> str:
+    names = _attributes({"classname": f"{result.op}.{result.kernel}", "name": result.id})
+    opening = f'<testcase{names} time="{result.seconds:.3f}"'
+    element = ELEMENTS.get(result.status)
+    if element is None:
+        return f"{opening}/>\n"
+    message = text.first_line(findings.message(result))
+    if element == "skipped":
+        reason = f"expected failure: {message}" if result.status == "xfail" else message
+        return f"{opening}><skipped{_attributes({'message': reason})}/></testcase>\n"
+    lines = [text.inline(message), *findings.details(result._replace(printed=""), MAX_LINES), results.rerun(result)]
+    attributes = _attributes({"type": result.kind or result.status, "message": message})
+    printed = text.excerpt(result.printed, MAX_LINES)
+    output = f"<system-out>{_body(printed)}</system-out>" if printed else ""
+    return f"{opening}><{element}{attributes}>{_body(lines)}</{element}>{output}</testcase>\n"
+
+
+def _attributes(values: dict[str, object]) -> str:
+    return "".join(f' {name}="{html.escape(text.inline(str(value)))}"' for name, value in values.items())
+
+
+def _body(lines: Iterable[str]) -> str:
+    return html.escape("\n".join(lines), quote=False)

@@ -1,0 +1,1 @@
+"""Runs one failing case again after the run, on one sample, for `--shrink` and `--dump`."""

@@ -1,1 +1,0 @@
-"""Runs one failing case again after the run, on one data set, for `--shrink` and `--dump`."""

@@ -1,0 +1,1 @@
+"""The keys of a spec, and the values that each takes."""

@@ -1,0 +1,224 @@
+"""The language of `inputs`, `outputs` and `tolerance`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from opspec import dtypes
+from opspec.spec.axes import SHAPE
+from opspec.spec.errors import Place, each
+from opspec.spec.expression import Expr
+from opspec.spec.op import Tolerance, Tolerances, ValueSource
+from opspec.spec.schema import rules
+from opspec.spec.schema.rules import FLAG, RUNTIME, TEXT, Rule, choice, either, nullable, number, pair, record
+from opspec.spec.yaml_nodes import Entries, Items, Node, Scalar, is_blank, is_null
+
+AUTO: Tolerances = {"default": Tolerance()}
+
+
+class Declared(NamedTuple):
+    """An input or output as one document wrote it. None removes it, or one of its settings."""
+
+    settings: dict[str, Any] | None
+    place: Place
+
+    @property
+    def needs_shape(self) -> bool:
+        """Whether only a row of `shapes` can say how large this input is."""
+        settings = self.settings or {}
+        return "shape" not in settings and not ("values" in settings and settings["values"].form in ("python", "file"))
+
+
+class Declarations(NamedTuple):
+    tensors: dict[str, Declared]
+    ordered: bool  # written as a list of names
+
+
+def _form(node: Node) -> Any:
+    if isinstance(node, Scalar) and rules.number_of(node) is not None:
+        raise node.mistake(f"say which limit this is, as in {{rtol: {node.text}, atol: {node.text}}}")
+    return _FORM_NAME.read(node)
+
+
+_FORM_NAME = choice("tolerance", "auto", "exact", "torch")
+_FORM = Rule(_FORM_NAME.schema, _form)
+_LIMITS = {
+    "rtol": number().about("Passes when abs(out - golden) <= atol + rtol * abs(golden)"),
+    "atol": number(),
+    "ulp": number().about("Passes within this many units in the last place"),
+}
+_SETTINGS = {
+    "compute": rules.dtype("tfloat32", "tf32")
+    .then(lambda name, node: "tfloat32" if name == "tf32" else name)
+    .about("The precision that the kernel admits to inside"),
+    "subnormals": choice("setting", "flush", "exact").about("exact: a flush to zero fails"),
+    "signed_zero": FLAG.about("true: -0.0 does not match 0.0"),
+}
+
+
+def _with_form(given: dict[str, Any], node: Node) -> dict[str, Any]:
+    close = "rtol" in given or "atol" in given
+    if close and "ulp" in given:
+        raise node.mistake("give either `ulp` or `rtol` and `atol`")
+    return {**given, "form": "close" if close else "ulp"} if close or "ulp" in given else given
+
+
+_ONE_TOLERANCE = either(
+    _FORM.then(lambda form, node: {"form": form}), record({**_LIMITS, **_SETTINGS}).then(_with_form)
+)
+_BY_DTYPE = ("default", *dtypes.GROUPS, *dtypes.ITEMSIZE)
+_TABLE = record({**_LIMITS, **_SETTINGS, **dict.fromkeys(_BY_DTYPE, _ONE_TOLERANCE)}, spelling=dtypes.canonical)
+
+
+def _tolerances(given: dict[str, Any], node: Node) -> Tolerances:
+    shared = Tolerance(**{key: given[key] for key in _SETTINGS if key in given})
+    if limits := {key: given[key] for key in _LIMITS if key in given}:
+        if "default" in given:
+            raise node.mistake(f"`{next(iter(limits))}` beside `default` would never apply; move it inside")
+        given["default"] = _with_form(limits, node)
+    table = {"default": shared}
+    for key in _BY_DTYPE:  # groups first, so that a single dtype wins
+        if key in given:
+            table.update(dict.fromkeys(dtypes.GROUPS.get(key, (key,)), replace(shared, **given[key])))
+    return table
+
+
+TOLERANCE = either(_FORM.then(lambda form, node: {"default": Tolerance(form)}), _TABLE.then(_tolerances)).about(
+    "auto, exact, torch, {rtol, atol}, {ulp}, or one of those for each dtype"
+)
+
+
+def _amount(node: Node) -> float | Expr:
+    if isinstance(node, Scalar) and isinstance(node.value, bool):
+        return node.value
+    if is_null(node) or not isinstance(node, Scalar):
+        raise rules.expected("a number or an expression", node)
+    value = rules.number_of(node)
+    return RUNTIME.read(node) if value is None else value
+
+
+def _ordered(limits: tuple[Any, ...], node: Node) -> tuple[Any, ...]:
+    low, high = limits
+    if not (isinstance(low, Expr) or isinstance(high, Expr) or low <= high):
+        raise node.mistake(f"expected [low, high], and {low} is not at or below {high}")
+    return limits
+
+
+def _spread(moments: tuple[Any, ...], node: Node) -> tuple[Any, ...]:
+    if not (isinstance(moments[1], Expr) or moments[1] >= 0):
+        raise node.mistake("the standard deviation must be 0 or more")
+    return moments
+
+
+def _existing(name: str, node: Node) -> tuple[str]:
+    path = node.place.folder / Path(name)
+    if not rules.is_file(path):
+        raise node.mistake(rules.no_file(path))
+    return (str(path),)
+
+
+def _code(text: str, node: Node) -> tuple[Expr | str]:
+    if (file := rules.file_in(text, node.place.folder)) and not rules.is_file(file):
+        raise node.mistake(rules.no_file(file))
+    return (rules.code(text, node.place),)
+
+
+def _repeated(node: Node) -> list[Any]:
+    if not isinstance(node, Items):
+        return [_amount(node)]
+    if not node.items:
+        raise node.mistake("the list of values is empty")
+    return [value for values in each(_repeated, node.items) for value in values]
+
+
+def _one_source(given: dict[str, Any], node: Node) -> ValueSource:
+    if len(given) != 1:
+        raise node.mistake("give exactly one of normal, uniform, file and python")
+    ((form, data),) = given.items()
+    return ValueSource(form, data, node.place.folder)  # type: ignore[arg-type]
+
+
+_AMOUNT = Rule({"type": ["number", "string", "boolean"]}, _amount)
+_RANGE = pair(_AMOUNT, "[low, high]").then(_ordered)
+_VALUES = either(
+    Rule(
+        {"type": ["number", "string", "boolean", "array"]},
+        lambda node: ValueSource("repeat", tuple(_repeated(node)), node.place.folder),
+    ),
+    record(
+        {
+            "normal": pair(_AMOUNT, "[mean, std]").then(_spread).about("[mean, std]"),
+            "uniform": _RANGE.about("[low, high]"),
+            "file": TEXT.then(_existing).about("A .npy file"),
+            "python": TEXT.then(_code).about("An expression or reference"),
+        }
+    ).then(_one_source),
+)
+_INPUT = {
+    "shape": SHAPE.about("Sizes, symbols or expressions"),
+    "dtype": rules.dtype().about("Instead of the case's dtype"),
+    "values": _VALUES.about("What the base case holds"),
+    "domain": _RANGE.about("Inclusive limits that bind every variant"),
+    "nonzero": FLAG.about("Never zero, in any variant"),
+    "vary": FLAG.about("false: keeps its values in all variants"),
+    "scratch": FLAG.about("true: the kernel may overwrite it"),
+    "grad": FLAG.about("false: gets no gradient"),
+}
+
+
+def _checks(node: Node) -> tuple[Expr, ...]:
+    if isinstance(node, Scalar) and node.value is True:
+        return ()
+    if (isinstance(node, Scalar) and node.value is False) or not rules.items_of(node):
+        raise node.mistake("expected one or more expressions, or `true` to ignore the output")
+    return tuple(each(RUNTIME.read, rules.items_of(node)))
+
+
+_OUTPUT = {
+    "shape": SHAPE.about("Needed only where no golden gives it"),
+    "dtype": rules.dtype(),
+    "tolerance": TOLERANCE,
+    "check": Rule({"type": ["string", "array", "boolean"], "items": {"type": "string"}}, _checks).about(
+        "Expressions that replace the comparison; true ignores the output"
+    ),
+}
+
+
+def _declarations(settings: dict[str, Rule], *, gradients: bool) -> Rule:
+    one = record({name: nullable(rule) for name, rule in settings.items()})
+
+    def name_of(node: Node) -> str:
+        text = rules.text_of(node, "a name")
+        is_gradient = (
+            gradients
+            and text.endswith(".grad")
+            and all(part.isalnum() or part.isidentifier() for part in text.split("."))
+        )
+        return text if is_gradient else rules.identifier(node)
+
+    def declared(key: Node, value: Node | None) -> tuple[str, Declared, Node]:
+        given = {} if value is None or is_blank(value) else None if is_null(value) else one.read(value)
+        return name_of(key), Declared(given, key.place), key
+
+    def read(node: Node) -> Declarations:
+        pairs: list[tuple[Node, Node | None]] = []
+        for item in rules.items_of(node):
+            pairs += (
+                zip(item.keys.values(), item.values.values(), strict=True)
+                if isinstance(item, Entries)
+                else [(item, None)]
+            )
+        tensors: dict[str, Declared] = {}
+        for name, tensor, key in each(lambda entry: declared(*entry), pairs):
+            if tensors.setdefault(name, tensor) is not tensor:
+                raise key.mistake(f"{name!r} is named twice")
+        return Declarations(tensors, not isinstance(node, Entries))
+
+    by_name = {"type": "object", "additionalProperties": nullable(one).schema}
+    return Rule({"anyOf": [by_name, {"type": ["string", "array"], "items": {"type": ["string", "object"]}}]}, read)
+
+
+INPUTS = _declarations(_INPUT, gradients=False)
+OUTPUTS = _declarations(_OUTPUT, gradients=True)

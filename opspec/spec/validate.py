@@ -1,0 +1,223 @@
+"""Mistakes that show only when a spec's keys are seen together: above all, names that nothing defines."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from opspec import dtypes
+from opspec.expr import static
+from opspec.expr.references import is_reference
+from opspec.spec import variants
+from opspec.spec.axes import Axis
+from opspec.spec.errors import Place, Problems, nearest, unknown
+from opspec.spec.expression import Expr, tree
+from opspec.spec.op import ValueSource
+from opspec.spec.schema import rows
+from opspec.spec.schema.document import Layer
+from opspec.spec.schema.kernels import ParsedKernel
+from opspec.spec.schema.tensors import Declared
+from opspec.spec.spec import Spec
+
+CONTEXT = frozenset({"dtype", "itemsize", "device", "suite"})
+_OF_CASE = frozenset({"variant", "kernel"})
+_LISTING = static.NAMES | CONTEXT | {"True", "False", "None"}
+_RUNNING = _LISTING | _OF_CASE | {"F", "np", *dir(builtins)}
+_SHARED = _RUNNING - {"kernel"}  # for the inputs and the golden, which serve all kernels
+_FRAMEWORKS = frozenset({"paddle", "jax", "jnp", "cupy", "cp", "numpy"})
+
+
+class Parts(NamedTuple):
+    """The keys as they were written, which unlike a Spec still know their places."""
+
+    layer: Layer
+    inputs: Mapping[str, Declared]
+    outputs: Mapping[str, Declared]
+    golden: ParsedKernel | None
+    kernels: Mapping[str, ParsedKernel]
+
+
+def expressions_of(value: Any) -> Iterator[Expr]:
+    if isinstance(value, Expr):
+        yield value
+    elif isinstance(value, ValueSource):
+        yield from expressions_of(value.data)
+    elif isinstance(value, Mapping | tuple | list):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from expressions_of(item)
+
+
+def _compared_words(expression: Expr, name: str) -> Iterator[str]:
+    """The texts that `name`, or an attribute of that name, is compared with."""
+    for node in ast.walk(tree(expression.source)):
+        if isinstance(node, ast.Compare) and name in (getattr(node.left, "id", ""), getattr(node.left, "attr", "")):
+            right = node.comparators[0]
+            for item in getattr(right, "elts", [right]):
+                if isinstance(item, ast.Constant) and isinstance(item.value, str):
+                    yield item.value
+
+
+class _Checker:
+    def __init__(self, spec: Spec, parts: Parts, problems: Problems) -> None:
+        self.spec, self.parts, self.problems = spec, parts, problems
+        self.layer = parts.layer
+        self.rows: rows.Rows | None = self.layer.values.get("shapes")
+        self.row_keys = self.rows.keys if self.rows else {}
+        self.attrs = spec.attrs.names
+        self.own = {*parts.inputs, *self.row_keys, *self.attrs}
+        self.results = [name for name in parts.outputs if not name.endswith(".grad")]
+        self.outputs = set(self.results or ["out"])
+        self.configs = {name: (own.config or spec.config).names for name, own in spec.own.items()}
+        self.any_config = spec.config.names.union(*self.configs.values())
+
+    def names(self, expression: Expr, own: Collection[str], built_in: Collection[str]) -> None:
+        for name in sorted(expression.names):
+            if name in own or name in built_in or self.problems.full:
+                continue
+            if name in self.any_config | _OF_CASE:
+                message = f"{name!r} differs between kernels or variants, and is not set here"
+            elif name in self.outputs:
+                message = f"{name!r} is an output, which only `args` and a `check` can use"
+            elif name in _RUNNING:
+                message = f"{name!r} is not available while cases are listed"
+            else:
+                offered = [*own, *(other for other in built_in if other in _LISTING or other in _OF_CASE)]
+                message = unknown("name", name, offered, "it is no input, symbol or attr of this spec")
+            self.problems.add(expression.place, message)
+
+    def code(self, expression: Expr, own: Collection[str], built_in: Collection[str]) -> None:
+        if not is_reference(expression.source, own):
+            self.names(expression, own, built_in)
+
+    def golden(self) -> None:
+        spec, outputs = self.spec, self.parts.outputs
+        checked = self.results and all("check" in (outputs[name].settings or ()) for name in self.results)
+        if not (spec.op.golden or checked or spec.op.raises):
+            self.problems.add(self.layer.place, "`golden` is missing: give the reference, or a `check` for each output")
+
+    def clashes(self) -> None:
+        places, inputs = self.layer.places, self.parts.inputs
+        for name in self.attrs & {*inputs, *self.results}:
+            self.problems.add(places["attrs"], f"{name!r} is both an attr and a tensor")
+        for name in self.row_keys.keys() & set(self.results) - inputs.keys():
+            self.problems.add(self.row_keys[name].place, f"{name!r} is an output: give its shape under `outputs`")
+        configs: list[tuple[Place | None, Axis | None]] = [(places.get("config"), self.spec.config)]
+        configs += [(kernel.places.get("config"), kernel.own.get("config")) for kernel in self.parts.kernels.values()]
+        for place, axis in configs:
+            for name in axis.names & {*self.own, *self.results} if axis else ():
+                self.problems.add(
+                    place or self.layer.place, f"{name!r} is in `config`, and also names a tensor, symbol or attr"
+                )
+
+    def tensors(self) -> None:
+        shaped = {*self.own, *self.spec.own_shapes}
+        for shape in self.spec.own_shapes.values():
+            for size in expressions_of(shape):
+                self.names(size, shaped, _LISTING)
+        for declared in self.parts.inputs.values():
+            for expression in expressions_of([(declared.settings or {}).get(key) for key in ("values", "domain")]):
+                self.code(expression, self.own, _SHARED)
+        golden = self.parts.golden
+        # A module's parameters have gradients too, and only running it shows their names.
+        module = golden and ("init" in golden.lists or re.search(r"[:.][A-Z]\w*$", str(golden.form.target)))
+        for name, declared in self.parts.outputs.items():
+            if (
+                name not in self.results
+                and not module
+                and (owner := name.removesuffix(".grad")) not in self.parts.inputs
+            ):
+                self.problems.add(declared.place, unknown("input", owner, self.parts.inputs))
+            for expression in (declared.settings or {}).get("check", ()):
+                self.names(expression, {*self.own, *self.outputs, *self.any_config, "golden", "close"}, _RUNNING)
+
+    def shapes(self) -> None:
+        spec = self.spec
+        for _, expression in spec.shapes.expressions:
+            self.names(expression, self.own, _LISTING)
+        if self.rows is None:
+            return
+        free = self.parts.inputs.keys() - spec.own_shapes.keys()
+        needed = [name for name, declared in self.parts.inputs.items() if declared.needs_shape]
+        sizes = {name for shape in spec.own_shapes.values() for name in rows.names_in(shape)} & self.row_keys.keys()
+        for keys, row in self.rows.kinds.items():
+            if keys is None and not free:
+                message = "no input takes this shape, as each has its own; give symbols, as in {N: 64}"
+                self.problems.add(row.place, message)
+                continue
+            given = set(needed if keys is None else keys)
+            for name in (name for name in needed if name not in given and not self.problems.full):
+                near = nearest(name, given - self.parts.inputs.keys())
+                hint = f"; is {near!r} meant to be {name!r}?" if near else ""
+                self.problems.add(row.place, f"this row gives no shape for the input {name!r}{hint}")
+            if given.isdisjoint(spec.own_shapes):
+                for name in sizes - given - self.attrs - self.parts.inputs.keys():
+                    self.problems.add(row.place, f"this row does not set {name!r}, which an input's shape needs")
+
+    def dtypes(self) -> None:
+        axes = [(self.layer.places.get("dtypes"), self.spec.dtypes)]
+        axes += [(kernel.places.get("dtypes"), kernel.own.get("dtypes", ())) for kernel in self.parts.kernels.values()]
+        tensors = [*self.parts.inputs, *self.outputs, *self.parts.outputs]
+        for place, axis in axes:
+            for row in (row for row in axis if not isinstance(row, str)):
+                wrong = [unknown("tensor", name, tensors) for name in row if name not in tensors]
+                if not wrong and row.keys().isdisjoint(self.parts.inputs):
+                    wrong = ["a row of dtypes must name an input"]
+                for message in wrong:
+                    self.problems.add(place or self.layer.place, message)
+
+    def conditions(self) -> None:
+        spec = self.spec
+        for written, config in [
+            ((spec.where, spec.skip, spec.xfail), self.any_config),
+            *(((own.skip, own.xfail), self.configs[name]) for name, own in spec.own.items()),
+        ]:
+            for expression in expressions_of(written):
+                self.names(expression, {*self.own, *spec.own_shapes, *config}, _LISTING | _OF_CASE)
+                self.spellings(expression)
+
+    def spellings(self, expression: Expr) -> None:
+        """A comparison with a misspelt dtype or variant would just never hold."""
+        for word in () if "dtype" in self.own else _compared_words(expression, "dtype"):
+            if not dtypes.canonical(word):
+                self.problems.add(expression.place, unknown("dtype", word, dtypes.ITEMSIZE))
+        for word in () if "variant" in self.own else _compared_words(expression, "variant"):
+            try:
+                variants.named(word)
+            except ValueError as error:
+                self.problems.add(expression.place, str(error))
+
+    def forms(self) -> None:
+        forms = [(written, self.configs[name]) for name, written in self.parts.kernels.items()]
+        for written, config in [*forms, *([(self.parts.golden, set())] if self.parts.golden else [])]:
+            own = {*self.own, *self.outputs, *config}
+            running = _SHARED if written is self.parts.golden else _RUNNING
+            if written.code:
+                allocated = self.outputs & written.lists["args"].names if "args" in written.lists else ()
+                self.code(written.code, {*self.own, *allocated, *config}, running | _FRAMEWORKS)
+            for key, expression in written.lists.items():
+                if key != "grid" or expression.names <= own | running:
+                    self.names(expression, own, running)
+                elif written.file:
+                    # A grid also sees the kernel's parameters, which an autotuner may set.
+                    words = re.findall(r"\w+", written.file.read_text(encoding="utf-8", errors="replace"))
+                    self.names(expression, own, {*running, *words})
+
+
+def check(spec: Spec, parts: Parts, problems: Problems) -> None:
+    """A check is left out where a mistake that was already told would only cause more."""
+    checker, broken = _Checker(spec, parts, problems), parts.layer.broken
+    naming = {"inputs", "outputs", "attrs", "shapes"}
+    for run, needs in (
+        (checker.golden, {"golden", "raises", "outputs"}),
+        (checker.clashes, naming),
+        (checker.shapes, naming),
+        (checker.dtypes, naming),
+        (checker.tensors, naming),
+        (checker.forms, {*naming, "config"}),
+        (checker.conditions, {*naming, "config", "kernel", "kernels"}),
+    ):
+        if broken.isdisjoint({"extends", *needs}):
+            run()

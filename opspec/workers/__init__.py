@@ -1,0 +1,1 @@
+"""Worker processes, and the queue of cases that they run. Knows no tensors."""

@@ -1,0 +1,88 @@
+"""Starts and stops the fork server. Light to import, since the server's own imports are the longest wait of a run."""
+
+from __future__ import annotations
+
+import os
+import resource
+import socket
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+OPEN_FILES = 8192  # a worker takes four, and the usual limit is too low for the largest hosts
+_START = (
+    "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; import opspec.workers.forkserver_main as m; m.serve()"
+)
+
+
+class RunError(Exception):
+    """No case can run: the device, the cluster or the installation is at fault."""
+
+
+def _import_path() -> list[str]:
+    """The working directory comes last, so that a user's select.py does not replace Python's."""
+    here = str(Path.cwd())
+    path = [entry or here for entry in sys.path]
+    if Path(__file__).parents[2] == Path(here):  # unless this very package is found there
+        return [*path, here]
+    return [*(entry for entry in path if entry != here), here]
+
+
+class Server:
+    """A process that imports torch once, touches no device, and forks a worker for whoever knocks at `door`.
+
+    It ends, and takes all its descendants along, when this process closes its standard input or dies.
+    """
+
+    def __init__(self, job: str) -> None:
+        self.environments: dict[str | None, dict[str, Any]] = {}  # by device, as its workers described them
+        self._module = job.partition(":")[0]
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= soft < OPEN_FILES:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(OPEN_FILES, hard) if hard >= 0 else OPEN_FILES, hard))
+        self._start()
+
+    def _start(self) -> None:
+        self._door, inside = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        fds = (inside.fileno(), self._door.fileno())
+        with inside:
+            # -u unbuffers C's stdio as well as Python's, so what was printed is there after a crash.
+            self._process = subprocess.Popen(
+                [sys.executable, "-u", "-c", _START, f"{fds[0]},{fds[1]}", self._module, *_import_path()],
+                stdin=subprocess.PIPE,
+                stdout=self._log,
+                stderr=self._log,
+                env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace"},
+                pass_fds=fds,
+                start_new_session=True,  # Ctrl-C is for the parent, which knows what to do with it
+            )
+
+    def door(self) -> socket.socket:
+        if self._process.poll() is not None:
+            self.close()
+            self._start()
+        return self._door
+
+    def log(self) -> str:
+        return os.pread(self._log.fileno(), 1 << 16, 0).decode(errors="replace")
+
+    def close(self) -> None:
+        assert self._process.stdin
+        self._process.stdin.close()
+        self._door.close()
+        self._log.close()
+        try:
+            # Until it has described a device it may still be importing, and has nothing to clear up.
+            self._process.wait(10 if self.environments else 0.05)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def __enter__(self) -> Server:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

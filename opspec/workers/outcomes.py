@@ -1,0 +1,105 @@
+"""The rules that stand between a worker's verdict and a result: `skip`, `xfail`, and when to give up."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from time import monotonic
+
+from opspec.plan.case import Case, CaseGroup, Expected, Workload
+from opspec.verdict import BAD, Result, Verdict
+
+HANG = "ran past the time limit"
+MAX_TIMEOUTS = 3
+INTERRUPTED = "not run: interrupted"
+NOT_RUN = "not run: "  # how the reason starts for a case that only a limit kept from running
+_GRACE_SECONDS = 2.0  # for listing what an interrupt left undone
+
+KernelKey = tuple[tuple[str, ...], str, str]
+
+
+def expect(expected: Expected, verdict: Verdict) -> Verdict:
+    """An error says nothing of the kernel, so it is expected only where its kind is named."""
+    if verdict.status == "pass":
+        return verdict._replace(status="xpass", message=expected.reason, cause=expected.reason)
+    if verdict.status != "fail" and not (verdict.status == "error" and verdict.kind == expected.kind):
+        return verdict
+    if expected.kind not in (None, verdict.kind):
+        return verdict._replace(notes=(*verdict.notes, f"its xfail expects {expected.kind}, not {verdict.kind}"))
+    return verdict._replace(status="xfail", message=f"{expected.reason}\n{verdict.message}")
+
+
+def _key(workload: Workload, case: Case) -> KernelKey:
+    return workload.op.source, workload.op.name, case.kernel  # the suites of a spec share their kernels
+
+
+class Ledger:
+    """Makes the one result of each case, and keeps those that need not run from the workers."""
+
+    def __init__(self, max_failures: int | None = None, exit_first: bool = False) -> None:
+        self.max_failures, self.exit_first = max_failures, exit_first
+        self.halted: str | None = None  # why nothing more is to run
+        self._undone = Verdict("skip")
+        self._results: list[Result] = []
+        self._dropped: dict[KernelKey, str] = {}  # kernel -> why
+        self._failures: Counter[KernelKey] = Counter()
+        self._timeouts: Counter[KernelKey] = Counter()
+
+    def take(self) -> list[Result]:
+        results, self._results = self._results, []
+        return results
+
+    def record(self, workload: Workload, case: Case, verdict: Verdict) -> None:
+        op = workload.op
+        head = (case.id, op.name, case.kernel, workload.dtype, workload.variant, op.suite, op.source)
+        self._results.append(
+            tuple.__new__(Result, (*head, workload.shapes, workload.symbols, workload.attrs, case.config, *verdict))
+        )
+        if verdict.status in BAD:
+            self._count(_key(workload, case), verdict)
+
+    def _count(self, key: KernelKey, verdict: Verdict) -> None:
+        self._failures[key] += 1
+        self._timeouts[key] += verdict.kind == "timeout" or verdict.cause.endswith(HANG)
+        if self.exit_first:
+            self.halted = self.halted or f"{NOT_RUN}-x stopped the run at the first failure"
+        elif self._timeouts[key] >= MAX_TIMEOUTS:
+            self._dropped.setdefault(key, f"{NOT_RUN}the kernel has had three timeouts")
+        elif self._failures[key] == self.max_failures:
+            self._dropped.setdefault(key, f"{NOT_RUN}the kernel has reached --max-failures {self.max_failures}")
+
+    def abandon(self, why: str) -> None:
+        """Halt with errors for the rest: as skips they would let the run pass."""
+        self.halted, self._undone = NOT_RUN + why, Verdict("error", "load", cause=why)
+
+    def hangs(self, workload: Workload, case: Case) -> bool:
+        return self._timeouts[_key(workload, case)] >= MAX_TIMEOUTS
+
+    def admit(self, group: CaseGroup) -> CaseGroup | None:
+        """The part of `group` that is still to run. Its other cases are recorded as skips."""
+        if not (self.halted or self._dropped):
+            for case in group.cases:
+                if case.skip is not None:
+                    break
+            else:
+                return group if group.cases else None
+        kept = []
+        for case in group.cases:
+            reason = case.skip if case.skip is not None else self._dropped.get(_key(group.workload, case))
+            if reason is not None:
+                self.record(group.workload, case, Verdict("skip", message=reason))
+            elif self.halted:
+                self.record(group.workload, case, self._undone._replace(message=self.halted))
+            else:
+                kept.append(case)
+        return group._replace(cases=tuple(kept)) if kept else None
+
+    def close(self, rest: Iterable[CaseGroup]) -> Iterator[Result]:
+        """Account for what a halted run has left."""
+        deadline = monotonic() + _GRACE_SECONDS
+        yield from self.take()
+        for group in rest:
+            self.admit(group)
+            yield from self.take()
+            if self.halted == INTERRUPTED and monotonic() > deadline:
+                return
