@@ -1,4 +1,4 @@
-"""The agreement between the pool, which keeps workers alive, and a job, which runs a group inside one."""
+"""The contract between the pool, which keeps workers alive, and a job, which runs a group of cases inside one."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, Literal, Protocol
 from opspec.plan.case import CaseGroup
 from opspec.verdict import Verdict
 
-# Who is to blame if the worker dies or hangs: only `kernel` is a failure; the others are errors of that kind.
+# What a worker is doing. If it dies or hangs in `kernel` the case fails; in another phase it is an error of that kind.
 Phase = Literal["input", "golden", "load", "kernel"]
 
 
@@ -20,7 +20,7 @@ class Settings:
     device: str | None = None  # None: the accelerator, if there is one. A job always sees a name
     seed: int = 0
     timeout: float | None = None  # replaces the spec's
-    thorough: bool = False  # probe every variant for dependence on earlier calls, as `--case` does
+    thorough: bool = False  # run the state checks on every variant, as `--case` does
     job: str = "opspec.execute.case:run_group"  # "module:function", a Job; imported in workers only
     options: Mapping[str, Any] = field(default_factory=dict)  # for that job
 
@@ -31,17 +31,17 @@ class WorkerContext(Protocol):
     def enter(self, phase: Phase) -> None:
         """Publish the phase of the case whose verdict is due next, and restart its clock. Costs under 1 us."""
 
-    def alone(self, group: CaseGroup, settings: Settings) -> Verdict:
+    def run_in_fresh_process(self, group: CaseGroup, settings: Settings) -> Verdict:
         """The verdict on a group of one case, from a fresh worker. This worker's clock stops meanwhile."""
 
-    def probe(self) -> None:
-        """The case has passed, and its neighbours are called next.
+    def begin_state_checks(self) -> None:
+        """The case has passed, and the kernel is called on the group's neighbours next.
 
-        A crash or hang from here to its verdict belongs to their own cases, so it runs again without them.
+        A crash or hang from here on is a fault of the neighbours' own cases, so this case is rerun without them.
         """
 
     def retire(self) -> None:
-        """This process is spoiled: replace it once the next verdict is delivered."""
+        """Replace this worker once the next verdict is delivered, because its state can no longer be trusted."""
 
 
 # Yields one verdict for each of the group's cases, in order.

@@ -96,7 +96,7 @@ class CaseRun:
         if self.group.cut_short:
             counts.notes["a further call ended the worker: kept state was not looked for"] = None
         if only is None and self.group.neighbours:
-            self.ctx.probe()
+            self.ctx.begin_state_checks()
             for neighbour in self.group.neighbours:
                 self._follow_with(neighbour)
             self._after_narrower()
@@ -176,7 +176,7 @@ class CaseRun:
             return
         _reversed.add(self.key)
         settings = replace(self.settings, options={ONLY: FIRST.number, LAST: True})
-        verdict = self.ctx.alone(CaseGroup(self.workload, (self.case,), (narrower[0],)), settings)
+        verdict = self.ctx.run_in_fresh_process(CaseGroup(self.workload, (self.case,), (narrower[0],)), settings)
         self._note_shortage(verdict)
         if verdict.kind in STATEFUL:
             raise Stop(_unstable(verdict, f"after a call with {narrower[0].dtype}"))
@@ -191,7 +191,7 @@ class CaseRun:
         # A presumed yes may name a failure's kind, but must not make a failure.
         if told[-DOUBTS:] in ([False] * DOUBTS, [failed] * DOUBTS) and not self.settings.thorough:
             return told[-1]
-        alone = self.ctx.alone(
+        alone = self.ctx.run_in_fresh_process(
             CaseGroup(workload, (self.case,)), replace(self.settings, options={ONLY: sample_spec.number})
         )
         if alone.kind == "memory":  # no answer, so a wrong result may be this case's fault or not

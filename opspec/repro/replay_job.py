@@ -24,7 +24,7 @@ from opspec.verdict import Stop, Verdict, skip
 def run(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
     order: Order = settings.options["order"]
     if order.fresh:
-        yield ctx.alone(group, replace(settings, options={"order": order._replace(fresh=False)}))
+        yield ctx.run_in_fresh_process(group, replace(settings, options={"order": order._replace(fresh=False)}))
     elif order.task == "script":
         from opspec.repro.dump.verify import verify_script
 

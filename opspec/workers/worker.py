@@ -52,7 +52,7 @@ class _Worker:
         board[ipc.SINCE] = monotonic()  # first, so that a new phase is never seen with an old clock
         board[ipc.PHASE] = _CODES[phase]
 
-    def alone(self, group: CaseGroup, settings: Settings) -> Verdict:
+    def run_in_fresh_process(self, group: CaseGroup, settings: Settings) -> Verdict:
         phase, self.board[ipc.PHASE] = self.board[ipc.PHASE], _CODES[None]
         try:
             with WorkerHandle(self.door, self.hello) as other:
@@ -61,7 +61,7 @@ class _Worker:
             self.board[ipc.SINCE] = monotonic()
             self.board[ipc.PHASE] = phase
 
-    def probe(self) -> None:
+    def begin_state_checks(self) -> None:
         self.board[ipc.PROBING] = 1.0
 
     def retire(self) -> None:

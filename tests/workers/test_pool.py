@@ -54,7 +54,7 @@ JOBS = """
         for case in group.cases:
             ctx.enter("kernel")
             other = dataclasses.replace(settings, job=settings.options["inner"])
-            inner = ctx.alone(group._replace(cases=(case,)), other)
+            inner = ctx.run_in_fresh_process(group._replace(cases=(case,)), other)
             yield Verdict("pass", extra={"pid": os.getpid(), "inner": inner})
 """
 
