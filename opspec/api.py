@@ -4,22 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from opspec.job import RunError as RunError
 from opspec.job import Settings
 from opspec.plan.selection import Selection
 from opspec.report import FORMATS, files
 from opspec.report.results import Results as Results
-from opspec.session import session
 from opspec.session.precompile import compiling_ahead
+from opspec.session.session import Session
 from opspec.spec.errors import SpecError as SpecError
 from opspec.spec.load import Spec as Spec
 from opspec.spec.load import load
 from opspec.spec.load import load_catalog_op as load_catalog_op
 from opspec.verdict import Result as Result
-from opspec.workers.forkserver import RunError as RunError
+from opspec.workers.outcomes import Recorder
 
 Names = str | Iterable[str]
 FilePath = str | PathLike[str]
@@ -57,22 +59,11 @@ def run_specs(
     if shard and not 1 <= shard[0] <= shard[1]:
         raise ValueError(f"shard must be (i, n) with i from 1 to n, not {shard}")
     specs = list(specs)
-    session.require_kernels(specs)
-    selection = Selection(
-        text=_several(match),
-        ids=_several(ids),
-        dtypes=_several(dtypes),
-        variants=_several(variants),
-        tags=_several(tags),
-        shard=shard,
-    )
-    settings = Settings(device=device, seed=seed, timeout=timeout, thorough=bool(selection.ids))
-    with session.open_pool(settings, jobs, scheduler) as pool:
-        _, groups = session.plan(pool, specs, selection)
-        with compiling_ahead(pool, specs, selection):
-            results = Results(pool.run(groups, max_failures))
-        results.environment, results.run = pool.environment, session.run_options(pool, selection)
-    return results
+    selection = Selection(_several(match), _several(ids), _several(dtypes), _several(variants), _several(tags), shard)
+    with closing(Session(Settings(device, seed, timeout), selection, jobs, scheduler)) as session:
+        _, groups = session.plan(specs)
+        with compiling_ahead(session, specs):
+            return session.collect(session.executor.run(groups, Recorder(max_failures)))
 
 
 def read_results(*paths: FilePath) -> Results:

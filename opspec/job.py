@@ -13,6 +13,10 @@ from opspec.verdict import Verdict
 Phase = Literal["input", "golden", "load", "kernel"]
 
 
+class RunError(Exception):
+    """No case can run: the device, the cluster or the installation is at fault."""
+
+
 @dataclass(frozen=True)
 class Settings:
     """What holds for a whole run."""

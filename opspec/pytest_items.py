@@ -10,44 +10,39 @@ from typing import Any
 
 import pytest
 
-from opspec.job import Settings
-from opspec.plan import matrix
+from opspec.job import RunError, Settings
 from opspec.plan.case import Case, CaseGroup
 from opspec.plan.selection import Selection
 from opspec.report import findings, text
-from opspec.report.results import Results
-from opspec.session import session
+from opspec.session.session import Session
 from opspec.spec.errors import SpecError
 from opspec.spec.load import load
 from opspec.verdict import BAD, Result
-from opspec.workers.forkserver import RunError
-from opspec.workers.outcomes import Ledger
-from opspec.workers.pool import Pool
+from opspec.workers.outcomes import Recorder
 
 DETAIL_LINES = 50
 Key = tuple[tuple[str, ...], str]  # ids are unique only within one file
 
 
-class _Runner:
+class _RunAhead:
     """Runs ahead of pytest, on all cores, and hands each item its result."""
 
-    KEY = pytest.StashKey["_Runner"]()
+    KEY = pytest.StashKey["_RunAhead"]()
 
     def __init__(self, config: pytest.Config) -> None:
         # Under xdist the cores are shared out already, and a process learns of its items one at a time.
         self.shared = hasattr(config, "workerinput")
         settings = Settings(device=config.getoption("opspec_device"), seed=config.getoption("opspec_seed"))
-        self.pool = Pool(settings, 1 if self.shared else None)
-        config.add_cleanup(self.pool.close)
-        if self.shared:
-            self.pool.threads = 1
-            self.pool.first_device = int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
-        self.ledger = Ledger()
+        self.session = Session(settings, Selection(), 1 if self.shared else None)
+        config.add_cleanup(self.session.close)
+        if self.shared and (pool := self.session.pool):
+            pool.threads, pool.first_device = 1, int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))
+        self.recorder = Recorder()  # one for all calls, so that a kernel's timeouts add up
         self.stream: Iterator[Result] | None = None
         self.ready: dict[Key, Result] = {}
 
     @classmethod
-    def of(cls, config: pytest.Config) -> _Runner:
+    def of(cls, config: pytest.Config) -> _RunAhead:
         if cls.KEY not in config.stash:
             config.stash[cls.KEY] = cls(config)
         return config.stash[cls.KEY]
@@ -55,12 +50,12 @@ class _Runner:
     def _run(self, items: list[CaseItem]) -> Iterator[Result]:
         runs = (list(run) for _, run in groupby(items, lambda item: id(item.group)))
         groups = (run[0].group._replace(cases=tuple(item.case for item in run)) for run in runs)
-        return self.pool.run_under(self.ledger, groups, self.pool.settings)
+        return self.session.executor.run(groups, self.recorder)
 
     def result(self, item: CaseItem) -> Result:
         if self.stream is None:
-            ahead = [] if self.shared else item.session.items
-            self.stream = self._run([other for other in ahead if isinstance(other, CaseItem)])
+            items = [] if self.shared else item.session.items
+            self.stream = self._run([other for other in items if isinstance(other, CaseItem)])
         key = item.group.workload.op.source, item.case.id
         while key not in self.ready and (result := next(self.stream, None)):
             self.ready[result.source, result.id] = result
@@ -69,24 +64,14 @@ class _Runner:
         (result,) = self._run([item])
         return result
 
-    def rerun(self, result: Result) -> str:
-        results = Results()
-        results.run = session.run_options(self.pool, Selection())
-        return results.rerun(result)
-
 
 class SpecFile(pytest.File):
     def collect(self) -> Iterator[CaseItem]:
-        pool = _Runner.of(self.config).pool
         try:
-            specs = load([Path(os.path.relpath(self.path))])
-            session.require_kernels(specs)
-            pool.preload = tuple(dict.fromkeys(pool.preload + session.modules_for(specs)))
-            device = pool.environment["device"]
-            matrix.count(specs, Selection(), device)
+            _, groups = _RunAhead.of(self.config).session.plan(load([Path(os.path.relpath(self.path))]))
         except (SpecError, RunError) as error:
             raise self.CollectError(str(error)) from None
-        for group in matrix.groups(specs, Selection(), device):
+        for group in groups:
             for case in group.cases:
                 yield CaseItem.from_parent(self, name=case.id, group=group, case=case)
 
@@ -97,8 +82,8 @@ class CaseItem(pytest.Item):
         self.group, self.case = group, case
 
     def runtest(self) -> None:
-        runner = _Runner.of(self.config)
-        result = runner.result(self)
+        ahead = _RunAhead.of(self.config)
+        result = ahead.result(self)
         headline = text.inline(text.first_line(findings.message(result)))
         if result.status == "skip":
             pytest.skip(headline)
@@ -106,7 +91,7 @@ class CaseItem(pytest.Item):
             pytest.xfail(headline)
         if result.status in BAD:
             lines = [f"{result.kind or result.status}: {headline}", *findings.details(result, DETAIL_LINES)]
-            pytest.fail("\n".join([*lines, runner.rerun(result)]), pytrace=False)
+            pytest.fail("\n".join([*lines, ahead.session.collect([]).rerun(result)]), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:
         return self.path, 0, self.name

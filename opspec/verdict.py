@@ -23,7 +23,7 @@ FAIL_KINDS = (
     "timeout",
 )
 # Tells apart the verdicts that other code acts on, so that it never has to read a message.
-Code = Literal["not_run", "earlier_call", "state_unchecked"]
+Code = Literal["not_run", "time_limit", "no_case", "earlier_call", "state_unchecked"]
 DETAIL = " / "  # in a cause: what follows tells failures apart that are reported as one
 ERROR_KINDS = ("load", "golden", "input", "memory")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)")

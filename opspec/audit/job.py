@@ -12,7 +12,7 @@ from opspec.audit.cases import AuditCase, KernelSuite
 from opspec.audit.evaluate import MutantRunner, Rules
 from opspec.audit.mutants import Mutant, mutants_of
 from opspec.audit.operators import Data
-from opspec.audit.planning import NO_CASE, SELECTION, SUITES
+from opspec.audit.planning import AuditInput
 from opspec.audit.suggest import fix
 from opspec.job import Settings, WorkerContext
 from opspec.plan.case import CaseGroup
@@ -23,10 +23,11 @@ from opspec.verdict import Stop, Verdict, skip, stop
 def audit_group(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
     device = devices.select(settings.device or "cpu")
     marker = MutantRunner(settings.seed, devices.for_golden(device), ctx)
+    given: AuditInput = group.job_input
     for case in group.cases:
         start = time.perf_counter()
         try:
-            paper = KernelSuite.of(case.kernel, case.config[SUITES], settings.options[SELECTION], device.type)
+            paper = KernelSuite.of(case.kernel, given.suites[case.kernel], given.selection, device.type)
             verdict = Audit(paper, marker).verdict()
         except Stop as stopped:
             verdict = stopped.verdict
@@ -42,7 +43,7 @@ class Audit:
         self.questions = [question for question in every if question.excuse is None]
         self.caught: dict[Mutant, str] = {}  # by this case
         if not every:
-            raise skip(NO_CASE)
+            raise Stop(Verdict("skip", message="it has no case", code="no_case"))
         if not self.questions:
             raise skip(f"every case is skipped or expected to fail: {every[0].excuse}")
         if any(question.workload.op.golden is None for question in self.questions):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from opspec.plan.case import Case, CaseGroup, Workload
 from opspec.plan.filter import CaseFilter
@@ -11,9 +12,12 @@ from opspec.plan.grid import NO_KERNEL
 from opspec.plan.selection import Selection
 from opspec.spec.spec import Spec
 
-SELECTION = "selection"  # in the job's options
-SUITES = "suites"  # in a case's config
-NO_CASE = "it has no case"
+
+class AuditInput(NamedTuple):
+    """The `job_input` of a group."""
+
+    suites: Mapping[str, list[Spec]]  # by kernel: those that have it
+    selection: Selection
 
 
 def left_out(specs: Sequence[Spec]) -> list[str]:
@@ -33,5 +37,7 @@ def groups(specs: Sequence[Spec], selection: Selection) -> Iterator[CaseGroup]:
         for spec in suites:
             for kernel in spec.op.kernels or [NO_KERNEL]:
                 kernels.setdefault(kernel, []).append(spec)
+        # The job makes the real workloads. The pool needs this one only for the op's name and timeout.
         workload = Workload(replace(suites[0].op, suite=None, kernels={}), place, "", {}, {}, {}, {}, "")
-        yield CaseGroup(workload, tuple(Case(place, kernel, {SUITES: having}) for kernel, having in kernels.items()))
+        given = AuditInput(kernels, selection)
+        yield CaseGroup(workload, tuple(Case(place, name, {}) for name in kernels), job_input=given)

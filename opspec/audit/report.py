@@ -10,9 +10,9 @@ from typing import Any
 
 from rich.text import Text
 
-from opspec.audit.planning import SUITES
 from opspec.report import text
 from opspec.report.table import STYLES
+from opspec.spec.spec import Spec
 from opspec.verdict import Result
 
 VERSION = 1
@@ -20,8 +20,7 @@ HEADS = {"pass": "ok", "fail": "BLIND", "error": "NOT AUDITED", "skip": "NOT AUD
 Entry = dict[str, Any]
 
 
-def entry_of(result: Result) -> Entry:
-    spec = result.config[SUITES][0]
+def entry_of(result: Result, spec: Spec) -> Entry:
     return {
         "op": result.op,
         "kernel": result.kernel if spec.op.kernels else None,

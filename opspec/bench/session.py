@@ -11,7 +11,6 @@ from opspec.plan.selection import Selection
 from opspec.report import text
 from opspec.report.results import Results
 from opspec.verdict import BAD, Result
-from opspec.workers.outcomes import NOT_RUN
 
 
 def _kernel(result: Result) -> Hashable:
@@ -29,7 +28,7 @@ class BenchSession:
         self._due: dict[str, Hashable] = {}  # the cases that passed, each with its kernel
         self._wrong: set[Hashable] = set()
         self._failed_late: dict[str, Result] = {}
-        self._excuses: dict[str, str] = {}
+        self._untimed: dict[str, str] = {}  # the reasons, by id
 
     def watch(self, groups: Iterable[CaseGroup]) -> Iterator[CaseGroup]:
         """Pass the groups on to be checked, and keep those worth timing."""
@@ -67,7 +66,7 @@ class BenchSession:
                 if result.status == "fail":
                     self._wrong.add(_kernel(result))
             else:
-                self._excuses[result.id] = text.first_line(result.message).removeprefix(NOT_RUN)
+                self._untimed[result.id] = result.cause if result.code == "not_run" else text.first_line(result.message)
         self.timings = {id: timing for id, timing in self.timings.items() if self._due[id] not in self._wrong}
         for group in self.timed():
             real = [timing for case in group.cases if not (timing := self.timings[case.id]).stand_in]
@@ -100,5 +99,5 @@ class BenchSession:
             return late._replace(source=("bench", *late.source[1:]))
         if id not in self._due:
             return result
-        why = "the kernel fails other cases" if self._due[id] in self._wrong else self._excuses.get(id, "interrupted")
+        why = "the kernel fails other cases" if self._due[id] in self._wrong else self._untimed.get(id, "interrupted")
         return result._replace(notes=(*result.notes, f"not timed: {why}"))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NoReturn
 import click
 
 from opspec.cli import common, options
-from opspec.cli.options import Where
+from opspec.cli.options import RunOptions
 from opspec.plan.selection import Selection
 
 if TYPE_CHECKING:
@@ -41,12 +41,12 @@ def _finish(report: Report, file: Path | None, verbosity: int) -> NoReturn:
 @click.command()
 @options.spec_paths
 @options.selection_options
-@options.where_options
+@options.run_options
 @click.option("--json", type=click.Path(dir_okay=False, readable=False, path_type=Path), help="Write a report in JSON.")
 @click.option("-v", "--verbose", is_flag=True, help="Show what became of each wrong kernel.")
 @click.option("-q", "--quiet", is_flag=True, help="Show only blind spots and the totals.")
 def command(
-    paths: tuple[Path, ...], selection: Selection, where: Where, json: Path | None, verbose: bool, quiet: bool
+    paths: tuple[Path, ...], selection: Selection, run: RunOptions, json: Path | None, verbose: bool, quiet: bool
 ) -> None:
     """Test the specs: which plainly wrong kernels would they pass?
 
@@ -54,9 +54,9 @@ def command(
     """
     if selection.ids or selection.shard:
         raise click.UsageError("--case and --shard do not apply: a spec is audited with all its cases together")
-    device = where.device or "cpu"
-    where = dataclasses.replace(where, device=device)
-    with common.start(where, {"json": json} if json else {}, job=JOB, options={"selection": selection}) as pool:
+    device = run.device or "cpu"
+    run = dataclasses.replace(run, device=device)
+    with common.start(run, selection, {"json": json} if json else {}, JOB) as session:
         from opspec.audit import planning, report
         from opspec.plan import matrix
         from opspec.report.terminal import Progress
@@ -65,18 +65,16 @@ def command(
         specs = load(paths)
         matrix.count(specs, selection, device)  # raises for any mistake, before anything runs
         groups = list(planning.groups(specs, selection))
-        order = {(case.id, case.kernel): at for at, case in enumerate(case for group in groups for case in group.cases)}
-        results = []
-        with common.on_signal(pool.interrupt), Progress(len(order), quiet) as progress:
-            for result in pool.run(groups):
+        suites = {(group.workload.key, k): having for group in groups for k, having in group.job_input.suites.items()}
+        results = {}
+        with common.on_signal(session.executor.interrupt), Progress(len(suites), quiet) as progress:
+            for result in session.executor.run(groups):
                 progress.advance(result)
-                if selection == Selection() or result.message != planning.NO_CASE:
-                    results.append(result)
-    results.sort(key=lambda result: order[result.id, result.kernel])
-    entries = [report.entry_of(result) for result in results]
-    _finish(
-        report.Report(entries, pool.settings.seed, pool.interrupted, planning.left_out(specs)), json, verbose - quiet
-    )
+                if selection == Selection() or result.code != "no_case":
+                    results[result.id, result.kernel] = result
+    entries = [report.entry_of(results[key], having[0]) for key, having in suites.items() if key in results]
+    seed, interrupted = session.settings.seed, session.executor.interrupted
+    _finish(report.Report(entries, seed, interrupted, planning.left_out(specs)), json, verbose - quiet)
 
 
 # The shared options, as far as they differ here.

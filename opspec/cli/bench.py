@@ -5,18 +5,16 @@ from __future__ import annotations
 import dataclasses
 import math
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from opspec.cli import Refusal, common, options
-from opspec.cli.options import Where
+from opspec.cli.options import Reports, RunOptions
 from opspec.cli.run import writable_folder
 from opspec.plan.selection import Selection
-from opspec.session import session
-from opspec.workers.pool import Pool
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -58,7 +56,7 @@ def _read(path: Path) -> Baseline:
 @options.spec_paths
 @options.kernel_option
 @options.selection_options
-@options.where_options
+@options.run_options
 @click.option("--baseline", metavar="FILE", type=click.Path(path_type=Path), help="Compare with this earlier --json.")
 @click.option(
     "--threshold", metavar="PERCENT", callback=_percent, help="Fail if a case is slower by more. Default: 10."
@@ -69,56 +67,55 @@ def command(
     paths: tuple[Path, ...],
     kernel: str | None,
     selection: Selection,
-    where: Where,
+    run: RunOptions,
     baseline: Path | None,
     threshold: float | None,
     profile: Path | None,
-    reports: Mapping[str, Path],
+    reports: Reports,
     verbosity: int,
 ) -> None:
     """Run the specs, then time the kernels that pass.
 
     All selected cases are checked. Only `base` cases are timed, unless --variant or --case names others.
     """
-    if where.scheduler is not None:
+    if run.scheduler is not None:
         raise click.UsageError("timing needs a device to itself, which a cluster does not promise; use --shard")
     if threshold is not None and baseline is None:
         raise click.UsageError("--threshold needs --baseline")
-    with common.start(where, reports, thorough=bool(selection.ids)) as pool:
+    with common.start(run, selection, reports) as session:
         from opspec.bench.session import BenchSession
         from opspec.spec.load import load
 
-        assert isinstance(pool, Pool)
+        pool = session.pool
+        assert pool, "--scheduler was refused above"
         earlier = _read(baseline) if baseline else None
         traces = profile and writable_folder("--profile", profile).absolute()
-        specs = load(paths, kernel=kernel)
-        session.require_kernels(specs)
-        total, groups = session.plan(pool, specs, selection)
+        total, groups = session.plan(load(paths, kernel=kernel))
 
-        def alone(job: str, groups: Sequence[CaseGroup], **given: Any) -> Results:
-            pool.reseat(1)
+        def in_one_worker(job: str, groups: Sequence[CaseGroup], **given: Any) -> Results:
+            pool.replace_workers(1)
             settings = dataclasses.replace(pool.settings, job=f"opspec.bench.jobs:{job}", options=given)
             count = sum(len(group.cases) for group in groups)
-            return common.collect(pool, pool.run(groups, settings=settings), count, selection, verbosity)
+            return common.collect(session, pool.run(groups, settings=settings), count, verbosity)
 
-        sheet = BenchSession(selection)
-        checks = common.collect(pool, pool.run(sheet.watch(groups)), total, selection, verbosity)
-        sheet.add_checks(checks)
-        sheet.add_times(alone("time_group", sheet.to_time()))
+        bench = BenchSession(selection)
+        checks = common.collect(session, pool.run(bench.watch(groups)), total, verbosity)
+        bench.add_checks(checks)
+        bench.add_times(in_one_worker("time_group", bench.to_time()))
         if profile and not pool.interrupted:  # last, since a profiler slows all later launches of its process
-            sheet.add_traces(alone("profile_group", sheet.timed(), folder=str(traces)), profile)
+            bench.add_traces(in_one_worker("profile_group", bench.timed(), folder=str(traces)), profile)
     comparison = None
     if earlier and not pool.interrupted:
-        comparison = earlier.compare(sheet.timings, checks.environment, THRESHOLD if threshold is None else threshold)
-        sheet.problems += comparison.problems
+        comparison = earlier.compare(bench.timings, checks.environment, THRESHOLD if threshold is None else threshold)
+        bench.problems += comparison.problems
     with common.on_signal(lambda: None):
-        results = sheet.merged(checks)
+        results = bench.merged(checks)
         results.interrupted = pool.interrupted
-        sys.exit(_deliver(results, sheet, comparison, reports, verbosity))
+        sys.exit(_deliver(results, bench, comparison, reports, verbosity))
 
 
 def _deliver(
-    results: Results, sheet: BenchSession, comparison: Comparison | None, reports: Mapping[str, Path], verbosity: int
+    results: Results, bench: BenchSession, comparison: Comparison | None, reports: Reports, verbosity: int
 ) -> int:
     from opspec.cli.report import deliver
     from opspec.report.files import is_stdout
@@ -126,23 +123,23 @@ def _deliver(
 
     code = deliver(results, reports, verbosity)
     console = Terminal(stderr=any(map(is_stdout, reports.values())))
-    for line in _lines(sheet, comparison, console.width, verbosity, all_well=not code):
+    for line in _lines(bench, comparison, console.width, verbosity, all_well=not code):
         console.print(line, soft_wrap=True)
-    return code or (0 if sheet.timings else NOTHING_RAN)
+    return code or (0 if bench.timings else NOTHING_RAN)
 
 
 def _lines(
-    sheet: BenchSession, comparison: Comparison | None, width: int, verbosity: int, all_well: bool
+    bench: BenchSession, comparison: Comparison | None, width: int, verbosity: int, all_well: bool
 ) -> Iterator[Text | str]:
     from opspec.bench import table
     from opspec.report import text
 
     yield ""
-    if sheet.timings:
-        yield from table.times(sheet.timed(), sheet.timings, width)
+    if bench.timings:
+        yield from table.times(bench.timed(), bench.timings, width)
     else:
         yield "Nothing was timed." + (" Cases other than `base` need --variant or --case." if all_well else "")
-    if traces := [timing.trace for timing in sheet.timings.values() if timing.trace]:
+    if traces := [timing.trace for timing in bench.timings.values() if timing.trace]:
         yield text.inline(f"Wrote {text.counted(len(traces), 'trace')} to {Path(traces[0]).parent}")
     if comparison:
         yield ""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from opspec.cli.run import run_options, run_specs
+from opspec.cli.run import all_options, run_specs
 
 if TYPE_CHECKING:
     from opspec.spec.load import Spec
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("op")
 @click.argument("reference", metavar="KERNEL")
-@run_options
+@all_options
 def command(op: str, reference: str, **given: Any) -> None:
     """Run a catalog op's spec on a Python kernel, with no YAML.
 

@@ -6,45 +6,41 @@ import contextlib
 import gc
 import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from collections.abc import Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, NoReturn
 
 from opspec.cli import Refusal
-from opspec.cli.options import Where
-from opspec.job import Settings
-from opspec.session import session
-from opspec.workers.forkserver import RunError
+from opspec.cli.options import Reports, RunOptions
+from opspec.job import RunError, Settings
+from opspec.plan.selection import Selection
+from opspec.session.session import Session
+from opspec.verdict import Result
 
 if TYPE_CHECKING:
-    from opspec.plan.selection import Selection
     from opspec.report.results import Results
-    from opspec.verdict import Result
-    from opspec.workers.dask import Cluster
-    from opspec.workers.pool import Pool
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextlib.contextmanager
-def start(where: Where, reports: Mapping[str, Path], **settings: Any) -> Iterator[Pool | Cluster]:
-    """A pool with these further `Settings`. Load specs inside, so that loading overlaps its start."""
+def start(run: RunOptions, selection: Selection, reports: Reports, job: str = Settings.job) -> Iterator[Session]:
+    """Load specs inside this, so that loading overlaps the start of the workers."""
     gc.set_threshold(100_000)  # cases and results hold no cycles, and there may be millions
     try:
-        given = Settings(device=where.device, seed=where.seed or 0, timeout=where.timeout, **settings)
-        with session.open_pool(given, where.jobs, where.scheduler) as pool:
-            if reports:  # importing their writers would hold up the news of a mistake in a spec
+        settings = Settings(run.device, run.seed or 0, run.timeout, job=job)
+        with contextlib.closing(Session(settings, selection, run.jobs, run.scheduler)) as session:
+            if reports:  # otherwise this import would only delay the error for a bad spec
                 from opspec.cli.report import check_reports
 
                 check_reports(reports)
-            yield pool
+            yield session
     except RunError as error:
         raise Refusal(str(error)) from None
 
 
 @contextlib.contextmanager
 def on_signal(action: Callable[[], None]) -> Iterator[None]:
-    """The first signal calls `action`, and so loses nothing. A second one raises KeyboardInterrupt."""
+    """The first signal calls `action`, so that results can still be reported. A second one raises KeyboardInterrupt."""
 
     def first(*_: object) -> None:
         action()
@@ -62,29 +58,16 @@ def on_signal(action: Callable[[], None]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def collect(
-    pool: Pool | Cluster,
-    stream: Iterable[Result],
-    total: int,
-    selection: Selection,
-    verbosity: int,
-) -> Results:
-    """Gather what `pool.run` gives, under a progress bar, until it ends or is interrupted."""
-    from opspec.report.results import Results
+def collect(session: Session, stream: Iterable[Result], total: int, verbosity: int) -> Results:
+    """Gather results under a progress bar, until they end or a signal interrupts the run."""
     from opspec.report.terminal import Progress
 
-    results = Results()
-    results.environment, results.run = pool.environment, session.run_options(pool, selection)
-    with on_signal(pool.interrupt), Progress(total, verbosity < 0) as progress:
-        for result in stream:
-            results.add(result)
-            progress.advance(result)
-    results.interrupted = pool.interrupted
-    return results
+    with on_signal(session.executor.interrupt), Progress(total, verbosity < 0) as progress:
+        return session.collect(stream, progress.advance)
 
 
-def finish(results: Results, reports: Mapping[str, Path], verbosity: int) -> NoReturn:
+def finish(results: Results, reports: Reports, verbosity: int) -> NoReturn:
     from opspec.cli.report import deliver
 
-    with on_signal(lambda: None):  # all that is left is what an interrupt would ask for
+    with on_signal(lambda: None):  # an interrupt would only ask for the reports, which are being written
         sys.exit(deliver(results, reports, verbosity))

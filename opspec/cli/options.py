@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,11 @@ from opspec.report import FORMATS
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
+Reports = Mapping[str, Path]  # by format
 
 
 @dataclass(frozen=True)
-class Where:
+class RunOptions:
     """Where and how cases run. None stands for an option that was not given."""
 
     device: str | None = None
@@ -86,7 +87,7 @@ def selection_options(command: Command) -> Command:
 
 
 def report_options(command: Command) -> Command:
-    """Passes `reports: dict[format, Path]` and `verbosity`: -1, 0 or 1."""
+    """Passes `reports: Reports` and `verbosity`: -1, 0 or 1."""
 
     def fold(values: dict[str, Any]) -> None:
         values["reports"] = {name: path for name in FORMATS if (path := values.pop(name)) is not None}
@@ -102,11 +103,11 @@ def report_options(command: Command) -> Command:
     )
 
 
-def where_options(command: Command) -> Command:
-    """Passes `where: Where`."""
+def run_options(command: Command) -> Command:
+    """Passes `run: RunOptions`."""
 
     def fold(values: dict[str, Any]) -> None:
-        values["where"] = Where(*(values.pop(name) for name in ("device", "jobs", "seed", "timeout", "scheduler")))
+        values["run"] = RunOptions(*(values.pop(name) for name in ("device", "jobs", "seed", "timeout", "scheduler")))
 
     return _folded(
         command,

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import click
 
 from opspec.cli import Refusal
-from opspec.cli.options import report_options
+from opspec.cli.options import Reports, report_options
 from opspec.report import files, terminal, text
 from opspec.report.results import Results
 
 
-def check_reports(reports: Mapping[str, Path]) -> None:
+def check_reports(reports: Reports) -> None:
     """Refuse, before any work is done, a report that could not be written."""
     taken: dict[Path, str] = {}
     for name, path in reports.items():
@@ -27,10 +26,10 @@ def check_reports(reports: Mapping[str, Path]) -> None:
             raise Refusal(text.inline(f"--{other} and --{name} would both write {path}"))
 
 
-def deliver(results: Results, reports: Mapping[str, Path], verbosity: int) -> int:
+def deliver(results: Results, reports: Reports, verbosity: int) -> int:
     """Write the files and show the table. Gives the exit status, which is never 0 if a file is lost."""
     lost = []
-    # Files first: they must not wait for a pager, nor go with a terminal that hangs up.
+    # Files first: they must not wait for a pager, nor be lost if the terminal closes.
     for name, path in reports.items():
         try:
             files.write(results, name, path)
@@ -45,7 +44,7 @@ def deliver(results: Results, reports: Mapping[str, Path], verbosity: int) -> in
 @click.command()
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @report_options
-def command(paths: tuple[Path, ...], reports: dict[str, Path], verbosity: int) -> None:
+def command(paths: tuple[Path, ...], reports: Reports, verbosity: int) -> None:
     """Merge JSON reports, and write any other report from them.
 
     The exit status is that of the whole run. It is not 0 if a shard is missing, repeated or interrupted.

@@ -4,30 +4,30 @@ from __future__ import annotations
 
 import dataclasses
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from opspec.cli import Refusal, common, options
-from opspec.cli.options import Command, Where
+from opspec.cli.options import Command, Reports, RunOptions
 from opspec.plan.selection import Selection
-from opspec.session import session
-from opspec.session.last_failed import History
+from opspec.session.last_failed import LastFailed
+from opspec.workers.outcomes import Recorder
 
 if TYPE_CHECKING:
     from opspec.spec.load import Spec
 
 
-def run_options(command: Command) -> Command:
+def all_options(command: Command) -> Command:
     """All that `run_specs` takes from the command line."""
     folder = click.Path(file_okay=False, path_type=Path)
     return options.decorated(
         command,
         options.selection_options,
         click.option("--last-failed", is_flag=True, help="Only the cases that failed when last run from here."),
-        options.where_options,
+        options.run_options,
         click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure."),
         click.option("--max-failures", metavar="N", type=click.IntRange(1), help="Stop each kernel at N failures."),
         click.option("--shrink", is_flag=True, help="Look for a small input that fails in the same way."),
@@ -49,8 +49,8 @@ def run_specs(
     load: Callable[[], Sequence[Spec]],
     *,
     selection: Selection,
-    where: Where,
-    reports: Mapping[str, Path],
+    run: RunOptions,
+    reports: Reports,
     verbosity: int,
     last_failed: bool,
     exit_first: bool,
@@ -58,38 +58,37 @@ def run_specs(
     shrink: bool,
     dump: Path | None,
 ) -> None:
-    history = History(Path.cwd())
-    if last_failed and where.seed is None:
-        where = dataclasses.replace(where, seed=history.seed)
+    history = LastFailed(Path.cwd())
+    if last_failed and run.seed is None:
+        run = dataclasses.replace(run, seed=history.seed)
     dump = dump and writable_folder("--dump", dump)
-    with common.start(where, reports, thorough=bool(selection.ids)) as pool:
-        specs = load()
+    with common.start(run, selection, reports) as session:
+        specs, executor = load(), session.executor
         from opspec.session.precompile import compiling_ahead
 
-        session.require_kernels(specs)
-        total, groups = session.plan(pool, specs, selection)
-        pool.preload += ("opspec.repro.dump.job",) if dump else ()  # or each dump's fresh worker would import it
+        total, groups = session.plan(specs)
+        executor.preload += ("opspec.repro.dump.job",) if dump else ()  # or each dump's fresh worker would import it
         if last_failed:
-            if failed := history.narrow(specs, selection, pool.environment["device"]):
+            if failed := history.narrow(specs, selection, session.device):
                 total, groups = sum(len(group.cases) for group in failed), iter(failed)
             else:
                 click.echo("None of these cases failed last time: running them all.", err=True)
-        stream = history.follow(pool.run(groups, max_failures, exit_first=exit_first), pool.settings.seed)
-        with compiling_ahead(pool, [] if last_failed else specs, selection):
-            results = common.collect(pool, stream, total, selection, verbosity)
+        stream = history.follow(executor.run(groups, Recorder(max_failures, exit_first)), session.settings.seed)
+        with compiling_ahead(session, [] if last_failed else specs):
+            results = common.collect(session, stream, total, verbosity)
         if (shrink or dump) and not results.interrupted:
             from opspec.repro.driver import follow_up
 
-            with common.on_signal(pool.interrupt):
-                follow_up(pool, specs, results, shrink, dump)
-            results.interrupted = pool.interrupted
+            with common.on_signal(executor.interrupt):
+                follow_up(executor, specs, results, shrink, dump)
+            results.interrupted = executor.interrupted
     common.finish(results, reports, verbosity)
 
 
 @click.command()
 @options.spec_paths
 @options.kernel_option
-@run_options
+@all_options
 def command(paths: tuple[Path, ...], kernel: str | None, **given: Any) -> None:
     """Run the specs in these files and folders."""
 

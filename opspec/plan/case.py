@@ -1,4 +1,4 @@
-"""What planning gives the runner."""
+"""What planning makes of a spec: workloads and their cases."""
 
 from __future__ import annotations
 
@@ -48,3 +48,4 @@ class CaseGroup(NamedTuple):
     # Base workloads that differ from this one in one axis. Calling them next shows a cache whose key lacks that axis.
     neighbours: tuple[Workload, ...] = ()
     cut_short: bool = False  # it had neighbours, and the call of one ended the worker
+    job_input: Any = None  # for a job that needs more than the workload; `Settings.options` are for all groups

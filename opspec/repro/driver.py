@@ -23,14 +23,13 @@ from opspec.repro.shrink import shrink
 from opspec.spec.spec import Spec
 
 if TYPE_CHECKING:
-    from opspec.workers.dask import Cluster
-    from opspec.workers.pool import Pool
+    from opspec.workers.executor import Executor
 
 MAX_CAUSES = 5  # of one kernel
 SHRINK_SECONDS = 300  # for all causes together
 
 
-def follow_up(pool: Pool | Cluster, specs: Sequence[Spec], results: Results, shrinks: bool, dump: Path | None) -> None:
+def follow_up(pool: Executor, specs: Sequence[Spec], results: Results, shrinks: bool, dump: Path | None) -> None:
     """Each kernel's biggest cause comes first, in case a limit is reached."""
     by_kernel = [
         [failures for failures in results.groups(row) if failures.result.status == "fail"] for row in results.rows
@@ -55,7 +54,7 @@ def follow_up(pool: Pool | Cluster, specs: Sequence[Spec], results: Results, shr
 
 
 def _replayed(
-    pool: Pool | Cluster,
+    pool: Executor,
     specs: Sequence[Spec],
     results: Results,
     failures: FailureGroup,

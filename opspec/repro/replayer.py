@@ -12,8 +12,7 @@ from opspec.repro.example import NO_SUCH_DATA, SECOND_CALL, Example, Order
 from opspec.verdict import Result
 
 if TYPE_CHECKING:
-    from opspec.workers.dask import Cluster
-    from opspec.workers.pool import Pool
+    from opspec.workers.executor import Executor
 
 JOB = "opspec.repro.replay_job:run"
 PASSES = 3  # over a case's samples, since a race may not show each time
@@ -22,7 +21,7 @@ HANG_AFTER, PATIENCE = 2.0, 30.0
 
 
 class Replayer:
-    def __init__(self, pool: Pool | Cluster, group: CaseGroup, failure: Result, slowest_pass: float | None) -> None:
+    def __init__(self, pool: Executor, group: CaseGroup, failure: Result, slowest_pass: float | None) -> None:
         self.pool, self.group, self.failure = pool, group, failure
         self.timeout = pool.settings.timeout or group.workload.op.timeout
         if failure.kind != "timeout":

@@ -11,16 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from opspec.cache import cache_dir, digest
+from opspec.plan.case import CaseGroup
+from opspec.plan.selection import Selection
 from opspec.verdict import BAD, Result
-from opspec.workers.outcomes import NOT_RUN
 
 if TYPE_CHECKING:
-    from opspec.plan.case import CaseGroup
-    from opspec.plan.selection import Selection
     from opspec.spec.load import Spec
 
 
-class History:
+class LastFailed:
     """Only a convenience, so a file that cannot be read or written never stops a run."""
 
     def __init__(self, folder: Path) -> None:
@@ -43,25 +42,25 @@ class History:
 
     def follow(self, results: Iterable[Result], seed: int) -> Iterator[Result]:
         """Pass `results` on, and remember them. A case that did not run keeps its record."""
-        failed, mended = set(), set()
+        failed, fixed = set(), set()
         for result in results:
             if result.status in BAD:
                 failed.add(result.id)
-            elif result.id in self.failed and not result.message.startswith(NOT_RUN):
-                mended.add(result.id)
+            elif result.id in self.failed and result.code != "not_run":
+                fixed.add(result.id)
             yield result
-        if failed or mended:
+        if failed or fixed:
             with contextlib.suppress(OSError):
-                self._update(failed, mended, seed)
+                self._update(failed, fixed, seed)
 
-    def _update(self, failed: set[str], mended: set[str], seed: int) -> None:
+    def _update(self, failed: set[str], fixed: set[str], seed: int) -> None:
         from filelock import FileLock
 
         self._path.parent.mkdir(parents=True, exist_ok=True)
         draft = self._path.with_suffix(".draft")
         with FileLock(self._path.with_suffix(".lock")):  # shards that run side by side end together
             known, known_seed = self._read()
-            state = {"failed": sorted(known - mended | failed), "seed": seed if failed else known_seed}
+            state = {"failed": sorted(known - fixed | failed), "seed": seed if failed else known_seed}
             try:
                 draft.write_text(json.dumps(state), encoding="ascii")
                 draft.replace(self._path)

@@ -1,30 +1,86 @@
-"""From specs to a pool and its groups, with the planning done while the workers' imports are under way."""
+"""From specs to results. Planning is done while the fork server imports torch."""
 
 from __future__ import annotations
 
 import shutil
 from collections import deque
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from opspec.backends.registry import preload
-from opspec.job import Settings
-from opspec.workers.forkserver import RunError
+from opspec.job import RunError, Settings
+from opspec.plan.case import CaseGroup
+from opspec.plan.selection import Selection
+from opspec.verdict import Result
+from opspec.workers.executor import Executor
 from opspec.workers.pool import Pool
 
-if TYPE_CHECKING:
-    from opspec.plan.case import CaseGroup
-    from opspec.plan.selection import Selection
+if TYPE_CHECKING:  # these are slow to import, and must wait until the fork server has been started
+    from opspec.report.results import Results
     from opspec.spec.load import Spec
-    from opspec.workers.dask import Cluster
 
 KEPT_CASES = 50_000  # a larger run is planned twice, to check it and to run it, rather than held in memory
 
 
-def open_pool(settings: Settings, jobs: int | None = None, scheduler: str | None = None) -> Pool | Cluster:
-    """Call this before loading specs: a local pool starts to import torch at once."""
-    if scheduler is None:
-        return Pool(settings, jobs)
+class Session:
+    """Make one before loading specs, since a local pool starts to import torch at once. Close it at the end."""
+
+    def __init__(
+        self, settings: Settings, selection: Selection, jobs: int | None = None, scheduler: str | None = None
+    ) -> None:
+        self.settings, self.selection = replace(settings, thorough=bool(selection.ids)), selection
+        self.pool = Pool(self.settings, jobs) if scheduler is None else None  # the executor, if it is local
+        self.executor: Executor = self.pool or _cluster(scheduler or "", self.settings, jobs)
+        # Only a worker can tell the default device, so this starts as a guess. A wrong one costs a second pass.
+        self.device = settings.device or ("cuda" if shutil.which("nvidia-smi") else "cpu")
+
+    def close(self) -> None:
+        self.executor.close()
+
+    def plan(self, specs: Sequence[Spec]) -> tuple[int, Iterator[CaseGroup]]:
+        """How many cases are selected, and their groups. Raises `SpecError` or `RunError`."""
+        _require_kernels(specs)
+        guess = self.device
+        modules = _modules(specs, accelerated=self.pool is not None and not guess.startswith("cpu"))
+        self.executor.preload = tuple(dict.fromkeys(self.executor.preload + modules))
+        # Under a wrong guess, `where` may hide a case that was asked for by id.
+        planned = None if self.selection.ids else self._checked(specs)
+        self.device = self.executor.environment["device"]
+        if self.pool and self.device == "cpu" != guess and modules != _modules(specs):
+            self.pool.restart(_modules(specs))
+        return planned if planned and self.device == guess else self._checked(specs)
+
+    def _checked(self, specs: Sequence[Spec]) -> tuple[int, Iterator[CaseGroup]]:
+        from opspec.plan import matrix
+
+        total = 0
+        kept: deque[CaseGroup] = deque()
+        for group in matrix.checked_groups(specs, self.selection, self.device):
+            total += len(group.cases)
+            if total <= KEPT_CASES:
+                kept.append(group)
+        if total > KEPT_CASES:
+            return total, matrix.groups(specs, self.selection, self.device)
+        return total, (kept.popleft() for _ in range(len(kept)))
+
+    def collect(self, stream: Iterable[Result], on_result: Callable[[Result], None] = lambda result: None) -> Results:
+        """Gather what the executor gives, with the options that a command must repeat to rerun a case."""
+        from opspec.report.results import Results
+
+        settings, results = self.settings, Results()
+        given: dict[str, object] = {"--device": settings.device, "--seed": settings.seed or None}
+        given["--timeout"] = settings.timeout and f"{settings.timeout:g}"
+        rerun = [word for option, value in given.items() if value is not None for word in (option, str(value))]
+        results.run = {"seed": settings.seed, "device": self.device, "shard": self.selection.shard, "rerun": rerun}
+        for result in stream:
+            results.add(result)
+            on_result(result)
+        results.environment, results.interrupted = self.executor.environment, self.executor.interrupted
+        return results
+
+
+def _cluster(scheduler: str, settings: Settings, jobs: int | None) -> Executor:
     try:
         from opspec.workers.dask import Cluster
     except ModuleNotFoundError as error:
@@ -32,7 +88,7 @@ def open_pool(settings: Settings, jobs: int | None = None, scheduler: str | None
     return Cluster(scheduler, settings, jobs)
 
 
-def require_kernels(specs: Sequence[Spec]) -> None:
+def _require_kernels(specs: Sequence[Spec]) -> None:
     from opspec.spec.errors import Problems
 
     problems = Problems()
@@ -42,43 +98,8 @@ def require_kernels(specs: Sequence[Spec]) -> None:
     problems.check()
 
 
-def modules_for(specs: Sequence[Spec], accelerated: bool = False) -> tuple[str, ...]:
-    kernels = [kernel_spec for spec in specs for kernel_spec in spec.op.kernels.values()]
-    forms = [*(kernel_spec.form for kernel_spec in kernels), *(spec.op.golden for spec in specs if spec.op.golden)]
-    return preload(forms, {name for kernel_spec in kernels for name in kernel_spec.requires}, accelerated)
-
-
-def _checked(specs: Sequence[Spec], selection: Selection, device: str) -> tuple[int, Iterator[CaseGroup]]:
-    from opspec.plan import matrix
-
-    total = 0
-    kept: deque[CaseGroup] = deque()
-    for group in matrix.checked_groups(specs, selection, device):
-        total += len(group.cases)
-        if total <= KEPT_CASES:
-            kept.append(group)
-    if total > KEPT_CASES:
-        return total, matrix.groups(specs, selection, device)
-    return total, (kept.popleft() for _ in range(len(kept)))
-
-
-def plan(pool: Pool | Cluster, specs: Sequence[Spec], selection: Selection) -> tuple[int, Iterator[CaseGroup]]:
-    """How many cases there are on the pool's device, and their groups. Raises `SpecError` or `RunError`."""
-    # Only a worker can tell the default device. A wrong guess costs a second pass.
-    guess = pool.settings.device or ("cuda" if shutil.which("nvidia-smi") else "cpu")
-    pool.preload = modules_for(specs, isinstance(pool, Pool) and not guess.startswith("cpu"))
-    # Under a wrong guess, `where` may hide a case that was asked for by id.
-    planned = None if selection.ids else _checked(specs, selection, guess)
-    device = pool.environment["device"]
-    if isinstance(pool, Pool) and device == "cpu" != guess and pool.preload != modules_for(specs):
-        pool.restart(modules_for(specs))
-    return planned if planned and device == guess else _checked(specs, selection, device)
-
-
-def run_options(pool: Pool | Cluster, selection: Selection) -> dict[str, Any]:
-    """For `Results.run`. Under "rerun" are the words that a command must repeat to meet the same case again."""
-    settings = pool.settings
-    given: dict[str, object] = {"--device": settings.device, "--seed": settings.seed or None}
-    given["--timeout"] = settings.timeout and f"{settings.timeout:g}"
-    rerun = [word for option, value in given.items() if value is not None for word in (option, str(value))]
-    return {"seed": settings.seed, "device": pool.environment["device"], "shard": selection.shard, "rerun": rerun}
+def _modules(specs: Sequence[Spec], accelerated: bool = False) -> tuple[str, ...]:
+    """Those that the fork server should import for these specs."""
+    kernels = [kernel for spec in specs for kernel in spec.op.kernels.values()]
+    forms = [*(kernel.form for kernel in kernels), *(spec.op.golden for spec in specs if spec.op.golden)]
+    return preload(forms, {name for kernel in kernels for name in kernel.requires}, accelerated)

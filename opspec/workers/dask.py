@@ -5,23 +5,24 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import logging
-import queue
 import threading
 import uuid
-from collections.abc import Generator, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
+from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
 
 from distributed import Client, Future
 from distributed.comm import resolve_address
 
-from opspec.job import Settings
+from opspec.job import RunError, Settings
 from opspec.plan.case import CaseGroup
 from opspec.verdict import Result, Verdict
-from opspec.workers.forkserver import RunError, Server
+from opspec.workers.executor import Executor
+from opspec.workers.forkserver import ForkServer
 from opspec.workers.handle import TICK
-from opspec.workers.outcomes import INTERRUPTED, Ledger
+from opspec.workers.outcomes import INTERRUPTED, Recorder
 from opspec.workers.pool import Pool
 from opspec.workers.work_queue import WINDOW, WorkQueue
 
@@ -29,16 +30,16 @@ CONNECT_SECONDS = 10
 NO_WORKER_SECONDS = 600  # a batch queue may take a while to start one
 TASK_SECONDS = 2.0
 MAX_TASK = 4096  # cases
-IDLE_SECONDS = 120  # after which a Dask worker takes it that the run is over, though nobody said so
+IDLE_SECONDS = 120  # after which a Dask worker assumes that the run is over
 
 
-class _Site:
+class _LocalPools:
     """What one run keeps in a Dask worker: a fork server, and a pool of one worker for each task that runs at once."""
 
     lock = threading.Lock()
 
     def __init__(self, run: str, job: str) -> None:
-        self.run, self.server = run, Server(job)
+        self.run, self.server = run, ForkServer(job)
         self.pools: list[Pool] = []
         self.free: list[Pool] = []
         self.timer = threading.Timer(0, lambda: None)
@@ -47,48 +48,48 @@ class _Site:
     @contextlib.contextmanager
     def pool(cls, run: str, settings: Settings, preload: tuple[str, ...]) -> Iterator[Pool]:
         with cls.lock:
-            site = _SITES[run] = _SITES.get(run) or cls(run, settings.job)
-            site.timer.cancel()
-            if not site.free:
-                pool = Pool(settings, 1, preload, site.server)
-                pool.threads, pool.first_device = 1, len(site.pools)
-                site.pools.append(pool)
-                site.free.append(pool)
-            pool = site.free.pop()
+            local = _BY_RUN[run] = _BY_RUN.get(run) or cls(run, settings.job)
+            local.timer.cancel()
+            if not local.free:
+                pool = Pool(settings, 1, preload, local.server)
+                pool.threads, pool.first_device = 1, len(local.pools)
+                local.pools.append(pool)
+                local.free.append(pool)
+            pool = local.free.pop()
         try:
             yield pool
         finally:
             with cls.lock:
-                site.free.append(pool)
-                if len(site.free) == len(site.pools):
-                    site.timer = threading.Timer(0 if pool.interrupted else IDLE_SECONDS, _close_if_idle, [run])
-                    site.timer.daemon = True
-                    site.timer.start()
+                local.free.append(pool)
+                if len(local.free) == len(local.pools):
+                    local.timer = threading.Timer(0 if pool.interrupted else IDLE_SECONDS, _close_if_idle, [run])
+                    local.timer.daemon = True
+                    local.timer.start()
 
 
-_SITES: dict[str, _Site] = {}
+_BY_RUN: dict[str, _LocalPools] = {}
 
 
 def _close_if_idle(run: str) -> None:
-    with _Site.lock:
-        if (site := _SITES.get(run)) and len(site.free) == len(site.pools):
-            del _SITES[run]
-            site.timer.cancel()
-            for pool in site.pools:
+    with _LocalPools.lock:
+        if (local := _BY_RUN.get(run)) and len(local.free) == len(local.pools):
+            del _BY_RUN[run]
+            local.timer.cancel()
+            for pool in local.pools:
                 pool.close()
-            site.server.close()
+            local.server.close()
 
 
-def _leave(run: str) -> None:
-    """Close a run's site, or have the last of its tasks do so."""
-    for pool in _SITES[run].pools if run in _SITES else ():
+def _end_run(run: str) -> None:
+    """Close a run's pools, or have the last of its tasks do so."""
+    for pool in _BY_RUN[run].pools if run in _BY_RUN else ():
         pool.interrupt()
     _close_if_idle(run)
 
 
 @dataclasses.dataclass(frozen=True)
-class _Order:
-    """Dask looks inside tuples and lists that it is given; a callable object travels as it is."""
+class _Task:
+    """Its methods are submitted, because Dask would look inside tuples and lists that were passed as arguments."""
 
     run: str
     settings: Settings
@@ -98,14 +99,14 @@ class _Order:
     exit_first: bool = False
 
     def describe(self) -> dict[str, Any]:
-        with _Site.pool(self.run, self.settings, self.preload) as pool:
+        with _LocalPools.pool(self.run, self.settings, self.preload) as pool:
             return pool.environment
 
     def verdicts(self) -> tuple[dict[str, Verdict], float]:
-        with _Site.pool(self.run, self.settings, self.preload) as pool:
+        with _LocalPools.pool(self.run, self.settings, self.preload) as pool:
             pool.environment  # noqa: B018  # the wait for torch says nothing of how large a task should be
             start = monotonic()
-            results = pool.run(self.groups, self.max_failures, settings=self.settings, exit_first=self.exit_first)
+            results = pool.run(self.groups, Recorder(self.max_failures, self.exit_first), self.settings)
             return {result.id: _verdict(result) for result in results}, monotonic() - start
 
 
@@ -113,13 +114,11 @@ def _verdict(result: Result) -> Verdict:
     return Verdict._make(result[-len(Verdict._fields) :])
 
 
-class Cluster:
-    """As `Pool`, on the workers of the scheduler at `address`. They must see the same files under the same paths."""
+class Cluster(Executor):
+    """The workers of the scheduler at `address`. They must see the same files under the same paths."""
 
     def __init__(self, address: str, settings: Settings, jobs: int | None = None) -> None:
         self.settings, self.jobs = settings, jobs
-        self.preload: tuple[str, ...] = ()
-        self.interrupted = False
         self._run = uuid.uuid4().hex
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs what is reported here
         try:
@@ -128,26 +127,20 @@ class Cluster:
         except (OSError, ValueError) as error:
             raise RunError(f"cannot reach a Dask scheduler at {address!r}: {error}") from None
 
-    def __enter__(self) -> Cluster:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
+    def close(self) -> None:
         with contextlib.suppress(Exception):  # workers that cannot be told will notice by themselves
-            self._client.run(_leave, self._run, on_error="ignore", callback_timeout=CONNECT_SECONDS)
+            self._client.run(_end_run, self._run, on_error="ignore", callback_timeout=CONNECT_SECONDS)
         self._client.close()
 
-    def interrupt(self) -> None:
-        self.interrupted = True
-
-    def _submit(self, task: Any) -> Future:
-        return self._client.submit(task, key=f"opspec-{uuid.uuid4().hex}")
+    def _submit(self, function: Any) -> Future:
+        return self._client.submit(function, key=f"opspec-{uuid.uuid4().hex}")
 
     @cached_property
     def environment(self) -> dict[str, Any]:
         """That of one worker; the others are taken to have the same kind of device."""
         try:
             self._client.wait_for_workers(1, timeout=NO_WORKER_SECONDS)
-            return dict(self._submit(_Order(self._run, self.settings, self.preload).describe).result())
+            return dict(self._submit(_Task(self._run, self.settings, self.preload).describe).result())
         except RunError:
             raise
         except Exception as error:
@@ -160,50 +153,45 @@ class Cluster:
             return 0
 
     def run(
-        self,
-        groups: Iterable[CaseGroup],
-        max_failures: int | None = None,
-        *,
-        settings: Settings | None = None,
-        exit_first: bool = False,
-    ) -> Generator[Result, None, None]:
+        self, groups: Iterable[CaseGroup], recorder: Recorder | None = None, settings: Settings | None = None
+    ) -> Iterator[Result]:
+        recorder = recorder or Recorder()
         settings = dataclasses.replace(settings or self.settings, device=self.settings.device)
-        order = _Order(self._run, settings, self.preload, (), max_failures, exit_first)
-        ledger = Ledger(max_failures, exit_first)
-        lanes = WorkQueue(iter(groups), ledger, not self.environment["device"].startswith("cpu"))
-        flying: dict[Future, tuple[Hashable, list[CaseGroup]]] = {}
-        landed: queue.SimpleQueue[Future] = queue.SimpleQueue()
-        size, threads, counted, staffed = 1, 0, 0.0, monotonic()
+        task = _Task(self._run, settings, self.preload, (), recorder.max_failures, recorder.exit_first)
+        queue = WorkQueue(iter(groups), recorder, not self.environment["device"].startswith("cpu"))
+        running: dict[Future, tuple[Hashable, list[CaseGroup]]] = {}
+        finished: SimpleQueue[Future] = SimpleQueue()
+        size, threads, counted, had_workers = 1, 0, 0.0, monotonic()
         try:
-            while not ledger.halted and (flying or lanes.cases or not lanes.exhausted):
+            while not recorder.halted and (running or queue.cases or not queue.exhausted):
                 if monotonic() > counted + 1:  # workers come and go
                     threads, counted = self._threads(), monotonic()
-                    staffed = counted if threads else staffed
-                if self._client.status != "running" or monotonic() > staffed + NO_WORKER_SECONDS:
-                    ledger.abandon("the Dask cluster is gone")
+                    had_workers = counted if threads else had_workers
+                if self._client.status != "running" or monotonic() > had_workers + NO_WORKER_SECONDS:
+                    recorder.abandon("the Dask cluster is gone")
                     break
-                lanes.fill(WINDOW)
-                while lanes.cases and len(flying) < (self.jobs or 2 * threads):
-                    lane = lanes.least_served()
-                    share = min(size, -(-lanes.cases // max(1, 2 * threads)))
-                    if taken := lanes.take(lane, self, share, float("inf"))[0]:
-                        future = self._submit(dataclasses.replace(order, groups=tuple(taken)).verdicts)
-                        flying[future] = lane, taken
-                        future.add_done_callback(landed.put)
-                with contextlib.suppress(queue.Empty):
-                    future = landed.get(timeout=TICK)
-                    size = _land(future, flying.pop(future)[1], ledger)
-                yield from ledger.take()
+                queue.fill(WINDOW)
+                while queue.cases and len(running) < (self.jobs or 2 * threads):
+                    key = queue.least_served()
+                    share = min(size, -(-queue.cases // max(1, 2 * threads)))
+                    if taken := queue.take(key, self, share, float("inf"))[0]:
+                        future = self._submit(dataclasses.replace(task, groups=tuple(taken)).verdicts)
+                        running[future] = key, taken
+                        future.add_done_callback(finished.put)
+                with contextlib.suppress(Empty):
+                    future = finished.get(timeout=TICK)
+                    size = _record_task(future, running.pop(future)[1], recorder)
+                yield from recorder.take()
                 if self.interrupted:
-                    ledger.halted = INTERRUPTED
+                    recorder.halted = INTERRUPTED
         finally:
-            for future, (lane, taken) in flying.items():
+            for future, (key, taken) in running.items():
                 future.release()
-                lanes.put_back(lane, taken)
-        yield from ledger.close(lanes.rest())
+                queue.put_back(key, taken)
+        yield from recorder.close(queue.rest())
 
 
-def _land(future: Future, groups: list[CaseGroup], ledger: Ledger) -> int:
+def _record_task(future: Future, groups: list[CaseGroup], recorder: Recorder) -> int:
     """Record a task's cases, and say how many the next should have. Dask has rerun it if its worker died."""
     try:
         verdicts, seconds = future.result()
@@ -214,5 +202,5 @@ def _land(future: Future, groups: list[CaseGroup], ledger: Ledger) -> int:
     future.release()
     for group in groups:
         for case in group.cases:
-            ledger.record(group.workload, case, verdicts[case.id])
+            recorder.record(group.workload, case, verdicts[case.id])
     return max(1, min(MAX_TASK, 4 * len(verdicts), int(len(verdicts) * TASK_SECONDS / seconds)))

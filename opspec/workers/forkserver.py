@@ -11,14 +11,10 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-OPEN_FILES = 8192  # a worker takes four, and the usual limit is too low for the largest hosts
+OPEN_FILES = 8192  # a worker takes four, and the usual limit is too low for the largest machines
 _START = (
     "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; import opspec.workers.forkserver_main as m; m.serve()"
 )
-
-
-class RunError(Exception):
-    """No case can run: the device, the cluster or the installation is at fault."""
 
 
 def _import_path() -> list[str]:
@@ -30,8 +26,8 @@ def _import_path() -> list[str]:
     return [*(entry for entry in path if entry != here), here]
 
 
-class Server:
-    """A process that imports torch once, touches no device, and forks a worker for whoever knocks at `door`.
+class ForkServer:
+    """A process that imports torch once, touches no device, and forks a worker for each request on its socket.
 
     It ends, and takes all its descendants along, when this process closes its standard input or dies.
     """
@@ -45,10 +41,10 @@ class Server:
         self._start()
 
     def _start(self) -> None:
-        self._door, inside = socket.socketpair(type=socket.SOCK_DGRAM)
+        self._socket, server_end = socket.socketpair(type=socket.SOCK_DGRAM)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        fds = (inside.fileno(), self._door.fileno())
-        with inside:
+        fds = (server_end.fileno(), self._socket.fileno())
+        with server_end:
             # -u unbuffers C's stdio as well as Python's, so what was printed is there after a crash.
             self._process = subprocess.Popen(
                 [sys.executable, "-u", "-c", _START, f"{fds[0]},{fds[1]}", self._module, *_import_path()],
@@ -60,11 +56,12 @@ class Server:
                 start_new_session=True,  # Ctrl-C is for the parent, which knows what to do with it
             )
 
-    def door(self) -> socket.socket:
+    def connect(self) -> socket.socket:
+        """The socket for requests. A server that has died is started again."""
         if self._process.poll() is not None:
             self.close()
             self._start()
-        return self._door
+        return self._socket
 
     def log(self) -> str:
         return os.pread(self._log.fileno(), 1 << 16, 0).decode(errors="replace")
@@ -72,7 +69,7 @@ class Server:
     def close(self) -> None:
         assert self._process.stdin
         self._process.stdin.close()
-        self._door.close()
+        self._socket.close()
         self._log.close()
         try:
             # Until it has described a device it may still be importing, and has nothing to clear up.
@@ -80,9 +77,3 @@ class Server:
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
-
-    def __enter__(self) -> Server:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()

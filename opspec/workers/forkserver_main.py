@@ -23,7 +23,7 @@ import psutil
 
 from opspec.workers import ipc, worker
 
-_LIFELINE = 0  # standard input, which only the parent holds open
+_PARENT_PIPE = 0  # standard input, which only the parent holds open
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER = 1, 36
 _TICK_MS = 50
 
@@ -36,7 +36,7 @@ def _prctl(option: int, value: int) -> None:
 def _import(modules: Iterable[str]) -> None:
     gc.disable()
     for name in modules:
-        # A worker that needs it will meet the same error, and knows which case to tell.
+        # A worker that needs it will meet the same error, and can report it for a case.
         with contextlib.suppress(Exception):
             importlib.import_module(name)
     gc.freeze()  # or each worker's first collection would copy every page
@@ -50,9 +50,9 @@ def _kill(pid: int) -> None:
 
 
 class _Forks:
-    def __init__(self, inside: socket.socket, door: socket.socket) -> None:
-        self.inside, self.door = inside, door
-        self.workers: dict[int, ipc.Ends] = {}
+    def __init__(self, requests: socket.socket, server_socket: socket.socket) -> None:
+        self.requests, self.server_socket = requests, server_socket
+        self.workers: dict[int, ipc.WorkerFds] = {}
         self.imported: set[str] = set()
         self.woken, self.wake = socket.socketpair()
         self.wake.setblocking(False)
@@ -63,33 +63,33 @@ class _Forks:
     def loop(self) -> None:
         while True:
             poll = select.poll()
-            for fd in (_LIFELINE, self.inside.fileno(), self.woken.fileno()):
+            for fd in (_PARENT_PIPE, self.requests.fileno(), self.woken.fileno()):
                 poll.register(fd, select.POLLIN)
-            for ends in self.workers.values():
-                poll.register(ends.socket, select.POLLHUP)
+            for fds in self.workers.values():
+                poll.register(fds.socket, select.POLLHUP)
             ready = dict(poll.poll(_TICK_MS))
-            if _LIFELINE in ready:
+            if _PARENT_PIPE in ready:
                 return
             if self.woken.fileno() in ready:
                 self.woken.recv(4096)
-            for pid, ends in self.workers.items():
-                if ends.socket in ready:  # whoever asked for this worker has hung up
+            for pid, fds in self.workers.items():
+                if fds.socket in ready:  # the process that asked for this worker has closed its end
                     _kill(pid)
                 with contextlib.suppress(OSError):
-                    ipc.stem_flood(ends.printed, pid)
+                    ipc.trim_printed(fds.printed, pid)
             self.reap()
-            if self.inside.fileno() in ready:
+            if self.requests.fileno() in ready:
                 self.fork()
 
     def fork(self) -> None:
-        message, fds, _, _ = socket.recv_fds(self.inside, 1 << 16, len(ipc.Ends._fields))
-        ends = ipc.Ends(*fds)
+        message, received, _, _ = socket.recv_fds(self.requests, 1 << 16, len(ipc.WorkerFds._fields))
+        fds = ipc.WorkerFds(*received)
         preload, at_once = pickle.loads(message)
         if not at_once:
             self.preload(preload)
         if not (pid := os.fork()):
-            self.become_worker(ends)
-        self.workers[pid] = ends
+            self.become_worker(fds)
+        self.workers[pid] = fds
         self.preload(preload)
 
     def preload(self, wanted: Iterable[str]) -> None:
@@ -97,7 +97,7 @@ class _Forks:
             self.imported.update(modules)
             _import(modules)
 
-    def become_worker(self, ends: ipc.Ends) -> NoReturn:
+    def become_worker(self, fds: ipc.WorkerFds) -> NoReturn:
         try:
             os.setpgid(0, 0)
             _prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -105,16 +105,16 @@ class _Forks:
             signal.set_wakeup_fd(-1)
             for number in (signal.SIGCHLD, signal.SIGTERM, signal.SIGINT):
                 signal.signal(number, signal.SIG_DFL)
-            for own in (self.inside, self.woken, self.wake):
-                own.close()
+            for private in (self.requests, self.woken, self.wake):
+                private.close()
             for fd in (fd for other in self.workers.values() for fd in other):
                 os.close(fd)
-            for fd in (*ends, self.door.fileno()):
+            for fd in (*fds, self.server_socket.fileno()):
                 os.set_inheritable(fd, False)
             os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-            os.dup2(ends.printed, 1)
-            os.dup2(ends.printed, 2)
-            worker.main(ends, self.door)
+            os.dup2(fds.printed, 1)
+            os.dup2(fds.printed, 2)
+            worker.main(fds, self.server_socket)
         except BaseException:
             traceback.print_exc()
         finally:
@@ -125,24 +125,24 @@ class _Forks:
             pid, status = os.waitpid(-1, os.WNOHANG)
             if not pid:
                 return
-            if ends := self.workers.pop(pid, None):
+            if fds := self.workers.pop(pid, None):
                 with contextlib.suppress(ProcessLookupError, PermissionError):
                     os.killpg(pid, signal.SIGKILL)
-                board = ipc.open_board(ends.board)
-                board[ipc.STATUS], board[ipc.ENDED] = float(os.waitstatus_to_exitcode(status)), 1.0
+                page = ipc.open_status_page(fds.status_page)
+                page[ipc.EXIT_STATUS], page[ipc.ENDED] = float(os.waitstatus_to_exitcode(status)), 1.0
                 # Closing would not do: a kernel's child may hold the socket too.
-                with socket.socket(fileno=ends.socket) as line, contextlib.suppress(OSError):
-                    line.shutdown(socket.SHUT_RDWR)
-                for fd in ends[1:]:
+                with socket.socket(fileno=fds.socket) as connection, contextlib.suppress(OSError):
+                    connection.shutdown(socket.SHUT_RDWR)
+                for fd in fds[1:]:
                     os.close(fd)
-                self.kill_strays()
+                self.kill_orphans()
 
-    def kill_strays(self) -> None:
+    def kill_orphans(self) -> None:
         """Children that left their worker's process group come to this process when that worker dies."""
-        while strays := [child.pid for child in psutil.Process().children() if child.pid not in self.workers]:
-            for pid in strays:
+        while orphans := [child.pid for child in psutil.Process().children() if child.pid not in self.workers]:
+            for pid in orphans:
                 _kill(pid)
-            for pid in strays:
+            for pid in orphans:
                 os.waitpid(pid, 0)
 
 
@@ -154,13 +154,13 @@ def _own_temporary_folder() -> str:
 
 
 def serve() -> NoReturn:
-    inside, door = (socket.socket(fileno=int(fd)) for fd in sys.argv[1].split(","))
+    requests, server_socket = (socket.socket(fileno=int(fd)) for fd in sys.argv[1].split(","))
     module = sys.argv[2]
     del sys.argv[1:]  # a kernel's file may parse them
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     _prctl(_PR_SET_CHILD_SUBREAPER, 1)
     _import(["torch", "opspec.devices", "opspec.backends.registry", module])
-    forks = _Forks(inside, door)
+    forks = _Forks(requests, server_socket)
     scratch = _own_temporary_folder()
     try:
         forks.loop()
@@ -168,6 +168,6 @@ def serve() -> NoReturn:
         traceback.print_exc()
     finally:
         forks.workers.clear()
-        forks.kill_strays()
+        forks.kill_orphans()
         shutil.rmtree(scratch, ignore_errors=True)
         os._exit(0)  # tearing torch down takes half a second

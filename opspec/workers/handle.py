@@ -1,4 +1,4 @@
-"""One worker, from outside: give it groups, read its verdicts, and find whom to blame if it dies or hangs."""
+"""One worker, from outside: give it groups, read its verdicts, and make the verdict if it dies or hangs."""
 
 from __future__ import annotations
 
@@ -13,24 +13,23 @@ import signal
 import socket
 import tempfile
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any
 
 from opspec.job import Settings
 from opspec.plan.case import Case, CaseGroup, Workload
 from opspec.verdict import Verdict
 from opspec.workers import ipc
-from opspec.workers.outcomes import HANG, expect
+from opspec.workers.ipc import Batch, Hello
+from opspec.workers.outcomes import death_verdict, expect
 from opspec.workers.resources import host_bytes
 from opspec.workers.work_queue import footprint
 
 TICK = 0.05
-TRACE_SIGNAL = signal.SIGUSR2  # a worker prints where it is, and dies
 # A short timeout is meant for the kernel, not for a compiler or a float64 golden.
 LEAST_SECONDS = {"kernel": 0.0, "input": 120.0, "golden": 120.0, "load": 600.0}
-_CULPRITS = {"kernel": "the kernel", "input": "making the inputs", "golden": "the golden", "load": "loading"}
 _OWN_FRAMES = re.compile(
     rf'^(  File "({re.escape(str(Path(__file__).parents[1]) + os.sep)}|<string>).*|Extension modules: .*)\n?', re.M
 )
@@ -38,96 +37,60 @@ _OWN_FRAMES = re.compile(
 Outcome = tuple[Workload, Case, Verdict]
 
 
-class Hello(NamedTuple):
-    """A worker's first order."""
-
-    device: str | None
-    threads: int = 1
-    describe: bool = False  # only say what the device is
-
-
-class Batch(NamedTuple):
-    packed: Sequence[Any]  # groups as plain tuples, which pickle several times faster
-    settings: Settings
-    careful: bool  # hand the rest back after a failure, since it may be the last that is allowed
-
-    @classmethod
-    def of(cls, groups: Iterable[CaseGroup], settings: Settings, careful: bool) -> Batch:
-        packed = [(workload[:], [case[:] for case in cases], others, cut) for workload, cases, others, cut in groups]
-        return cls(packed, settings, careful)
-
-    def groups(self) -> Iterator[CaseGroup]:
-        new = tuple.__new__
-        for workload, cases, others, cut in self.packed:
-            yield new(CaseGroup, (new(Workload, workload), tuple([new(Case, case) for case in cases]), others, cut))
-
-
-def blame(phase: str, kind: str, what: str) -> Verdict:
-    message = f"{_CULPRITS[phase]} {what}"
-    cause = f"{_CULPRITS[phase]} {HANG}" if kind == "timeout" else message
-    return Verdict("fail", kind, message, cause) if phase == "kernel" else Verdict("error", phase, message, cause)
-
-
 def wait(handles: Iterable[WorkerHandle], seconds: float = TICK) -> None:
-    """Until one of them has news."""
+    """Wait until one of these workers has verdicts to read, or has died."""
     poll = select.poll()
     for handle in handles:
-        poll.register(handle.line, select.POLLIN)
+        poll.register(handle.connection, select.POLLIN)
     poll.poll(seconds * 1000)
 
 
 class WorkerHandle:
-    def __init__(self, door: socket.socket, hello: Hello, preload: tuple[str, ...] = ()) -> None:
+    def __init__(self, server_socket: socket.socket, hello: Hello, preload: tuple[str, ...] = ()) -> None:
         self.device = hello.device
         self.busy = False
         self.gone = False
         self.delivered = 0
-        self._last_words = ""
+        self._final_output = ""
         self._groups: deque[CaseGroup] = deque()
         self._next = 0  # the case of the first group whose verdict is due
         self._timeout: float | None = None
         self._buffer = bytearray()
         with contextlib.ExitStack() as kept, contextlib.ExitStack() as given:
-            self.line, far = socket.socketpair()
-            kept.enter_context(self.line)
-            given.enter_context(far)
+            self.connection, worker_end = socket.socketpair()
+            kept.enter_context(self.connection)
+            given.enter_context(worker_end)
             self._pipe, pipe = os.pipe()
             kept.callback(os.close, self._pipe)
             given.callback(os.close, pipe)
             os.set_blocking(self._pipe, False)
-            board = given.enter_context(tempfile.TemporaryFile(buffering=0))
-            board.write(bytes(ipc.BOARD_BYTES))
-            self._board = ipc.open_board(board.fileno())
+            page = given.enter_context(tempfile.TemporaryFile(buffering=0))
+            page.write(bytes(ipc.STATUS_PAGE_BYTES))
+            self._status = ipc.open_status_page(page.fileno())
             self._printed = kept.enter_context(tempfile.TemporaryFile()).fileno()
             fcntl.fcntl(self._printed, fcntl.F_SETFL, os.O_APPEND)  # writers go on at its end after it is cut short
-            with contextlib.suppress(ConnectionError):  # with no server, this is a worker that died at birth
-                ends = ipc.Ends(far.fileno(), pipe, board.fileno(), self._printed)
-                ipc.request_worker(door, ends, preload, at_once=hello.describe)
+            with contextlib.suppress(ConnectionError):  # with no server, `read` will find the worker dead
+                fds = ipc.WorkerFds(worker_end.fileno(), pipe, page.fileno(), self._printed)
+                ipc.request_worker(server_socket, fds, preload, at_once=hello.describe)
             self._resources = kept.pop_all()
         self._send(hello)
 
-    def __enter__(self) -> WorkerHandle:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     def close(self) -> None:
-        """Hang up, at which the server kills the worker and all that it started."""
-        if self.line.fileno() >= 0:
+        """Close the connection. The server then kills the worker and all that it started."""
+        if self.connection.fileno() >= 0:
             with contextlib.suppress(OSError):
-                self.line.shutdown(socket.SHUT_RDWR)
+                self.connection.shutdown(socket.SHUT_RDWR)
         self._resources.close()
         self.gone, self.busy = True, False
 
-    def _send(self, order: Hello | Batch) -> None:
+    def _send(self, message: Hello | Batch) -> None:
         with contextlib.suppress(ConnectionError):  # `read` will find it dead
-            self.line.sendall(pickle.dumps(order, pickle.HIGHEST_PROTOCOL))
+            self.connection.sendall(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
 
-    def give(self, groups: Sequence[CaseGroup], settings: Settings, careful: bool = False) -> None:
+    def give(self, groups: Sequence[CaseGroup], settings: Settings, stop_at_failure: bool = False) -> None:
         self._groups.extend(groups)
         self._timeout, self.busy = settings.timeout, True
-        self._send(Batch.of(groups, dataclasses.replace(settings, device=self.device), careful))
+        self._send(Batch.of(groups, dataclasses.replace(settings, device=self.device), stop_at_failure))
 
     def take_back(self) -> list[CaseGroup]:
         """What a worker that is no longer busy has left undone."""
@@ -141,19 +104,19 @@ class WorkerHandle:
     def due(self) -> tuple[Workload, Case] | None:
         return (self._groups[0].workload, self._groups[0].cases[self._next]) if self._groups else None
 
-    def _settle(self, verdict: Verdict) -> Outcome:
-        workload, cases, _, _ = self._groups[0]
-        case = cases[self._next]
+    def _complete(self, verdict: Verdict) -> Outcome:
+        group = self._groups[0]
+        case = group.cases[self._next]
         self._next += 1
-        if self._next == len(cases):
+        if self._next == len(group.cases):
             self._groups.popleft()
             self._next = 0
         self.delivered += 1
-        return workload, case, verdict
+        return group.workload, case, verdict
 
     def _is_dead(self) -> bool:
         try:
-            while self.line.recv(4096, socket.MSG_DONTWAIT):
+            while self.connection.recv(4096, socket.MSG_DONTWAIT):
                 pass
         except BlockingIOError:
             return False
@@ -171,13 +134,13 @@ class WorkerHandle:
         outcomes = []
         for record in self._records():
             if isinstance(record, tuple):
-                outcomes.append(self._settle(tuple.__new__(Verdict, record)))
+                outcomes.append(self._complete(tuple.__new__(Verdict, record)))
             else:
                 self.busy, self.gone = False, record == ipc.RETIRED
         return outcomes
 
     def _clock(self) -> tuple[str | None, float]:
-        return ipc.PHASES[int(self._board[ipc.PHASE])], self._board[ipc.SINCE]
+        return ipc.PHASES[int(self._status[ipc.PHASE])], self._status[ipc.SINCE]
 
     def _limit(self, phase: str) -> float:
         return max(self._timeout or self._groups[0].workload.op.timeout, LEAST_SECONDS[phase])
@@ -188,53 +151,55 @@ class WorkerHandle:
         outcomes = self._outcomes()
         phase, since = clock = self._clock()
         if dead:
-            if self._board[ipc.PID] and not self._board[ipc.ENDED]:  # the server died too, and has not cleared up
+            if self._status[ipc.PID] and not self._status[ipc.ENDED]:  # the server died too, and has not cleared up
                 with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(int(self._board[ipc.PID]), signal.SIGKILL)
+                    os.killpg(int(self._status[ipc.PID]), signal.SIGKILL)
             if phase and self._groups:
-                outcomes += self._condemn(self._death(phase), since)
+                outcomes += self._record_crash(self._death(phase), since)
         elif phase and self._groups and monotonic() - since > self._limit(phase) and clock == self._clock():
-            verdict = blame(phase, "timeout", f"{HANG} of {self._limit(phase):g} s")
-            self._trace()
+            verdict = death_verdict(phase, "timeout", "ran past the time limit")
+            verdict = verdict._replace(message=f"{verdict.message} of {self._limit(phase):g} s", code="time_limit")
+            self._print_stack()
             late = self._outcomes()  # it may have finished just then
-            outcomes += late or self._condemn(verdict, since)
+            outcomes += late or self._record_crash(verdict, since)
             dead = True
         if dead or self.gone:
-            self._last_words = self.printed()
+            self._final_output = self.printed()
             self.close()
         return outcomes
 
     def _death(self, phase: str) -> Verdict:
         # Linux grants memory that it does not have, and kills the process that goes on to use it.
-        if self._status == -signal.SIGKILL and footprint(self._groups[0].workload) > host_bytes():
+        if self._exit_status == -signal.SIGKILL and footprint(self._groups[0].workload) > host_bytes():
             return Verdict("error", "memory", "the case does not fit in memory: its worker was killed", "memory")
-        return blame(phase, "crash", self.ending())
+        return death_verdict(phase, "crash", self.how_it_ended())
 
-    def _trace(self) -> None:
+    def _print_stack(self) -> None:
         with contextlib.suppress(ProcessLookupError):
-            os.kill(int(self._board[ipc.PID]), TRACE_SIGNAL)
+            os.kill(int(self._status[ipc.PID]), ipc.TRACE_SIGNAL)
         deadline = monotonic() + 1
         while not self._is_dead() and monotonic() < deadline:
             wait([self])
 
-    def _condemn(self, verdict: Verdict, since: float) -> list[Outcome]:
-        if self._board[ipc.PROBING] and self._groups[0].neighbours:
+    def _record_crash(self, verdict: Verdict, since: float) -> list[Outcome]:
+        """The outcome of the case in flight. If a neighbour was being called, the case is queued again instead."""
+        if self._status[ipc.IN_STATE_CHECK] and self._groups[0].neighbours:
             group, *others = self.take_back()
             rest = [group._replace(cases=group.cases[1:])] if group.cases[1:] else []
             self._groups.extend([CaseGroup(group.workload, group.cases[:1], cut_short=True), *rest, *others])
             return []
-        workload, case, verdict = self._settle(verdict._replace(seconds=monotonic() - since, printed=self.printed()))
+        workload, case, verdict = self._complete(verdict._replace(seconds=monotonic() - since, printed=self.printed()))
         return [(workload, case, expect(case.xfail, verdict) if case.xfail else verdict)]
 
     def printed(self) -> str:
         return _OWN_FRAMES.sub("", ipc.read_printed(self._printed))
 
     @property
-    def _status(self) -> int:
-        return int(self._board[ipc.STATUS]) if self._board[ipc.ENDED] else -signal.SIGKILL
+    def _exit_status(self) -> int:
+        return int(self._status[ipc.EXIT_STATUS]) if self._status[ipc.ENDED] else -signal.SIGKILL
 
-    def ending(self) -> str:
-        if (status := self._status) >= 0:
+    def how_it_ended(self) -> str:
+        if (status := self._exit_status) >= 0:
             return f"ended its process with exit status {status}"
         if status == -signal.SIGKILL:
             return "was killed by SIGKILL: from outside, or for want of memory"
@@ -242,9 +207,9 @@ class WorkerHandle:
         return f"died of {name} ({signal.strsignal(-status)})"
 
     def give_up(self) -> Outcome:
-        """Settle the case that is due, when the worker died before it came to it."""
-        message = f"the worker {self.ending()} before it began the case"
-        return self._settle(Verdict("error", "load", message, message, printed=self._last_words))
+        """An error for the case that is due, when the worker died before it began that case."""
+        message = f"the worker {self.how_it_ended()} before it began the case"
+        return self._complete(Verdict("error", "load", message, message, printed=self._final_output))
 
     def run_one(self, group: CaseGroup, settings: Settings) -> Verdict:
         self.give([group._replace(cases=(group.cases[0]._replace(xfail=None),))], settings)
@@ -254,7 +219,7 @@ class WorkerHandle:
                 return outcomes[0][2]
         return self.give_up()[2]
 
-    def answer(self) -> Any:
+    def read_description(self) -> Any:
         """The one record that a describing worker sends; None if it died."""
         while True:
             dead = self._is_dead()

@@ -9,13 +9,24 @@ from time import monotonic
 from opspec.plan.case import Case, CaseGroup, Expected, Workload
 from opspec.verdict import BAD, Result, Verdict
 
-HANG = "ran past the time limit"
 MAX_TIMEOUTS = 3
-INTERRUPTED = "not run: interrupted"
-NOT_RUN = "not run: "  # how the reason starts for a case that only a limit kept from running
 _GRACE_SECONDS = 2.0  # for listing what an interrupt left undone
+_ACTIVITIES = {"kernel": "the kernel", "input": "making the inputs", "golden": "the golden", "load": "loading"}
 
 KernelKey = tuple[tuple[str, ...], str, str]
+
+
+def _not_run(why: str) -> Verdict:
+    return Verdict("skip", message=f"not run: {why}", cause=why, code="not_run")
+
+
+INTERRUPTED = _not_run("interrupted")
+
+
+def death_verdict(phase: str, kind: str, what: str) -> Verdict:
+    """For a worker that crashed or hung. That is a failure only if the kernel was running."""
+    message = f"{_ACTIVITIES[phase]} {what}"
+    return Verdict("fail", kind, message, message) if phase == "kernel" else Verdict("error", phase, message, message)
 
 
 def expect(expected: Expected, verdict: Verdict) -> Verdict:
@@ -33,15 +44,14 @@ def _key(workload: Workload, case: Case) -> KernelKey:
     return workload.op.source, workload.op.name, case.kernel  # the suites of a spec share their kernels
 
 
-class Ledger:
-    """Makes the one result of each case, and keeps those that need not run from the workers."""
+class Recorder:
+    """Makes the one result of each case, and holds back the cases that need not run."""
 
     def __init__(self, max_failures: int | None = None, exit_first: bool = False) -> None:
         self.max_failures, self.exit_first = max_failures, exit_first
-        self.halted: str | None = None  # why nothing more is to run
-        self._undone = Verdict("skip")
+        self.halted: Verdict | None = None  # once nothing more is to run: the verdict of all that is left
         self._results: list[Result] = []
-        self._dropped: dict[KernelKey, str] = {}  # kernel -> why
+        self._dropped: dict[KernelKey, Verdict] = {}  # for the remaining cases of a kernel that was given up on
         self._failures: Counter[KernelKey] = Counter()
         self._timeouts: Counter[KernelKey] = Counter()
 
@@ -60,17 +70,17 @@ class Ledger:
 
     def _count(self, key: KernelKey, verdict: Verdict) -> None:
         self._failures[key] += 1
-        self._timeouts[key] += verdict.kind == "timeout" or verdict.cause.endswith(HANG)
+        self._timeouts[key] += verdict.kind == "timeout" or verdict.code == "time_limit"
         if self.exit_first:
-            self.halted = self.halted or f"{NOT_RUN}-x stopped the run at the first failure"
+            self.halted = self.halted or _not_run("-x stopped the run at the first failure")
         elif self._timeouts[key] >= MAX_TIMEOUTS:
-            self._dropped.setdefault(key, f"{NOT_RUN}the kernel has had three timeouts")
+            self._dropped.setdefault(key, _not_run("the kernel has had three timeouts"))
         elif self._failures[key] == self.max_failures:
-            self._dropped.setdefault(key, f"{NOT_RUN}the kernel has reached --max-failures {self.max_failures}")
+            self._dropped.setdefault(key, _not_run(f"the kernel has reached --max-failures {self.max_failures}"))
 
     def abandon(self, why: str) -> None:
         """Halt with errors for the rest: as skips they would let the run pass."""
-        self.halted, self._undone = NOT_RUN + why, Verdict("error", "load", cause=why)
+        self.halted = _not_run(why)._replace(status="error", kind="load")
 
     def hangs(self, workload: Workload, case: Case) -> bool:
         return self._timeouts[_key(workload, case)] >= MAX_TIMEOUTS
@@ -85,11 +95,10 @@ class Ledger:
                 return group if group.cases else None
         kept = []
         for case in group.cases:
-            reason = case.skip if case.skip is not None else self._dropped.get(_key(group.workload, case))
-            if reason is not None:
-                self.record(group.workload, case, Verdict("skip", message=reason))
-            elif self.halted:
-                self.record(group.workload, case, self._undone._replace(message=self.halted))
+            if case.skip is not None:
+                self.record(group.workload, case, Verdict("skip", message=case.skip))
+            elif verdict := self._dropped.get(_key(group.workload, case), self.halted):
+                self.record(group.workload, case, verdict)
             else:
                 kept.append(case)
         return group._replace(cases=tuple(kept)) if kept else None
@@ -101,5 +110,5 @@ class Ledger:
         for group in rest:
             self.admit(group)
             yield from self.take()
-            if self.halted == INTERRUPTED and monotonic() > deadline:
+            if self.halted is INTERRUPTED and monotonic() > deadline:
                 return

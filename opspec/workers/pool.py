@@ -3,78 +3,74 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Generator, Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from time import monotonic
 from typing import Any
 
-from opspec.job import Settings
+from opspec.job import RunError, Settings
 from opspec.plan.case import CaseGroup
 from opspec.verdict import Result
-from opspec.workers.forkserver import RunError, Server
-from opspec.workers.handle import TICK, Hello, WorkerHandle, wait
-from opspec.workers.outcomes import INTERRUPTED, Ledger
+from opspec.workers.executor import Executor
+from opspec.workers.forkserver import ForkServer
+from opspec.workers.handle import TICK, WorkerHandle, wait
+from opspec.workers.ipc import Hello
+from opspec.workers.outcomes import INTERRUPTED, Recorder
 from opspec.workers.resources import cores, host_bytes
 from opspec.workers.work_queue import SHARED, WINDOW, WorkQueue
 
 MAX_BATCH = 512  # cases; their verdicts fit the pipe
-MAX_STILLBORN = 3
+MAX_FAILED_STARTS = 3
 HOST_WORKER_BYTES, DEVICE_WORKER_BYTES = 256 << 20, 1 << 30  # an idle worker, and small tensors
-SMALL = 64 << 20  # a footprint that those cover
+SMALL = 64 << 20  # a footprint up to this is covered by the figures above
 
 
 @dataclass(eq=False)
-class _Seat:
+class _Slot:
     """A place for one worker, and for those that replace it."""
 
     device: str
     handle: WorkerHandle | None = None
-    lane: Hashable = SHARED
+    key: Hashable = SHARED  # in the work queue, of its current batch
     batch: int = 1  # cases to give it next
     given: int = 0
-    holds: int = 0  # bytes
-    stillborn: int = 0
+    holds: int = 0  # bytes of its largest workload, if that is not small
+    failed_starts: int = 0  # workers in a row that ended without a verdict
 
     @property
     def busy(self) -> bool:
         return self.handle is not None and self.handle.busy
 
 
-class Pool:
-    """A context manager. Its workers start when there is work for them, and stay from one `run` to the next."""
+class Pool(Executor):
+    """Local workers. They start when there is work for them, and stay from one `run` to the next."""
 
     def __init__(
-        self, settings: Settings, jobs: int | None = None, preload: Iterable[str] = (), server: Server | None = None
+        self, settings: Settings, jobs: int | None = None, preload: Iterable[str] = (), server: ForkServer | None = None
     ) -> None:
         self.settings, self.jobs, self.preload = settings, jobs, tuple(preload)
-        self.interrupted = False  # may be set from a signal handler or another thread
         self.threads: int | None = None  # for each worker; by default they share the cores
         self.first_device = 0  # so that several pools on one machine need not all start at the same one
-        self.few, self.few_until = 1, 0.0  # until then, by the monotonic clock, only so many workers are used
-        self._server = server or Server(settings.job)
+        self.limit, self.limit_until = 1, 0.0  # at most so many workers until this `monotonic()` time
+        self._server = server or ForkServer(settings.job)
         self._owns_server = server is None
-        self._seats: list[_Seat] = []
+        self._slots: list[_Slot] = []
         self._host_bytes = host_bytes()
 
-    def __enter__(self) -> Pool:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
     def close(self) -> None:
-        for seat in self._seats:
-            self._dismiss(seat)
+        for slot in self._slots:
+            self._stop(slot)
         if self._owns_server:
             self._server.close()
 
-    def reseat(self, jobs: int) -> None:
+    def replace_workers(self, jobs: int) -> None:
         """End all workers. The next `run` starts this many fresh ones."""
-        for seat in self._seats:
-            self._dismiss(seat)
-        self.jobs, self._seats = jobs, []
+        for slot in self._slots:
+            self._stop(slot)
+        self.jobs, self._slots = jobs, []
 
-    def beside(self, settings: Settings, jobs: int) -> Pool:
+    def sibling(self, settings: Settings, jobs: int) -> Pool:
         """Another pool, whose workers fork from the same server."""
         return Pool(settings, jobs, (*self.preload, settings.job.partition(":")[0]), self._server)
 
@@ -83,62 +79,48 @@ class Pool:
         self.close()
         self.preload = preload
 
-    def interrupt(self) -> None:
-        """Make `run` stop its workers, and give what is left as skips. Safe in a signal handler."""
-        self.interrupted = True
-
     @property
     def environment(self) -> dict[str, Any]:
-        """The device and versions. Waits for the server's imports; raises `RunError`."""
         device, known = self.settings.device, self._server.environments
         if device not in known:
-            with WorkerHandle(self._server.door(), Hello(device, describe=True), self.preload) as handle:
-                answer = handle.answer()
+            with closing(self._spawn(Hello(device, describe=True))) as handle:
+                answer = handle.read_description()
                 if answer is None:
-                    answer = f"a worker {handle.ending()} as it started:\n{self._server.log()}{handle.printed()}"
+                    answer = f"a worker {handle.how_it_ended()} as it started:\n{self._server.log()}{handle.printed()}"
             if isinstance(answer, str):
                 raise RunError(answer.rstrip())
             known[device] = answer
         return known[device]
 
     def run(
-        self,
-        groups: Iterable[CaseGroup],
-        max_failures: int | None = None,
-        *,
-        settings: Settings | None = None,
-        exit_first: bool = False,
-    ) -> Generator[Result, None, None]:
-        """One result for each case, in the order in which they finish. The device is always the pool's."""
-        return self.run_under(Ledger(max_failures, exit_first), groups, settings or self.settings)
-
-    def run_under(
-        self, ledger: Ledger, groups: Iterable[CaseGroup], settings: Settings
-    ) -> Generator[Result, None, None]:
-        """As `run`, with a ledger that may carry its counts over from an earlier call."""
-        self._seats = self._seats or self._make_seats()
-        lanes = WorkQueue(iter(groups), ledger, self._accelerated)
-        lanes.fill(WINDOW)
-        lanes.spread(len(self._seats))
+        self, groups: Iterable[CaseGroup], recorder: Recorder | None = None, settings: Settings | None = None
+    ) -> Iterator[Result]:
+        recorder, settings = recorder or Recorder(), settings or self.settings
+        self._slots = self._slots or self._make_slots()
+        queue = WorkQueue(iter(groups), recorder, self._accelerated)
+        queue.fill(WINDOW)
+        queue.spread(len(self._slots))
         try:
             while True:
                 if self.interrupted:
-                    ledger.halted = INTERRUPTED
-                if ledger.halted:
+                    recorder.halted = INTERRUPTED
+                if recorder.halted:
                     break
-                self._dispatch(lanes, settings, careful=ledger.exit_first or ledger.max_failures is not None)
-                yield from ledger.take()
-                lanes.fill(MAX_BATCH * len(self._seats))
-                if busy := [seat.handle for seat in self._seats if seat.handle and seat.busy]:
+                self._dispatch(
+                    queue, settings, stop_at_failure=recorder.exit_first or recorder.max_failures is not None
+                )
+                yield from recorder.take()
+                queue.fill(MAX_BATCH * len(self._slots))
+                if busy := [slot.handle for slot in self._slots if slot.handle and slot.busy]:
                     wait(busy, TICK)
-                    self._collect(lanes, ledger)
-                elif lanes.exhausted and not lanes.cases:
+                    self._collect(queue, recorder)
+                elif queue.exhausted and not queue.cases:
                     break
         finally:
-            for seat in self._seats:
-                if seat.busy:
-                    self._dismiss(seat, lanes)
-        yield from ledger.close(lanes.rest())
+            for slot in self._slots:
+                if slot.busy:
+                    self._stop(slot, queue)
+        yield from recorder.close(queue.rest())
 
     @property
     def _accelerated(self) -> bool:
@@ -153,72 +135,71 @@ class Pool:
     def _worker_bytes(self) -> int:
         return DEVICE_WORKER_BYTES if self._accelerated else HOST_WORKER_BYTES
 
-    def _make_seats(self) -> list[_Seat]:
+    def _make_slots(self) -> list[_Slot]:
         devices = self.environment["devices"]
         fitting = len(devices) * (self._memory // (2 * self._worker_bytes))
         count = self.jobs or max(1, min(cores(), fitting))
-        return [_Seat(devices[(self.first_device + index) % len(devices)]) for index in range(count)]
+        return [_Slot(devices[(self.first_device + index) % len(devices)]) for index in range(count)]
 
-    def _room(self, seat: _Seat) -> float:
-        """Bytes for this seat's next batch. With no large neighbour it may try anything."""
-        beside = [other for other in self._seats if other.device == seat.device and other.handle]
-        held = sum(other.holds for other in beside if other is not seat)
-        return max(SMALL, self._memory - len(beside) * self._worker_bytes - held) if held else math.inf
+    def _room(self, slot: _Slot) -> float:
+        """Bytes for this slot's next batch. There is no limit unless another worker on its device holds much."""
+        same_device = [other for other in self._slots if other.device == slot.device and other.handle]
+        held = sum(other.holds for other in same_device if other is not slot)
+        return max(SMALL, self._memory - len(same_device) * self._worker_bytes - held) if held else math.inf
 
-    def _dispatch(self, lanes: WorkQueue, settings: Settings, careful: bool) -> None:
-        seats = self._seats[: self.few] if monotonic() < self.few_until else self._seats
-        idle = [seat for seat in seats if not seat.busy]
-        workers = min(len(self._seats), len(self._seats) - len(idle) + lanes.cases)
-        for seat in sorted(idle, key=lambda seat: (seat.handle is None, -seat.holds)):
-            while lanes.cases and not seat.busy:
-                key = lanes.choose(seat)
-                if lanes.next_footprint(key) > self._room(seat):
-                    hoarders = [other for other in idle if other is not seat and other.holds and not other.busy]
-                    if not hoarders:
+    def _dispatch(self, queue: WorkQueue, settings: Settings, stop_at_failure: bool) -> None:
+        slots = self._slots[: self.limit] if monotonic() < self.limit_until else self._slots
+        idle = [slot for slot in slots if not slot.busy]
+        workers = min(len(self._slots), len(self._slots) - len(idle) + queue.cases)
+        for slot in sorted(idle, key=lambda slot: (slot.handle is None, -slot.holds)):
+            while queue.cases and not slot.busy:
+                key = queue.choose(slot)
+                if queue.next_footprint(key) > self._room(slot):
+                    idle_with_memory = [other for other in idle if other is not slot and other.holds and not other.busy]
+                    if not idle_with_memory:
                         break
-                    self._dismiss(hoarders[0], lanes)
+                    self._stop(idle_with_memory[0], queue)
                     continue
-                share = min(seat.batch, -(-lanes.cases // len(self._seats)))
-                groups, largest = lanes.take(key, seat, share, self._room(seat))
+                share = min(slot.batch, -(-queue.cases // len(self._slots)))
+                groups, largest = queue.take(key, slot, share, self._room(slot))
                 if groups:
-                    seat.handle = seat.handle or self._hire(seat.device, workers)
-                    seat.lane, seat.given = key, sum(len(group.cases) for group in groups)
-                    seat.holds = max(seat.holds, largest if largest > SMALL else 0)
-                    seat.handle.give(groups, settings, careful)
+                    if not slot.handle:
+                        slot.handle = self._spawn(Hello(slot.device, self.threads or max(1, cores() // workers)))
+                    slot.key, slot.given = key, sum(len(group.cases) for group in groups)
+                    slot.holds = max(slot.holds, largest if largest > SMALL else 0)
+                    slot.handle.give(groups, settings, stop_at_failure)
 
-    def _hire(self, device: str, workers: int) -> WorkerHandle:
-        return WorkerHandle(
-            self._server.door(), Hello(device, self.threads or max(1, cores() // workers)), self.preload
-        )
+    def _spawn(self, hello: Hello) -> WorkerHandle:
+        return WorkerHandle(self._server.connect(), hello, self.preload)
 
-    def _collect(self, lanes: WorkQueue, ledger: Ledger) -> None:
-        for seat in self._seats:
-            if not (handle := seat.handle) or not handle.busy or ledger.halted:
+    def _collect(self, queue: WorkQueue, recorder: Recorder) -> None:
+        for slot in self._slots:
+            if not (handle := slot.handle) or not handle.busy or recorder.halted:
                 continue
-            if (due := handle.due()) and ledger.hangs(*due):
-                self._dismiss(seat, lanes)  # or it would wait for a fourth timeout
+            if (due := handle.due()) and recorder.hangs(*due):
+                self._stop(slot, queue)  # or it would wait for a fourth timeout
                 continue
             for outcome in handle.read():
-                ledger.record(*outcome)
+                recorder.record(*outcome)
             if not handle.busy:
-                self._end_batch(seat, handle, lanes, ledger)
+                self._end_batch(slot, handle, queue, recorder)
 
-    def _end_batch(self, seat: _Seat, handle: WorkerHandle, lanes: WorkQueue, ledger: Ledger) -> None:
-        seat.stillborn = 0 if handle.delivered else seat.stillborn + 1
-        if seat.stillborn >= MAX_STILLBORN:  # or a worker that cannot start would be replaced for ever
-            ledger.record(*handle.give_up())
+    def _end_batch(self, slot: _Slot, handle: WorkerHandle, queue: WorkQueue, recorder: Recorder) -> None:
+        slot.failed_starts = 0 if handle.delivered else slot.failed_starts + 1
+        if slot.failed_starts >= MAX_FAILED_STARTS:  # or a worker that cannot start would be replaced for ever
+            recorder.record(*handle.give_up())
         left = handle.take_back()
-        lanes.put_back(seat.lane, left)
-        done = seat.given - sum(len(group.cases) for group in left)
-        seat.batch = max(1, done) if left else min(MAX_BATCH, max(seat.batch, 2 * done))
+        queue.put_back(slot.key, left)
+        done = slot.given - sum(len(group.cases) for group in left)
+        slot.batch = max(1, done) if left else min(MAX_BATCH, max(slot.batch, 2 * done))
         if handle.gone:
-            self._dismiss(seat, lanes)
+            self._stop(slot, queue)
         elif not self._accelerated:  # a device's allocator keeps what it once had
-            seat.holds = 0
+            slot.holds = 0
 
-    def _dismiss(self, seat: _Seat, lanes: WorkQueue | None = None) -> None:
-        if seat.handle:
-            seat.handle.close()
-            if lanes:
-                lanes.put_back(seat.lane, seat.handle.take_back())
-        seat.handle, seat.holds = None, 0
+    def _stop(self, slot: _Slot, queue: WorkQueue | None = None) -> None:
+        if slot.handle:
+            slot.handle.close()
+            if queue:
+                queue.put_back(slot.key, slot.handle.take_back())
+        slot.handle, slot.holds = None, 0

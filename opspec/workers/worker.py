@@ -8,6 +8,8 @@ import pickle
 import pkgutil
 import socket
 import traceback
+from collections.abc import Callable
+from contextlib import closing
 from functools import cache
 from time import monotonic
 from typing import NoReturn
@@ -16,64 +18,61 @@ from opspec.job import Job, Phase, Settings
 from opspec.plan.case import Case, CaseGroup
 from opspec.verdict import BAD, Stop, Verdict
 from opspec.workers import ipc
-from opspec.workers.handle import TRACE_SIGNAL, Batch, Hello, WorkerHandle, blame
-from opspec.workers.outcomes import expect
+from opspec.workers.handle import WorkerHandle
+from opspec.workers.ipc import Batch, Hello
+from opspec.workers.outcomes import death_verdict, expect
 
 BATCH_SECONDS = 0.2  # then the rest is handed back, for whichever worker is free
-_CODES = {phase: float(code) for code, phase in enumerate(ipc.PHASES)}
-
-
-@cache
-def _job(name: str) -> Job:
-    job: Job = pkgutil.resolve_name(name)
-    return job
+_job: Callable[[str], Job] = cache(pkgutil.resolve_name)
+_PHASE_NUMBERS = {phase: float(code) for code, phase in enumerate(ipc.PHASES)}
 
 
 class _Worker:
     """The `WorkerContext` that jobs see."""
 
-    def __init__(self, ends: ipc.Ends, line: socket.socket, door: socket.socket, hello: Hello) -> None:
+    def __init__(
+        self, fds: ipc.WorkerFds, connection: socket.socket, server_socket: socket.socket, hello: Hello
+    ) -> None:
         from opspec.devices import modes
 
         self.modes, self.first_modes, self.op = modes, modes(), ""
-        self.ends, self.line, self.door, self.hello = ends, line, door, hello
-        self.board = ipc.open_board(ends.board)
-        self.board[ipc.PID] = float(os.getpid())
-        self.spoiled = self.forked = False
-        os.register_at_fork(after_in_child=self._disown)
+        self.fds, self.connection, self.server_socket, self.hello = fds, connection, server_socket, hello
+        self.status = ipc.open_status_page(fds.status_page)
+        self.status[ipc.PID] = float(os.getpid())
+        self.retiring = self.forked = False
+        os.register_at_fork(after_in_child=self._in_forked_child)
 
-    def _disown(self) -> None:
-        """A kernel's fork that returns must not speak for this worker."""
+    def _in_forked_child(self) -> None:
+        """If a kernel forks and the child returns, the child must not report in this worker's name."""
         self.forked = True
-        self.board = memoryview(bytearray(ipc.BOARD_BYTES)).cast("d")
+        self.status = memoryview(bytearray(ipc.STATUS_PAGE_BYTES)).cast("d")
 
     def enter(self, phase: Phase | None) -> None:
-        board = self.board
-        board[ipc.SINCE] = monotonic()  # first, so that a new phase is never seen with an old clock
-        board[ipc.PHASE] = _CODES[phase]
+        self.status[ipc.SINCE] = monotonic()  # first, so that a new phase is never seen with an old clock
+        self.status[ipc.PHASE] = _PHASE_NUMBERS[phase]
 
     def run_in_fresh_process(self, group: CaseGroup, settings: Settings) -> Verdict:
-        phase, self.board[ipc.PHASE] = self.board[ipc.PHASE], _CODES[None]
+        phase, self.status[ipc.PHASE] = self.status[ipc.PHASE], _PHASE_NUMBERS[None]
         try:
-            with WorkerHandle(self.door, self.hello) as other:
+            with closing(WorkerHandle(self.server_socket, self.hello)) as other:
                 return other.run_one(group, settings)
         finally:
-            self.board[ipc.SINCE] = monotonic()
-            self.board[ipc.PHASE] = phase
+            self.status[ipc.SINCE] = monotonic()
+            self.status[ipc.PHASE] = phase
 
     def begin_state_checks(self) -> None:
-        self.board[ipc.PROBING] = 1.0
+        self.status[ipc.IN_STATE_CHECK] = 1.0
 
     def retire(self) -> None:
-        self.spoiled = True
+        self.retiring = True
 
     def run(self, batch: Batch) -> None:
         deadline = monotonic() + BATCH_SECONDS
         for group in batch.groups():
             if not self._run_group(group, batch) or monotonic() > deadline:
                 break
-        ipc.write_record(self.ends.pipe, ipc.RETIRED if self.spoiled else ipc.RESTING)
-        self.line.send(b".")
+        ipc.write_record(self.fds.pipe, ipc.RETIRED if self.retiring else ipc.IDLE)
+        self.connection.send(b".")
 
     def _run_group(self, group: CaseGroup, batch: Batch) -> bool:
         """Whether the batch may go on."""
@@ -91,25 +90,25 @@ class _Worker:
                     verdicts = _job(batch.settings.job)(rest, batch.settings, self)
                 verdict = next(verdicts)
             except BaseException as error:
-                if isinstance(error, SystemExit) and self.board[ipc.PROBING] and group.neighbours:
-                    os._exit(1)  # as any other death among neighbours
-                verdict, verdicts = self._escaped(error), None
+                if isinstance(error, SystemExit) and self.status[ipc.IN_STATE_CHECK] and group.neighbours:
+                    os._exit(1)  # like a crash in a state check, so that the case is rerun without its neighbours
+                verdict, verdicts = self._verdict_of_escaped(error), None
             bad = self._deliver(case, verdict)
-            if self.spoiled or (bad and batch.careful):
+            if self.retiring or (bad and batch.stop_at_failure):
                 return False
         return True
 
-    def _escaped(self, error: BaseException) -> Verdict:
+    def _verdict_of_escaped(self, error: BaseException) -> Verdict:
         from opspec.oom import may_lack_memory
 
         if isinstance(error, Stop):
             return error.verdict
-        phase = ipc.PHASES[int(self.board[ipc.PHASE])] or "input"
+        phase = ipc.PHASES[int(self.status[ipc.PHASE])] or "input"
         detail = "".join(traceback.format_exception(error)).rstrip()
         if isinstance(error, SystemExit):
             self.retire()
-            return blame(phase, "crash", f"called sys.exit({error.code!r})")._replace(printed=detail)
-        if self.hello.device != "cpu":  # the device may be past use
+            return death_verdict(phase, "crash", f"called sys.exit({error.code!r})")._replace(printed=detail)
+        if self.hello.device != "cpu":  # the device may be unusable now
             self.retire()
         kind = "memory" if may_lack_memory(error) else "load" if phase == "kernel" else phase
         name = type(error).__name__
@@ -120,16 +119,16 @@ class _Worker:
         if self.forked:
             os._exit(0)
         failed = verdict.status in BAD
-        if os.lseek(self.ends.printed, 0, os.SEEK_END):
+        if os.lseek(self.fds.printed, 0, os.SEEK_END):
             if failed:
-                verdict = verdict._replace(printed=ipc.read_printed(self.ends.printed) + verdict.printed)
-            os.ftruncate(self.ends.printed, 0)
+                verdict = verdict._replace(printed=ipc.read_printed(self.fds.printed) + verdict.printed)
+            os.ftruncate(self.fds.printed, 0)
         if case.xfail:
             verdict = expect(case.xfail, verdict)
-        self.board[ipc.PHASE], self.board[ipc.PROBING] = _CODES[None], 0.0
-        ipc.write_record(self.ends.pipe, tuple(verdict))
+        self.status[ipc.PHASE], self.status[ipc.IN_STATE_CHECK] = _PHASE_NUMBERS[None], 0.0
+        ipc.write_record(self.fds.pipe, tuple(verdict))
         if failed:  # these are large, and would soon fill the pipe
-            self.line.send(b".")
+            self.connection.send(b".")
         return verdict.status in BAD
 
 
@@ -142,15 +141,15 @@ def _describe(device: str | None) -> object:
         return str(error)
 
 
-def main(ends: ipc.Ends, door: socket.socket) -> NoReturn:
+def main(fds: ipc.WorkerFds, server_socket: socket.socket) -> NoReturn:
     faulthandler.enable(all_threads=False)
-    faulthandler.register(TRACE_SIGNAL, all_threads=False, chain=True)
-    line = socket.socket(fileno=ends.socket)
-    orders = line.makefile("rb")
-    hello: Hello = pickle.load(orders)
+    faulthandler.register(ipc.TRACE_SIGNAL, all_threads=False, chain=True)
+    connection = socket.socket(fileno=fds.socket)
+    messages = connection.makefile("rb")
+    hello: Hello = pickle.load(messages)
     if hello.describe:
-        ipc.write_record(ends.pipe, _describe(hello.device))
-        line.send(b".")
+        ipc.write_record(fds.pipe, _describe(hello.device))
+        connection.send(b".")
         os._exit(0)
 
     import torch
@@ -161,7 +160,7 @@ def main(ends: ipc.Ends, door: socket.socket) -> NoReturn:
     if "OMP_NUM_THREADS" not in os.environ:
         torch.set_num_threads(hello.threads)
     prepare(hello.device)
-    worker = _Worker(ends, line, door, hello)
-    while not worker.spoiled:
-        worker.run(pickle.load(orders))
+    worker = _Worker(fds, connection, server_socket, hello)
+    while not worker.retiring:
+        worker.run(pickle.load(messages))
     os._exit(0)

@@ -3,6 +3,7 @@
 import dataclasses
 import os
 from collections import Counter, defaultdict
+from contextlib import closing
 from itertools import combinations
 
 import pytest
@@ -11,6 +12,7 @@ from opspec.job import Settings
 from opspec.plan.matrix import groups
 from opspec.plan.selection import Selection
 from opspec.spec.load import load
+from opspec.workers.outcomes import Recorder
 from opspec.workers.pool import Pool
 
 JOBS = """
@@ -64,7 +66,7 @@ def pool(shared_project):
     shared_project.write("pool_jobs.py", JOBS)
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(shared_project.path)
-        with Pool(Settings(device="cpu", job="pool_jobs:where"), jobs=2) as pool:
+        with closing(Pool(Settings(device="cpu", job="pool_jobs:where"), jobs=2)) as pool:
             yield pool
 
 
@@ -75,7 +77,7 @@ def run(pool, project):
         path = project.write("a.yaml", f"op: a\ngolden: -x\nkernels: {kernels}\nshapes: {shapes}\nvariants: []")
         settings = dataclasses.replace(pool.settings, job=f"pool_jobs:{job}", options=options, timeout=timeout)
         planned = list(groups(load([path]), Selection(), "cpu"))
-        results = list(pool.run(planned, settings=settings, **dict(limits)))
+        results = list(pool.run(planned, Recorder(**dict(limits)), settings))
         assert sorted(result.id for result in results) == sorted(case.id for group in planned for case in group.cases)
         return results
 
@@ -90,7 +92,7 @@ def test_many_cases_use_both_workers_which_stay(run):
     assert os.getpid() not in first
 
 
-def test_one_unit_is_shared_out(run):
+def test_one_group_is_shared_out(run):
     assert len({result.extra["pid"] for result in run("where", [1])}) == 2
 
 
@@ -105,7 +107,7 @@ def test_no_verdict_is_no_pass(run, job):
     assert {result.status for result in run(job)} == {"error"}
 
 
-def test_a_worker_that_cannot_read_its_orders_is_not_replaced_for_ever(run):
+def test_a_worker_that_cannot_read_its_batch_is_not_replaced_for_ever(run):
     class Unreadable:
         def __reduce__(self):
             return int, ("not a number",)
@@ -119,7 +121,7 @@ def test_a_retired_worker_runs_nothing_more(run):
     assert len({result.extra["pid"] for result in run("retires")}) == 6
 
 
-def test_alone_is_a_fresh_worker(run):
+def test_a_fresh_process_is_a_new_worker(run):
     results = run("asks", inner="pool_jobs:where")
     fresh = {result.extra["inner"].extra["pid"] for result in results}
     assert len(fresh) == 6
@@ -127,7 +129,7 @@ def test_alone_is_a_fresh_worker(run):
 
 
 @pytest.mark.parametrize(("job", "kind"), [("crashes", "crash"), ("hangs", "timeout")])
-def test_a_death_alone_comes_back_as_its_verdict(run, job, kind):
+def test_a_death_in_a_fresh_process_comes_back_as_its_verdict(run, job, kind):
     results = run("asks", [1], timeout=0.5, inner=f"pool_jobs:{job}")
     assert [(result.status, result.extra["inner"].kind) for result in results] == [("pass", kind)] * 2
 
@@ -146,8 +148,8 @@ def test_max_failures_stops_only_that_kernel(run):
 
 
 def test_exit_first_stops_all(run):
-    counts = Counter(result.status for result in run("fails", range(1, 101), limits={"exit_first": True}))
-    assert counts == {"fail": 1, "skip": 199}
+    results = run("fails", range(1, 101), limits={"exit_first": True})
+    assert Counter((result.status, result.code) for result in results) == {("fail", None): 1, ("skip", "not_run"): 199}
 
 
 def test_each_compilation_keeps_to_its_own_worker(run):
@@ -165,7 +167,7 @@ def overlap(results):
     return any(a["start"] < b["end"] and b["start"] < a["end"] for a, b in combinations(spans, 2))
 
 
-def test_large_units_take_turns(run, pool):
+def test_large_groups_take_turns(run, pool):
     large = pool.environment["memory"] // 50 * 3 // 4
     assert not overlap(run("where", [large, large + 1, large + 2], "{a: -x}", sleep=0.2))
     assert overlap(run("where", [1, 2, 3, 4], "{a: -x}", sleep=0.3))
