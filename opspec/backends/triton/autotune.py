@@ -1,4 +1,4 @@
-"""Keeps an autotuner's trials from hiding what its chosen config leaves unwritten."""
+"""Poisons outputs again after each autotuner trial, or one config could fill what the chosen one leaves unwritten."""
 
 from __future__ import annotations
 
@@ -15,24 +15,22 @@ from opspec.backends.triton import import_hook
 def install(interpret: bool) -> None:
     trial = Autotuner._bench
 
-    def clean_trial(self: Any, *args: Any, config: Any, **meta: Any) -> Any:
+    def restoring_trial(self: Any, *args: Any, config: Any, **meta: Any) -> Any:
         if interpret:
-            self.do_bench = _stand_in(self, {**dict(zip(self.arg_names, args, strict=False)), **meta}, config)
+            self.do_bench = _hashed_timer(self, {**dict(zip(self.arg_names, args, strict=False)), **meta}, config)
         tensors = [value for value in (*args, *meta.values()) if isinstance(value, torch.Tensor)]
-        blank = [
-            tensor.untyped_storage() for tensor in tensors if import_hook.is_blank and import_hook.is_blank(tensor)
-        ]
-        poison = [storage.clone() for storage in blank]
+        unwritten = [tensor.untyped_storage() for tensor in tensors if import_hook.is_blank(tensor)]
+        poison = [storage.clone() for storage in unwritten]
         timing = trial(self, *args, config=config, **meta)
-        for storage, saved in zip(blank, poison, strict=True):
+        for storage, saved in zip(unwritten, poison, strict=True):
             storage.copy_(saved)
         return timing
 
-    Autotuner._bench = clean_trial
+    Autotuner._bench = restoring_trial
 
 
-def _stand_in(tuner: Any, arguments: dict[str, Any], config: Any) -> Callable[..., list[float]]:
-    """A timer with no clock. Any config may win on some GPU, so the winner varies with the tuning key, repeatably."""
+def _hashed_timer(tuner: Any, arguments: dict[str, Any], config: Any) -> Callable[..., list[float]]:
+    """Ranks configs by a hash of the tuning key: interpreted times mean nothing, and any config may win on a GPU."""
     key = [arguments.get(name) for name in tuner.keys if not isinstance(arguments.get(name), torch.Tensor)]
     key += [value.dtype for value in arguments.values() if isinstance(value, torch.Tensor)]
     rank = (tuner.configs.index(config) if config in tuner.configs else 0) + zlib.crc32(repr(key).encode())

@@ -1,4 +1,4 @@
-"""Adapts Triton as soon as anyone imports it, so that runs without Triton never pay for the import."""
+"""Adapts Triton as soon as anyone imports it, so that runs without Triton never import it."""
 
 from __future__ import annotations
 
@@ -12,9 +12,9 @@ from typing import Any
 
 from opspec.verdict import Stop, skip, stop
 
-_OF_A_COMPILED_KERNEL = ("_init_handles", "n_regs", "n_spills", "asm")
+_COMPILED_KERNEL_ATTRIBUTES = ("_init_handles", "n_regs", "n_spills", "asm")
 _NO_CUDA = ("Torch not compiled with CUDA", "Found no NVIDIA driver", "No CUDA GPUs are available")
-is_blank: Callable[[Any], bool] | None = None  # that of the call under way, whose wrapper may launch an autotuner
+is_blank: Callable[[Any], bool] = lambda tensor: False  # noqa: E731 (set to the current Call's, for autotune.py)
 
 
 def install(interpret: bool) -> None:
@@ -23,7 +23,7 @@ def install(interpret: bool) -> None:
     if "triton" in sys.modules:
         _adapt(interpret)
     else:
-        sys.meta_path.insert(0, _Watcher(interpret))
+        sys.meta_path.insert(0, _TritonFinder(interpret))
 
 
 def _adapt(interpret: bool) -> None:
@@ -43,15 +43,15 @@ def _adapt(interpret: bool) -> None:
             interpreter.InterpretedFunction.run = interpreter.InterpretedFunction.warmup = _too_old
 
 
-def _launch_through_run(kernels: Any, interface: Any) -> None:
-    """Before Triton 3.6, each kernel has a `run` of its own, and `kernel[grid]` goes around even that."""
-    initialise = kernels.__init__
+def _launch_through_run(kernel_class: Any, interface: Any) -> None:
+    """Before Triton 3.6, neither `kernel.run` nor `kernel[grid]` calls the class's `run`, which opspec replaces."""
+    initialise = kernel_class.__init__
 
     def without_run(self: Any, *args: Any, **keywords: Any) -> None:
         initialise(self, *args, **keywords)
         vars(self).pop("run", None)
 
-    kernels.__init__, kernels.__getitem__ = without_run, interface.__getitem__
+    kernel_class.__init__, kernel_class.__getitem__ = without_run, interface.__getitem__
 
 
 def _too_old(*args: object, **keywords: object) -> None:
@@ -59,9 +59,9 @@ def _too_old(*args: object, **keywords: object) -> None:
 
 
 def verdict_on(error: Exception) -> Stop | None:
-    """What an exception means, if it shows that the kernel never ran."""
-    families = {kind.__name__ for kind in type(error).__mro__ if kind.__module__.startswith("triton.")}
-    if families & {"CompilationError", "OutOfResources", "PTXASError"}:
+    """The verdict for an exception which shows that the kernel never ran; None for any other."""
+    classes = {kind.__name__ for kind in type(error).__mro__ if kind.__module__.startswith("triton.")}
+    if classes & {"CompilationError", "OutOfResources", "PTXASError"}:
         # A compile error shows source first, and has its reason last, in the innermost of a chain.
         innermost: BaseException = error
         while innermost.__cause__:
@@ -70,14 +70,14 @@ def verdict_on(error: Exception) -> Stop | None:
         return stop("load", f"Triton cannot compile it: {reason}\n{error}", f"Triton's {type(error).__name__}")
     if isinstance(error, RuntimeError) and str(error).startswith("0 active drivers"):
         return skip("the kernel's Python code asks Triton about the GPU, and the interpreter has none")
-    if isinstance(error, AttributeError) and error.obj is None and error.name in _OF_A_COMPILED_KERNEL:
+    if isinstance(error, AttributeError) and error.obj is None and error.name in _COMPILED_KERNEL_ATTRIBUTES:
         return skip("the kernel's Python code looks at what Triton compiled, and the interpreter compiles nothing")
     if str(error).startswith(_NO_CUDA):
         return skip("the kernel's Python code asks torch for a CUDA device, and there is none")
     return None
 
 
-class _Watcher:
+class _TritonFinder:
     def __init__(self, interpret: bool) -> None:
         self.interpret = interpret
         self.searching = False

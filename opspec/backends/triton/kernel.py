@@ -46,7 +46,7 @@ class TritonKernel:
         self.roots = references.roots(form.target, form.folder)
         self.grid = source_of(form.options["grid"])
         self.used = names_in(form.args or "") | names_in(self.grid)
-        self.chosen: set[str] = set()  # by an autotuner or a heuristic
+        self.chosen: set[str] = set()  # the parameters that an autotuner or a heuristic sets
         while not inspect.isfunction(kernel):
             self.chosen.update(getattr(kernel, "values", ()), *(c.all_kwargs() for c in getattr(kernel, "configs", ())))
             kernel = kernel.fn
@@ -86,7 +86,7 @@ class TritonKernel:
         if self.form.args is None and (lacking := call.attrs.keys() - parameters.keys() - self.used):
             raise self._error(f"has no parameter '{min(lacking)}'; say how to call it with `args`")
         keywords = {**{name: value for name, value in call.config.items() if name not in self.used}, **keywords}
-        for name in keywords:  # the interpreter would drop it unseen; no backend's launch options have capitals
+        for name in keywords:  # the interpreter ignores unknown keywords; launch options are all lower case
             if name not in parameters and not name.islower():
                 raise self._error(f"has no parameter '{name}'")
         if twice := keywords.keys() & positional:
@@ -112,10 +112,10 @@ class TritonKernel:
         return stop("load", f"{self.form.target} {text}")
 
     def _grid(self, meta: Mapping[str, Any], call: Call) -> tuple[int, ...]:
-        """The kernel's parameters are in scope too, behind the spec's names unless Triton chose them."""
-        seen = {name: value for name, value in meta.items() if name in self.chosen or not is_own(name, call.scope)}
+        """`grid` sees the kernel's parameters too. A spec's name overrides one, unless Triton chose its value."""
+        visible = {name: value for name, value in meta.items() if name in self.chosen or not is_own(name, call.scope)}
         try:
-            sizes, _ = evaluated(self.grid, {**call.scope, **seen})
+            sizes, _ = evaluated(self.grid, {**call.scope, **visible})
             if len(sizes) == 1 and isinstance(sizes[0], tuple | list):
                 sizes = tuple(sizes[0])
             grid = tuple(map(operator.index, sizes))

@@ -1,4 +1,4 @@
-"""Compiling for a GPU without touching it, into Triton's cache on disk."""
+"""Compiles for a GPU without opening it, into Triton's cache on disk."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from triton.runtime import driver
 
 
-class Driver(NamedTuple):
+class CompileOnlyDriver(NamedTuple):
     """All that Triton asks of its driver before a launch."""
 
     target: Any
@@ -27,14 +27,14 @@ class Driver(NamedTuple):
         return 0
 
 
-known: Driver | None = None  # set before workers fork
+compile_driver: CompileOnlyDriver | None = None  # set by preload.py, before workers fork
 
 
 def compile_only(kernel: Any, args: tuple[Any, ...], keywords: Mapping[str, Any]) -> None:
-    """After this, the process can launch nothing."""
-    if known is None:
+    """Replaces Triton's driver, so this process can launch no kernel afterwards."""
+    if compile_driver is None:
         return
-    driver.set_active(known)
+    driver.set_active(compile_driver)
     made = kernel.warmup(*args, grid=(1,), **keywords)
     for compiled in made if isinstance(made, list) else [made]:  # an autotuner gives one for each config
         types = ["*" if str(kind).startswith("*") else kind for kind in compiled.src.signature.values()]
@@ -42,4 +42,4 @@ def compile_only(kernel: Any, args: tuple[Any, ...], keywords: Mapping[str, Any]
             Path(tempfile.gettempdir(), f"stub-{zlib.crc32(repr(types).encode())}").touch(exist_ok=False)
         except FileExistsError:
             continue
-        known.launcher_cls(compiled.src, compiled.metadata)
+        compile_driver.launcher_cls(compiled.src, compiled.metadata)

@@ -1,4 +1,4 @@
-"""Imported before workers fork for an accelerator: what each would otherwise do before its first compilation."""
+"""Does Triton's slow start-up once, before the workers for an accelerator fork."""
 
 import importlib
 import os
@@ -12,18 +12,17 @@ from triton.runtime.cache import triton_key
 
 from opspec.backends.triton import precompile
 
-# Starting the driver builds a C stub. It also wakes CUDA, which no process that forks later may do.
+# Starting the driver builds a C stub. It also initialises CUDA, which breaks later forks, so a child does it.
 _read, _write = os.pipe()
 if not (_child := os.fork()):
     try:
-        os.write(
-            _write, pickle.dumps(precompile.Driver(driver.active.get_current_target(), driver.active.launcher_cls))
-        )
+        _driver = precompile.CompileOnlyDriver(driver.active.get_current_target(), driver.active.launcher_cls)
+        os.write(_write, pickle.dumps(_driver))
     finally:
         os._exit(0)
 os.close(_write)
-triton_key()  # hashes all of Triton
+triton_key()  # hashes all of Triton's files, and caches the result
 with suppress(ImportError):
     importlib.import_module("triton.experimental.gluon")  # as the first launch would
 with os.fdopen(_read, "rb") as _pipe:
-    precompile.known = pickle.load(_pipe)
+    precompile.compile_driver = pickle.load(_pipe)

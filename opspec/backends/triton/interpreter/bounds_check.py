@@ -33,10 +33,10 @@ def check(origin: Origin, addresses: Array, mask: Array, itemsize: int, writes: 
     # Unsigned, so an address before the start wraps around to a large offset.
     outside = (addresses - np.uint64(origin.start) >= max(origin.size - itemsize + 1, 0)) & mask
     if outside.any():
-        raise _blame(origin, addresses[outside].astype(np.int64), itemsize, writes)
+        raise _out_of_bounds(origin, addresses[outside].astype(np.int64), itemsize, writes)
 
 
-def _blame(origin: Origin, addresses: Array, itemsize: int, writes: bool) -> Stop:
+def _out_of_bounds(origin: Origin, addresses: Array, itemsize: int, writes: bool) -> Stop:
     lowest, highest = int(addresses.min()), int(addresses.max())
     if lowest < origin.start:
         address, side, distance = lowest, "before the start", origin.start - lowest
@@ -60,7 +60,7 @@ def _stack() -> Iterable[tuple[FrameType, int]]:
 
 
 def user_line(frames: Iterable[tuple[FrameType, int]] = ()) -> str:
-    """The first of these frames, or else the innermost now running, that is neither Triton's nor ours."""
+    """The first of `frames` (by default the stack, innermost first) that is not Triton's, NumPy's or opspec's."""
     for frame, line in frames or _stack():
         if not str(frame.f_globals.get("__name__")).startswith(("triton.", "opspec.backends.", "numpy.")):
             return f"{Path(frame.f_code.co_filename).name}:{line}"

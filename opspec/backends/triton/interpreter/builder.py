@@ -1,4 +1,4 @@
-"""The interpreter's operations, mended where they differ from a GPU's, and with its memory accesses checked."""
+"""The interpreter's operations, corrected where they differ from a GPU's, and with its memory accesses checked."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from opspec.backends.triton.interpreter import bounds_check, floats, libdevice
 from opspec.backends.triton.interpreter.floats import PACKED, Array
 from opspec.verdict import skip, stop
 
-WorkerHandle = Any  # a TensorHandle: a NumPy array, and the Triton dtype of its elements
-# What undefined lanes hold, in turn. NaN alone would not do, since maximum ignores it. Each survives a cast to 16 bits.
+Handle = Any  # a TensorHandle: a NumPy array, and the Triton dtype of its elements
+# Undefined lanes cycle through these, since maximum would ignore NaN alone. Each survives a cast to 16 bits.
 _UNDEFINED = np.array([0x7FD60000, 0x475B0000, 0xC75B0000], np.uint32).view(np.float32)  # NaN and ±56064
 _UNDEFINED_INTEGERS = np.array([0x5B5B5B5B5B5B5B5B, 0xA5A5A5A5A5A5A5A5, 0x1717171717171717], np.uint64)
 _triton_numpy_dtype = interpreter._get_np_dtype
@@ -25,18 +25,18 @@ _numpy_dtypes: dict[str, np.dtype[Any]] = {}
 
 
 def numpy_dtype(dtype: Any) -> np.dtype[Any]:
-    """Triton builds a table anew for each such question, which is much of a program's time."""
+    """Cached, because Triton's own lookup builds a table on each call, which is much of a kernel's run time."""
     name = dtype.scalar.name
     if name not in _numpy_dtypes:
         _numpy_dtypes[name] = _triton_numpy_dtype(dtype)
     return _numpy_dtypes[name]
 
 
-def values_of(handle: WorkerHandle) -> Array:
+def values_of(handle: Handle) -> Array:
     return floats.decode(handle.data, handle.dtype.scalar.name)
 
 
-def handle_of(values: Array, dtype: Any) -> WorkerHandle:
+def handle_of(values: Array, dtype: Any) -> Handle:
     dtype = dtype.scalar
     if dtype.name in PACKED:
         return TensorHandle(floats.encode(values, dtype.name), dtype)
@@ -44,114 +44,110 @@ def handle_of(values: Array, dtype: Any) -> WorkerHandle:
 
 
 def pointer_type(like: Any, origin: bounds_check.Origin | None) -> Any:
-    """The interpreter hands a pointer's dtype object on to all that derives from it, so that can carry the origin."""
+    """The origin is kept on the dtype object, which the interpreter shares with every pointer derived from this one."""
     dtype = tl.pointer_type(like.scalar.element_ty)
     dtype.origin = origin
     return dtype
 
 
-def _origin(handle: WorkerHandle) -> bounds_check.Origin | None:
+def _origin(handle: Handle) -> bounds_check.Origin | None:
     return getattr(handle.dtype, "origin", None)
 
 
-def _merged(result: WorkerHandle, first: WorkerHandle, second: WorkerHandle) -> WorkerHandle:
+def _merge_origins(result: Handle, first: Handle, second: Handle) -> Handle:
     if _origin(first) is not _origin(second):
         result.dtype = pointer_type(result.dtype, None)
     return result
 
 
-def _check(pointers: WorkerHandle, mask: Any, writes: bool) -> None:
+def _check(pointers: Handle, mask: Any, writes: bool) -> None:
     if origin := _origin(pointers):
         itemsize = numpy_dtype(pointers.get_element_ty()).itemsize
         bounds_check.check(origin, pointers.data, np.asarray(mask, dtype=bool), itemsize, writes)
 
 
 class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
-    undefined_at: str | None = None  # the launch's first load that left lanes undefined; "" once that has been told
+    undefined_at: str | None = None  # the launch's first load that left lanes undefined; "" once the hint is printed
 
-    def binary_op(self, lhs: WorkerHandle, rhs: WorkerHandle, op: Callable[..., Array]) -> WorkerHandle:
+    def binary_op(self, lhs: Handle, rhs: Handle, op: Callable[..., Array]) -> Handle:
         if lhs.data.dtype == bool and op in (np.add, np.subtract):
             op = np.bitwise_xor  # one bit wraps around, where NumPy's bool saturates
         result = op(values_of(lhs), values_of(rhs))
         return handle_of(result, tl.int1 if result.dtype == bool else lhs.dtype)
 
-    def unary_op(self, arg: WorkerHandle, op: Callable[..., Array]) -> WorkerHandle:
+    def unary_op(self, arg: Handle, op: Callable[..., Array]) -> Handle:
         return handle_of(op(values_of(arg)), arg.dtype)
 
-    def create_maxnumf(self, lhs: WorkerHandle, rhs: WorkerHandle) -> WorkerHandle:
+    def create_maxnumf(self, lhs: Handle, rhs: Handle) -> Handle:
         return self.binary_op(lhs, rhs, np.fmax)
 
-    def create_minnumf(self, lhs: WorkerHandle, rhs: WorkerHandle) -> WorkerHandle:
+    def create_minnumf(self, lhs: Handle, rhs: Handle) -> Handle:
         return self.binary_op(lhs, rhs, np.fmin)
 
-    def create_clampf(
-        self, arg: WorkerHandle, low: WorkerHandle, high: WorkerHandle, propagate_nan: Any
-    ) -> WorkerHandle:
+    def create_clampf(self, arg: Handle, low: Handle, high: Handle, propagate_nan: Any) -> Handle:
         larger, smaller = (np.fmax, np.fmin) if propagate_nan == ir.PROPAGATE_NAN.NONE else (np.maximum, np.minimum)
         return self.binary_op(self.binary_op(arg, low, larger), high, smaller)
 
-    def create_fma(self, x: WorkerHandle, y: WorkerHandle, z: WorkerHandle) -> WorkerHandle:
+    def create_fma(self, x: Handle, y: Handle, z: Handle) -> Handle:
         if z.data.dtype == np.float64:
             return super().create_fma(x, y, z)
         return handle_of(values_of(x).astype(np.float64) * values_of(y) + values_of(z), z.dtype)
 
-    def create_dot(self, a: WorkerHandle, b: WorkerHandle, total: WorkerHandle, *precision: Any) -> WorkerHandle:
+    def create_dot(self, a: Handle, b: Handle, total: Handle, *precision: Any) -> Handle:
         start = values_of(total)
         wide = np.float32 if start.dtype == np.float16 else start.dtype
         return handle_of(values_of(a).astype(wide) @ values_of(b).astype(wide) + start, total.dtype)
 
-    def create_dot_scaled(self, *args: Any) -> WorkerHandle:
+    def create_dot_scaled(self, *args: Any) -> Handle:
         if not hasattr(super(), "create_dot_scaled") or any(getattr(a, "dtype", None) is tl.bfloat16 for a in args):
             raise skip("Triton's interpreter cannot compute this tl.dot_scaled")
         return super().create_dot_scaled(*args)
 
-    def get_bf16(self, value: float) -> WorkerHandle:
+    def get_bf16(self, value: float) -> Handle:
         return handle_of(np.array([value]), tl.bfloat16)
 
-    def cast_impl(self, source: WorkerHandle, dtype: Any) -> WorkerHandle:
+    def cast_impl(self, source: Handle, dtype: Any) -> Handle:
         return handle_of(values_of(source), dtype)
 
-    def create_fp_to_fp(self, source: WorkerHandle, dtype: Any, rounding: Any) -> WorkerHandle:
+    def create_fp_to_fp(self, source: Handle, dtype: Any, rounding: Any) -> Handle:
         data = floats.encode(values_of(source), dtype.scalar.name, toward_zero=rounding == ir.ROUNDING_MODE.RTZ)
         return TensorHandle(data, dtype.scalar)
 
     def create_extern_elementwise(self, library: str, path: str, symbol: str, args: Any, dtype: Any, pure: Any) -> Any:
         return handle_of(libdevice.compute(symbol, [values_of(arg) for arg in args]), dtype)
 
-    def create_assert(self, condition: WorkerHandle, message: str) -> None:
+    def create_assert(self, condition: Handle, message: str) -> None:
         if not condition:
             raise stop("exception", f"the assertion at {bounds_check.user_line()} failed: {message}")
 
-    def create_assume(self, condition: WorkerHandle) -> None:
+    def create_assume(self, condition: Handle) -> None:
         self.create_assert(condition, "tl.assume is given something false")
 
-    def create_bitcast(self, source: WorkerHandle, dtype: Any) -> WorkerHandle:
+    def create_bitcast(self, source: Handle, dtype: Any) -> Handle:
         origin = _origin(source) if dtype.scalar.is_ptr() else None
         return super().create_bitcast(source, pointer_type(dtype, origin) if origin else dtype)
 
-    def create_select(self, condition: WorkerHandle, first: WorkerHandle, second: WorkerHandle) -> WorkerHandle:
-        return _merged(super().create_select(condition, first, second), first, second)
+    def create_select(self, condition: Handle, first: Handle, second: Handle) -> Handle:
+        return _merge_origins(super().create_select(condition, first, second), first, second)
 
-    def create_join(self, first: WorkerHandle, second: WorkerHandle) -> WorkerHandle:
-        return _merged(super().create_join(first, second), first, second)
+    def create_join(self, first: Handle, second: Handle) -> Handle:
+        return _merge_origins(super().create_join(first, second), first, second)
 
-    def create_cat(self, first: WorkerHandle, second: WorkerHandle) -> WorkerHandle:
-        return _merged(super().create_cat(first, second), first, second)
+    def create_cat(self, first: Handle, second: Handle) -> Handle:
+        return _merge_origins(super().create_cat(first, second), first, second)
 
-    def create_masked_load(
-        self, pointers: WorkerHandle, mask: Any, other: WorkerHandle, *args: Any, **keywords: Any
-    ) -> WorkerHandle:
+    def create_masked_load(self, pointers: Handle, mask: Any, other: Handle, *args: Any, **keywords: Any) -> Handle:
         _check(pointers, mask.data, writes=False)
         if other is None and not np.all(mask.data):
             dtype = pointers.get_element_ty()
             lanes = handle_of(_UNDEFINED if dtype.is_floating() else _UNDEFINED_INTEGERS, dtype).data
-            turns = np.arange(pointers.data.size).reshape(pointers.data.shape) % len(lanes)
-            other = TensorHandle(lanes[turns], dtype)
+            cycle = np.arange(pointers.data.size).reshape(pointers.data.shape) % len(lanes)
+            other = TensorHandle(lanes[cycle], dtype)
             if self.undefined_at is None:
                 self.undefined_at = bounds_check.user_line()
         return super().create_masked_load(pointers, mask, other, *args, **keywords)
 
-    def create_masked_store(self, pointers: WorkerHandle, value: WorkerHandle, mask: Any, *args: Any) -> Any:
+    def create_masked_store(self, pointers: Handle, value: Handle, mask: Any, *args: Any) -> Any:
         _check(pointers, mask.data, writes=True)
         if self.undefined_at and value.dtype.scalar.is_floating():
             stored = values_of(value).astype(np.float32).view(np.uint32)
@@ -161,13 +157,11 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
                 self.undefined_at = ""
         return super().create_masked_store(pointers, value, mask, *args)
 
-    def create_atomic_cas(self, pointers: WorkerHandle, *args: Any) -> WorkerHandle:
+    def create_atomic_cas(self, pointers: Handle, *args: Any) -> Handle:
         _check(pointers, True, writes=True)
         return super().create_atomic_cas(pointers, *args)
 
-    def create_atomic_rmw(
-        self, op: Any, pointers: WorkerHandle, value: WorkerHandle, mask: WorkerHandle, *args: Any
-    ) -> WorkerHandle:
+    def create_atomic_rmw(self, op: Any, pointers: Handle, value: Handle, mask: Handle, *args: Any) -> Handle:
         _check(pointers, mask.data, writes=True)
         if op != ir.ATOMIC_OP.FADD or value.data.itemsize > 2:
             return super().create_atomic_rmw(op, pointers, value, mask, *args)

@@ -1,6 +1,6 @@
 """Launches in Triton's interpreter.
 
-This replaces its own launch, which patches the whole language anew for each kernel and each function that one calls,
+This replaces Triton's launch, which patches the whole language anew for each kernel and each function that one calls,
 and loses track of which tensor a pointer came from.
 """
 
@@ -58,7 +58,7 @@ def _static_assert(condition: Any, msg: str = "") -> None:
 @cache
 def _prepared(kernel: Any) -> _Function:
     body, source = kernel.rewrite(), kernel.fn
-    if source.__closure__:  # rewriting loses it
+    if source.__closure__:  # Triton's rewrite drops the closure
         names = {**body.__globals__, **inspect.getclosurevars(source).nonlocals}
         body = FunctionType(body.__code__, names, body.__name__, source.__defaults__)
     types = {name: jit._normalize_ty(annotation) for name, annotation in source.__annotations__.items()}
@@ -75,28 +75,28 @@ def _launch(kernel: Any, /, *args: Any, grid: Any, warmup: bool, **keywords: Any
     if warmup:
         return
     timing.stand_in = "Triton's interpreter"
-    function, machine = _prepared(kernel), interpreter.interpreter_builder
+    function, ir_builder = _prepared(kernel), interpreter.interpreter_builder
     given = {name: value for name, value in keywords.items() if name in function.signature.parameters}
     bound = function.signature.bind(*args, **given)
     bound.apply_defaults()
     for hook in getattr(kernel, "pre_run_hooks", ()):
         hook(*args, **given)
     sizes = (*(grid(dict(bound.arguments)) if callable(grid) else grid), 1, 1)[:3]
-    machine.set_grid_dim(*sizes)
-    machine.options = _options(bool(keywords.get("debug") or getattr(kernel, "kwargs", {}).get("debug")))
-    machine.undefined_at = None
+    ir_builder.set_grid_dim(*sizes)
+    ir_builder.options = _options(bool(keywords.get("debug") or getattr(kernel, "kwargs", {}).get("debug")))
+    ir_builder.undefined_at = None
     with np.errstate(all="ignore"):
         for name, value in bound.arguments.items():
             bound.arguments[name] = _argument(name, value, function.types.get(name, ""))
         args, keywords = bound.args, bound.kwargs
         try:
             for program in itertools.product(*map(range, sizes)):
-                machine.set_grid_idx(*program)
+                ir_builder.set_grid_idx(*program)
                 function.body(*args, **keywords)
         except (CompileTimeAssertionFailure, MemoryError):
             raise
         except Exception as error:
-            raise _no_verdict(error) from None
+            raise _skip_or_load_error(error) from None
 
 
 def _argument(name: str, value: Any, annotation: str) -> Any:
@@ -110,7 +110,7 @@ def _argument(name: str, value: Any, annotation: str) -> Any:
         dtype = tl.int1 if isinstance(value, bool) else _SCALARS.get(annotation, tl.float32)
         return tl.tensor(builder.handle_of(np.array([value]), dtype), dtype)
     converted = interpreter._implicit_cvt(value)
-    tensor = value if isinstance(value, torch.Tensor) else getattr(value, "base", None)  # reinterpreted, or described
+    tensor = value if isinstance(value, torch.Tensor) else getattr(value, "base", None)  # reinterpret(), a descriptor
     if isinstance(tensor, torch.Tensor):
         if tensor.device.type != "cpu":
             raise skip(f"the kernel's wrapper puts {name} on {tensor.device}, and Triton's interpreter runs on the CPU")
@@ -119,13 +119,13 @@ def _argument(name: str, value: Any, annotation: str) -> Any:
     return converted
 
 
-def _no_verdict(error: Exception) -> Stop:
+def _skip_or_load_error(error: Exception) -> Stop:
     """A kernel's body only builds operations, so an exception there is the compiler's, or else the interpreter's."""
     frames = list(traceback.walk_tb(error.__traceback__))[::-1]
     place, text = bounds_check.user_line(frames), f"{type(error).__name__}: {error}"
     raiser = str(frames[0][0].f_globals.get("__name__"))
     inside = raiser.startswith(("triton.runtime.interpreter", "numpy", "opspec.backends."))
-    lacking = isinstance(getattr(error, "obj", None), interpreter.InterpreterBuilder) or "_semantic" in text
-    if (inside or lacking) and not isinstance(error, syntax.BlockCondition):
+    unsupported = isinstance(getattr(error, "obj", None), interpreter.InterpreterBuilder) or "_semantic" in text
+    if (inside or unsupported) and not isinstance(error, syntax.BlockCondition):
         return skip(f"Triton's interpreter cannot run {place} ({text.splitlines()[0]})")
     return stop("load", f"Triton's interpreter rejects {place}: {text}", f"Triton rejects {place}")

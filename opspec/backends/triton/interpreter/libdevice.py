@@ -89,7 +89,7 @@ def _missing(name: str, *args: Any, **keywords: Any) -> None:
 
 
 def install(semantic: Any) -> None:
-    """The portable module has only empty functions. CUDA's own check their types, then ask the builder."""
+    """The portable module has only empty functions. CUDA's check their arguments' types, then call the builder."""
     cuda = importlib.import_module("triton.language.extra.cuda.libdevice")
     real = {name: partial(member, _semantic=semantic) for name, member in inspect.getmembers(cuda, tl.core.is_builtin)}
     vars(cuda).update(real)

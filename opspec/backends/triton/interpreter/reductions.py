@@ -1,6 +1,6 @@
 """Reductions and scans as a GPU does them: in a tree, by the kernel's own combining function.
 
-The interpreter's shortcuts add bfloat16 as integers and have their own ideas about NaN.
+The interpreter's own fast paths add bfloat16 as integers, and treat NaN differently from a GPU.
 """
 
 from __future__ import annotations
@@ -29,8 +29,8 @@ def _combine(function: Any, left: Sequence[Array], right: Sequence[Array], like:
     return [np.broadcast_to(tensor.handle.data, left[0].shape) for tensor in tensors]
 
 
-def _shortcut(function: Any, tensor: Any) -> np.ufunc | None:
-    """For the usual reductions, where NumPy gives what a tree would, or as good."""
+def _numpy_ufunc(function: Any, tensor: Any) -> np.ufunc | None:
+    """The ufunc for a sum, maximum or minimum, where NumPy is about as accurate as a tree; else None."""
     if function is tl.standard._sum_combine and tensor.dtype.primitive_bitwidth >= 32:
         return np.add
     if function is tl.standard._elementwise_max:
@@ -43,7 +43,7 @@ class Reduce(interpreter.ReduceOps):  # type: ignore[misc]
 
     def apply_impl(self, tensors: Sequence[Any]) -> Any:
         axis, shape = tl.core._unwrap_if_constexpr(self.axis), tensors[0].handle.data.shape
-        if ufunc := _shortcut(self.combine_fn, tensors[0]):
+        if ufunc := _numpy_ufunc(self.combine_fn, tensors[0]):
             reduced = np.asarray(ufunc.reduce(values_of(tensors[0].handle), axis=axis))
             parts = [handle_of(reduced.reshape(-1), tensors[0].dtype).data.reshape(reduced.shape)]
         else:
@@ -71,7 +71,7 @@ class Scan(interpreter.ScanOps):  # type: ignore[misc]
         step = 1
         try:
             while step < len(parts[0]):
-                # Rolled and not cut, because a block's sizes must be powers of two.
+                # Rolled and not sliced, because a block's sizes must be powers of two.
                 joined = _combine(self.combine_fn, [np.roll(part, step, 0) for part in parts], parts, tensors)
                 parts = [np.concatenate([old[:step], new[step:]]) for old, new in zip(parts, joined, strict=True)]
                 step *= 2

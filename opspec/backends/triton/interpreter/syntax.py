@@ -1,6 +1,6 @@
 """Gives Python's own syntax the meaning that Triton's compiler gives it.
 
-The interpreter leaves it to Python, to which every block is true: `a < n and b < m` would drop half a mask.
+The interpreter uses Python's meaning, in which every block is true: `a < n and b < m` would drop half a mask.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ from typing import Any
 import triton.language as tl
 from triton.runtime import interpreter
 
-_HERE = "_opspec_syntax"  # the interpreter copies its own globals, with this one, into each kernel's
+_MODULE_NAME = "_opspec_syntax"  # this module's name in kernels, which get a copy of the interpreter's globals
 
 
 class BlockCondition(ValueError):
@@ -33,7 +33,7 @@ def negation(value: Any) -> Any:
     return interpreter.interpreter_semantic.not_(value) if isinstance(value, tl.tensor) else not value
 
 
-def junction(is_and: bool, *operands: Callable[[], Any]) -> Any:
+def and_or(is_and: bool, *operands: Callable[[], Any]) -> Any:
     """Constants short-circuit; tensors combine lane by lane."""
     tensors = []
     for operand in operands:
@@ -46,14 +46,14 @@ def junction(is_and: bool, *operands: Callable[[], Any]) -> Any:
     return functools.reduce(semantic.logical_and if is_and else semantic.logical_or, tensors) if tensors else value
 
 
-def extreme(function: Any, *args: Any, **keywords: Any) -> Any:
+def min_max(function: Any, *args: Any, **keywords: Any) -> Any:
     if function not in (builtins.min, builtins.max) or not any(isinstance(arg, tl.tensor) for arg in args):
         return function(*args, **keywords)
     return functools.reduce(functools.partial(tl.minimum if function is builtins.min else tl.maximum, **keywords), args)
 
 
-def counters(function: Any, *args: Any, **keywords: Any) -> Iterator[Any]:
-    """A run-time loop counts in a tensor, as wide as its widest limit."""
+def loop_indices(function: Any, *args: Any, **keywords: Any) -> Iterator[Any]:
+    """A compiled loop's index is a tensor: int64 if a limit needs it, else int32."""
     limits = [limit for limit in (*args, *keywords.values()) if isinstance(limit, tl.tensor)]
     steps = function(*args, **keywords)
     wide = any(limit.dtype.primitive_bitwidth == 64 for limit in limits) or max(steps.start, steps.stop) >= 2**31
@@ -66,20 +66,20 @@ def index(tensor: Any) -> int:
 
 
 def _call(function: Callable[..., Any], like: ast.expr, *args: ast.expr, keywords: Any = ()) -> ast.Call:
-    target = ast.Attribute(ast.Name(_HERE, ast.Load()), function.__name__, ast.Load())
+    target = ast.Attribute(ast.Name(_MODULE_NAME, ast.Load()), function.__name__, ast.Load())
     return ast.copy_location(ast.Call(target, list(args), list(keywords)), like)
 
 
 class Transformer(interpreter.ASTTransformer):  # type: ignore[misc]
     def visit_Assign(self, node: ast.Assign) -> Any:
-        self.generic_visit(node)  # older Tritons don't look inside
+        self.generic_visit(node)  # older Tritons don't visit the assigned value
         return super().visit_Assign(node)
 
     def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
         self.generic_visit(node)
         nothing = ast.arguments(posonlyargs=[], args=[], kwonlyargs=[], kw_defaults=[], defaults=[])
         operands = [ast.Lambda(nothing, value) for value in node.values]
-        return _call(junction, node, ast.Constant(isinstance(node.op, ast.And)), *operands)
+        return _call(and_or, node, ast.Constant(isinstance(node.op, ast.And)), *operands)
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         self.generic_visit(node)
@@ -88,14 +88,14 @@ class Transformer(interpreter.ASTTransformer):  # type: ignore[misc]
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.func, ast.Name) and node.func.id in ("min", "max"):
-            return _call(extreme, node, node.func, *node.args, keywords=node.keywords)
+            return _call(min_max, node, node.func, *node.args, keywords=node.keywords)
         return node
 
     def visit_For(self, node: ast.For) -> ast.AST:
         self.generic_visit(node)
         loop = node.iter
         if isinstance(loop, ast.Call) and ast.unparse(loop.func).rpartition(".")[2] == "range":
-            node.iter = _call(counters, loop, loop.func, *loop.args, keywords=loop.keywords)
+            node.iter = _call(loop_indices, loop, loop.func, *loop.args, keywords=loop.keywords)
         return node
 
     def visit_If(self, node: ast.If | ast.IfExp) -> ast.AST:
@@ -107,6 +107,6 @@ class Transformer(interpreter.ASTTransformer):  # type: ignore[misc]
 
 
 def install() -> None:
-    setattr(interpreter, _HERE, sys.modules[__name__])
+    setattr(interpreter, _MODULE_NAME, sys.modules[__name__])
     interpreter.FunctionRewriter.ast_transformer = Transformer()
     tl.tensor.__index__ = index
