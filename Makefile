@@ -1,9 +1,13 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+# These have wheels for only some machines. Without them their cases and tests are skipped.
+TRITON := "triton; sys_platform == 'linux'"
+PADDLE := "paddlepaddle; python_version < '3.14' and platform_machine != 'aarch64'"
+PYPTO := "pypto; python_version < '3.13' and sys_platform == 'linux'"
 
-.PHONY: run test lint
+.PHONY: run test test-triton lint
 
 # ARGS go to opspec or pytest: make run ARGS="-k clamp -v"
 run: $(VENV)/.run
@@ -11,6 +15,13 @@ run: $(VENV)/.run
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# The Triton tests with the newest release, or with TRITON_VERSION=3.4. It is installed outside the venv.
+test-triton: $(VENV)/.test
+	other=$$(mktemp -d) && trap 'rm -rf "$$other"' EXIT && export PYTHONPATH="$$other" && \
+	$(BIN)/pip install --quiet --no-deps --target "$$other" "triton$(if $(TRITON_VERSION),==$(TRITON_VERSION).*)" && \
+	$(BIN)/python -c "import triton; print('Triton', triton.__version__)" && \
+	$(BIN)/pytest -n 2 --dist loadfile -k triton $(ARGS)
 
 lint: $(VENV)/.test
 	$(BIN)/ruff check .
@@ -22,9 +33,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) ".[triton]"
+	$(INSTALL) --editable . $(TRITON)
 	touch $@
 
 $(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) ".[triton,paddle,pypto,jax,cuda,dask,dev]"
+	$(INSTALL) --editable ".[jax,cuda,dask,dev]" $(TRITON) $(PADDLE) $(PYPTO)
 	touch $@ $(VENV)/.run

@@ -18,10 +18,12 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-          cache: pip
       - name: Install opspec
-        # Elsewhere: pip install "opspec[triton] @ git+URL", with the URL of your copy of opspec
-        run: pip install --constraint constraints.txt ".[triton]"
+        # Elsewhere: pip install triton "opspec @ git+URL", with the URL of your copy of opspec
+        run: pip install --constraint constraints.txt triton .
+        env:
+          # The runner has no GPU, and PyPI's torch brings several GB of CUDA libraries.
+          PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu
       - name: Run the specs
         run: opspec run specs/ --junit junit.xml --markdown summary.md --html report.html
       - name: Write the job summary

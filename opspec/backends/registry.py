@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 ENTRY_POINTS = "opspec.backends"
 # A requirement -> the extra of opspec that brings it.
 EXTRAS = {
-    "triton": "triton",
     "paddle": "paddle",
     "pypto": "pypto",
     "jax": "jax",
@@ -76,5 +75,7 @@ def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -
 
 
 def install_hint(requirement: str) -> str:
+    if requirement == "triton":  # no extra brings it, since that would overwrite a vendor's
+        return "pip install triton, or your device vendor's build of it"
     extra = EXTRAS.get(requirement)
     return f'pip install ".[{extra}]"' if extra else ""

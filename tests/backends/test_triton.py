@@ -1,6 +1,7 @@
 """Triton, interpreted and compiled. In the project's specs, kernels named right* must pass on both."""
 
 import importlib.util
+import itertools
 from functools import cache
 from pathlib import Path
 
@@ -177,3 +178,10 @@ def test_a_wrapper_that_needs_a_gpu_is_skipped(project):
     project.write("a.yaml", f"{{op: a, golden: x, shapes: [[2]], variants: [], kernels: {kernels}}}")
     statuses = {case["kernel"]: case["status"] for case in project.run(env={"CUDA_VISIBLE_DEVICES": ""}).cases}
     assert statuses == {**dict.fromkeys("abcd", "skip"), "e": "fail"}
+
+
+def test_no_install_of_opspec_asks_for_triton(root):
+    """pip would write it over a vendor's Triton, which has another package name."""
+    project = pytest.importorskip("tomllib").loads((root / "pyproject.toml").read_text())["project"]
+    requirements = itertools.chain(project["dependencies"], *project["optional-dependencies"].values())
+    assert [requirement for requirement in requirements if "triton" in requirement.lower()] == []
