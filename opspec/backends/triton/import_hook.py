@@ -52,6 +52,7 @@ def _launch_through_run(kernel_class: Any, interface: Any) -> None:
         vars(self).pop("run", None)
 
     kernel_class.__init__, kernel_class.__getitem__ = without_run, interface.__getitem__
+    kernel_class.warmup = lambda *args, **keywords: None  # missing before 3.6; later it returns None too
 
 
 def _too_old(*args: object, **keywords: object) -> None:
