@@ -1,4 +1,4 @@
-"""What a spec, with all its suites, asks of one kernel."""
+"""The cases that a spec, with all its suites, has for one kernel."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from opspec.spec.spec import KernelOverrides, Spec
 
 
 class AuditCase(NamedTuple):
-    """A workload, as one kernel meets it."""
+    """A workload, with one kernel's tolerance and cases."""
 
     spec: Spec
     group: CaseGroup
     tolerance: Tolerances
-    case: Case  # one that counts, if there is one
-    excuse: str | None  # why its cases can catch nothing
+    planned: Case  # one that is neither skipped nor xfailed, if there is one
+    skip_reason: str | None  # if all its cases are skipped or xfailed, and so can kill no mutant
 
     @property
     def workload(self) -> Workload:
@@ -38,37 +38,37 @@ class AuditCase(NamedTuple):
 
 
 @dataclass(frozen=True)
-class KernelSuite:
+class AuditedKernel:
     kernel: str
     suites: tuple[Spec, ...]  # with no other kernel, and this one's own settings in place of theirs
     selection: Selection
     device: str
 
     @classmethod
-    def of(cls, kernel: str, suites: list[Spec], selection: Selection, device: str) -> KernelSuite:
+    def of(cls, kernel: str, suites: list[Spec], selection: Selection, device: str) -> AuditedKernel:
         kept = []
         for spec in suites:
-            own, kernel_spec = spec.own.get(kernel, KernelOverrides()), spec.op.kernels.get(kernel)
+            overrides, kernel_spec = spec.overrides.get(kernel, KernelOverrides()), spec.op.kernels.get(kernel)
             if kernel_spec:  # `skip` and `where` are to see the device that the kernel would run on
                 device = next((name for name in kernel_spec.requires if name in DEVICES), device)
             kept.append(
                 replace(
                     spec,
                     op=replace(spec.op, kernels={kernel: kernel_spec} if kernel_spec else {}),
-                    variants=spec.variants if own.variants is None else own.variants,
+                    variants=spec.variants if overrides.variants is None else overrides.variants,
                     tolerance=kernel_spec.tolerance if kernel_spec else spec.tolerance,
-                    skip=spec.skip + own.skip,
-                    xfail=spec.xfail + own.xfail,
-                    own={kernel: own._replace(variants=None, skip=(), xfail=())},
+                    skip=spec.skip + overrides.skip,
+                    xfail=spec.xfail + overrides.xfail,
+                    overrides={kernel: overrides._replace(variants=None, skip=(), xfail=())},
                 )
             )
         return cls(kernel, tuple(kept), selection, device)
 
-    def questions(self) -> Iterator[AuditCase]:
+    def cases(self) -> Iterator[AuditCase]:
         for spec in self.suites:
             for group in matrix.groups([spec], self.selection, self.device):
-                if "huge" in group.workload.variant:  # in float64 these fit no host
+                if "huge" in group.workload.variant:  # in float64 these do not fit in memory
                     continue
                 case = min(group.cases, key=lambda case: case.skip is not None or case.xfail is not None)
-                excuse = case.skip if case.skip is not None else case.xfail and case.xfail.reason
-                yield AuditCase(spec, group, spec.tolerance, case, excuse)
+                skip_reason = case.skip if case.skip is not None else case.xfail and case.xfail.reason
+                yield AuditCase(spec, group, spec.tolerance, case, skip_reason)

@@ -1,4 +1,4 @@
-"""Put mutants before the judge of `opspec run`, on the samples of `opspec run`."""
+"""Judges mutants as `opspec run` judges kernels, on the same samples."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import torch
 
 from opspec.audit.cases import AuditCase
 from opspec.audit.mutants import Mutant
-from opspec.audit.operators import Data
+from opspec.audit.operators import MutationInput
 from opspec.compare.outputs import Counts, compare_outputs
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.invocation import check_scope
@@ -24,7 +24,7 @@ from opspec.spec.op import Output, Tolerances
 from opspec.tensors import bits
 from opspec.verdict import Stop, Verdict
 
-KEPT_ELEMENTS = 2**20  # of the inputs whose samples and oracles are held for the next question
+KEPT_ELEMENTS = 2**20  # of the inputs whose samples and oracles are held for later cases
 
 
 class Rules(NamedTuple):
@@ -34,20 +34,20 @@ class Rules(NamedTuple):
     tolerance: Tolerances
 
     @classmethod
-    def of(cls, question: AuditCase) -> Rules:
-        return cls({output.name: output for output in question.workload.op.outputs}, question.tolerance)
+    def of(cls, case: AuditCase) -> Rules:
+        return cls({output.name: output for output in case.workload.op.outputs}, case.tolerance)
 
     def auto(self) -> Rules:
-        """What the kernel admits to, such as `compute`, stays."""
+        """Settings other than the form and its limits, such as `compute`, are kept."""
 
-        def plain(table: Tolerances) -> Tolerances:
+        def as_auto(table: Tolerances) -> Tolerances:
             return {key: replace(each, form="auto", rtol=0.0, atol=0.0, ulp=0.0) for key, each in table.items()}
 
         outputs = {
-            name: replace(output, tolerance=output.tolerance and plain(output.tolerance))
+            name: replace(output, tolerance=output.tolerance and as_auto(output.tolerance))
             for name, output in self.outputs.items()
         }
-        return Rules(outputs, plain(self.tolerance))
+        return Rules(outputs, as_auto(self.tolerance))
 
     def unchecked(self) -> Rules:
         """An output that the spec ignores stays ignored."""
@@ -57,7 +57,7 @@ class Rules(NamedTuple):
 
 @contextmanager
 def in_domain() -> Iterator[None]:
-    """What the golden rejects is outside the op's domain. What it has no memory for is not."""
+    """Ignores inputs that the golden rejects, as outside the op's domain. An OOM says nothing of the domain."""
     try:
         yield
     except Stop as stopped:
@@ -68,23 +68,23 @@ def in_domain() -> Iterator[None]:
 class MutantRunner:
     def __init__(self, seed: int, device: torch.device, ctx: WorkerContext) -> None:
         self.seed, self.device, self.ctx = seed, device, ctx
-        self._kept: dict[tuple[str, str], tuple[Samples, dict[int, Data]]] = {}
+        self._kept: dict[tuple[str, str], tuple[Samples, dict[int, MutationInput]]] = {}
         self._elements = 0
-        self.rejected = ""  # the last reason why a sample could not be had
+        self.rejected = ""  # the last reason why a sample could not be made
 
-    def data_sets(self, question: AuditCase) -> Iterator[Data]:
+    def mutation_inputs(self, case: AuditCase) -> Iterator[MutationInput]:
         """Raises Stop where `opspec run` would report an error."""
-        workload = question.workload
+        workload = case.workload
         if (key := (workload.op.key, workload.key)) not in self._kept:
-            self._elements += question.size
+            self._elements += case.size
             if self._elements > KEPT_ELEMENTS:
-                self._kept, self._elements = {}, question.size
+                self._kept, self._elements = {}, case.size
             self._kept[key] = Samples(workload, self.seed, self.device, self.ctx), {}
         samples, made = self._kept[key]
         for sample_spec in (*sample_specs(workload), *([AGAIN] if workload.variant == "base" else [])):
             try:
                 if sample_spec.number not in made:
-                    made[sample_spec.number] = Data(samples.get(sample_spec))
+                    made[sample_spec.number] = MutationInput(samples.get(sample_spec))
             except Stop as stopped:
                 if stopped.verdict.kind == "memory" or (stopped.verdict.status != "skip" and sample_spec != AGAIN):
                     raise
@@ -92,19 +92,19 @@ class MutantRunner:
             else:
                 yield made[sample_spec.number]
 
-    def failure(self, question: AuditCase, data: Data, rules: Rules, mutant: Mutant) -> Verdict | None:
+    def failure(self, case: AuditCase, data: MutationInput, rules: Rules, mutant: Mutant) -> Verdict | None:
         """How the mutant fails on a sample on which the right answer passes."""
         self.ctx.enter("golden")
         changed = {name: t for name, t in mutant.change(data).items() if not _same_bits(t, data.right[name])}
-        if not changed or (verdict := self._judged(question, data, rules, data.right | changed)) is None:
+        if not changed or (verdict := self._judged(case, data, rules, data.right | changed)) is None:
             return None
-        if own := self._judged(question, data, rules, data.right):  # or every mutant would seem to be caught
-            message = f"the golden's own answer does not pass: {own.message}"
+        if unchanged := self._judged(case, data, rules, data.right):  # or every mutant would seem to be killed
+            message = f"the golden's own answer does not pass: {unchanged.message}"
             raise Stop(Verdict("error", "golden", message))
         return verdict
 
-    def _judged(self, question: AuditCase, data: Data, rules: Rules, actual: Outputs) -> Verdict | None:
-        scope = partial(check_scope, question.workload, question.case, data.reference.values, self.device)
+    def _judged(self, case: AuditCase, data: MutationInput, rules: Rules, actual: Outputs) -> Verdict | None:
+        scope = partial(check_scope, case.workload, case.planned, data.reference.values, self.device)
         try:
             compare_outputs(actual, data.sample.oracle, rules.outputs, rules.tolerance, scope, Counts())
         except Stop as stopped:
@@ -115,14 +115,14 @@ class MutantRunner:
             raise verdict_from_exception(error, "golden", "the outputs cannot be judged") from None
         return None
 
-    def catches(self, question: AuditCase, rules: Rules, mutants: Iterable[Mutant]) -> list[Mutant]:
-        """Those that would fail this question's case."""
-        left, caught = list(mutants), []
-        for data in self.data_sets(question) if left else ():
-            caught += [mutant for mutant in left if self.failure(question, data, rules, mutant)]
-            if not (left := [mutant for mutant in left if mutant not in caught]):
+    def kills(self, case: AuditCase, rules: Rules, mutants: Iterable[Mutant]) -> list[Mutant]:
+        """Those that would fail this case."""
+        left, killed = list(mutants), []
+        for data in self.mutation_inputs(case) if left else ():
+            killed += [mutant for mutant in left if self.failure(case, data, rules, mutant)]
+            if not (left := [mutant for mutant in left if mutant not in killed]):
                 break
-        return caught
+        return killed
 
 
 def _same_bits(a: torch.Tensor, b: torch.Tensor) -> bool:

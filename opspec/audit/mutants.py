@@ -12,7 +12,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from opspec.audit.operators import Change, Data, altering, misreading, returning
+from opspec.audit.operators import MutationInput, Operator, altering, misreading, returning
 from opspec.memory.poison import Role, word
 from opspec.oracle.reference import Outputs
 from opspec.tensors import bits, computable, expands_to, inexact, name_of
@@ -33,7 +33,7 @@ BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
 @dataclass(frozen=True)
 class Mutant:
     words: str = field(compare=False)  # completes "a kernel that ..."
-    change: Change = field(compare=False)
+    change: Operator = field(compare=False)
     target: str  # tells it from the others of its kind, whichever sample it was made from
     kind: str = ""
 
@@ -41,7 +41,7 @@ class Mutant:
 Mutants = Iterator[Mutant]
 
 
-def _lookalikes(data: Data, result: Tensor) -> dict[str, Tensor]:
+def _lookalikes(data: MutationInput, result: Tensor) -> dict[str, Tensor]:
     """The inputs that could stand in for a result."""
     return {
         name: t
@@ -64,12 +64,12 @@ def _tail(t: Tensor) -> Tensor:
     return t[..., t.size(-1) // BLOCK * BLOCK :] if t.ndim else t[None][:0]
 
 
-def zeros(data: Data) -> Mutants:
+def zeros(data: MutationInput) -> Mutants:
     for name in data.right:
         yield Mutant(f"gives zeros as {data.called(name)}", altering(name, torch.zeros_like), name)
 
 
-def constant(data: Data) -> Mutants:
+def constant(data: MutationInput) -> Mutants:
     for name, t in data.results.items():
         if t.numel() and not t.is_complex():
             value = computable(t).reshape(-1)[:1].nan_to_num(1, 1, 1).item() or 1
@@ -81,21 +81,21 @@ def _filled(value: float, t: Tensor) -> Tensor:
     return torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None).to(t).expand_as(t).clone()
 
 
-def copy(data: Data) -> Mutants:
+def copy(data: MutationInput) -> Mutants:
     for name, result in data.results.items():
         for source in _lookalikes(data, result):
             words = f"gives a copy of {source} as {data.called(name)}"
             yield Mutant(words, returning(name, (source,), torch.clone), f"{name} {source}")
 
 
-def negation(data: Data) -> Mutants:
+def negation(data: MutationInput) -> Mutants:
     for name, result in data.results.items():
         for source in _lookalikes(data, result) if result.dtype.is_signed else ():
             words = f"gives -{source} as {data.called(name)}"
             yield Mutant(words, returning(name, (source,), _negated), f"{name} {source}")
 
 
-def other_operator(data: Data) -> Mutants:
+def other_operator(data: MutationInput) -> Mutants:
     for name, result in data.results.items():
         if not inexact(result.dtype) and len(pair := tuple(_lookalikes(data, result))[:2]) == 2:
             for sign, combine in BITWISE.items():
@@ -107,20 +107,20 @@ def _on_integers(combine: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tens
     return combine(a.long(), b.long())
 
 
-def wrong_sign(data: Data) -> Mutants:
+def wrong_sign(data: MutationInput) -> Mutants:
     for name, t in data.results.items():
         if t.dtype.is_signed:
             yield Mutant(f"flips the sign of {data.called(name)}", altering(name, _negated), name)
 
 
-def sign_ignored(data: Data) -> Mutants:
+def sign_ignored(data: MutationInput) -> Mutants:
     for name, t in data.operands:
         if t.dtype.is_signed and not t.is_complex():
             yield Mutant(f"ignores the sign of {name}", misreading(name, _unsigned), name)
 
 
-def tail_unwritten(data: Data) -> Mutants:
-    def change(name: str, data: Data) -> Outputs:
+def tail_unwritten(data: MutationInput) -> Mutants:
+    def change(name: str, data: MutationInput) -> Outputs:
         if name not in data.right:
             return {}
         t = data.right[name].clone()
@@ -135,7 +135,7 @@ def tail_unwritten(data: Data) -> Mutants:
         yield Mutant(words, partial(change, name), name)
 
 
-def tail_unread(data: Data) -> Mutants:
+def tail_unread(data: MutationInput) -> Mutants:
     def cut(t: Tensor) -> Tensor:
         t = t.clone()
         _tail(t).zero_()
@@ -146,14 +146,14 @@ def tail_unread(data: Data) -> Mutants:
         yield Mutant(words, misreading(name, cut), name)
 
 
-def nan_swallowed(data: Data) -> Mutants:
+def nan_swallowed(data: MutationInput) -> Mutants:
     for name, t in data.results.items():
         if inexact(t.dtype):
             words = f"gives a number where {data.called(name)} should be NaN"
             yield Mutant(words, altering(name, lambda t: t.masked_fill(t != t, 0)), name)
 
 
-def flushed(data: Data) -> Mutants:
+def flushed(data: MutationInput) -> Mutants:
     def flush(t: Tensor) -> Tensor:
         return t.masked_fill(t.abs() < SMALL, 0) if t.is_floating_point() else t
 
@@ -162,18 +162,18 @@ def flushed(data: Data) -> Mutants:
             yield Mutant(f"gives 0 where {data.called(name)} is smaller than {SMALL:g}", altering(name, flush), name)
 
 
-def scaled(data: Data) -> Mutants:
+def scaled(data: MutationInput) -> Mutants:
     for name, t in data.right.items():
         if excess := EXCESS.get(t.dtype.to_real()):
             words = f"makes {data.called(name)} {excess:.0%} too large in {name_of(t.dtype)}"
             yield Mutant(words, altering(name, partial(operator.mul, 1 + excess), t.dtype), f"{name} {t.dtype}")
 
 
-def narrowed(data: Data) -> Mutants:
+def narrowed(data: MutationInput) -> Mutants:
     def narrow(dtype: torch.dtype, t: Tensor) -> Tensor:
         if not dtype.is_floating_point:
             return t.to(dtype)
-        mantissa, _ = torch.frexp(t.double())  # the range stays, or any overflow would give it away
+        mantissa, _ = torch.frexp(t.double())  # the range stays, or the first overflow would kill this mutant
         short = (t * (mantissa.to(dtype) / mantissa)).to(t.dtype)
         return short.where(short.isfinite(), t)
 
@@ -183,8 +183,8 @@ def narrowed(data: Data) -> Mutants:
             yield Mutant(words, altering(name, partial(narrow, dtype), t.dtype), f"{name} {t.dtype}")
 
 
-def swapped(data: Data) -> Mutants:
-    def change(one: str, other: str, data: Data) -> Outputs:
+def swapped(data: MutationInput) -> Mutants:
+    def change(one: str, other: str, data: MutationInput) -> Outputs:
         inputs = data.inputs
         return data.given({one: inputs[other], other: inputs[one]}) if one in inputs and other in inputs else {}
 
@@ -194,8 +194,8 @@ def swapped(data: Data) -> Mutants:
 
 
 class Kind(NamedTuple):
-    make: Callable[[Data], Mutants]
-    # Where several answers are right, this may give one of them, so an output's `check` has the last word.
+    make: Callable[[MutationInput], Mutants]
+    # Where several answers are right, this may give one of them, so an output's `check` decides.
     arguable: bool = False
 
 
@@ -217,6 +217,6 @@ KINDS = {
 }
 
 
-def mutants_of(data: Data) -> Mutants:
+def mutants_of(data: MutationInput) -> Mutants:
     """Those that suit the inputs and outputs of this sample."""
     return (replace(mutant, kind=name) for name, kind in KINDS.items() for mutant in kind.make(data))

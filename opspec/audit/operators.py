@@ -1,4 +1,4 @@
-"""A sample with its right answer, and the ways in which a mutant departs from that."""
+"""Mutation operators: each turns the right outputs of a sample into wrong ones."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from opspec.tensors import Values, bits, by_parts, computable, expands_to
 OPERANDS = 3  # the inputs that get mutants of their own
 
 
-class Data:
+class MutationInput:
     """One sample, and what a perfect kernel gives for it."""
 
     def __init__(self, sample: Sample) -> None:
@@ -49,16 +49,17 @@ class Data:
         return list(self.inputs.items())[:OPERANDS]
 
     def called(self, name: str) -> str:
+        """How a description refers to this output."""
         return name if len(self.right) > 1 and name != "out" else "its result"
 
 
-Change = Callable[[Data], Outputs]  # the outputs that may differ from the right ones
+Operator = Callable[[MutationInput], Outputs]  # the outputs that may differ from the right ones
 
 
-def altering(name: str, alter: Callable[[Tensor], Tensor], only: torch.dtype | None = None) -> Change:
+def altering(name: str, alter: Callable[[Tensor], Tensor], only: torch.dtype | None = None) -> Operator:
     """`alter` sees the real numbers of one output, in a dtype that has arithmetic."""
 
-    def change(data: Data) -> Outputs:
+    def change(data: MutationInput) -> Outputs:
         if (t := data.right.get(name)) is None or only not in (None, t.dtype):
             return {}
         return {name: by_parts(alter, computable(t)).to(t.dtype)}
@@ -66,8 +67,8 @@ def altering(name: str, alter: Callable[[Tensor], Tensor], only: torch.dtype | N
     return change
 
 
-def misreading(name: str, alter: Callable[[Tensor], Tensor]) -> Change:
-    def change(data: Data) -> Outputs:
+def misreading(name: str, alter: Callable[[Tensor], Tensor]) -> Operator:
+    def change(data: MutationInput) -> Outputs:
         if (t := data.inputs.get(name)) is None:
             return {}
         read = alter(computable(t)).to(t.dtype)
@@ -76,8 +77,8 @@ def misreading(name: str, alter: Callable[[Tensor], Tensor]) -> Change:
     return change
 
 
-def returning(name: str, operands: tuple[str, ...], combine: Callable[..., Tensor]) -> Change:
-    def change(data: Data) -> Outputs:
+def returning(name: str, operands: tuple[str, ...], combine: Callable[..., Tensor]) -> Operator:
+    def change(data: MutationInput) -> Outputs:
         if name not in data.right or not data.inputs.keys() >= set(operands):
             return {}
         made, right = combine(*(computable(data.inputs[each]) for each in operands)), data.right[name]

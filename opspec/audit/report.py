@@ -63,7 +63,7 @@ class Report:
         return json.dumps({**head, "left_out": self.left_out, "audits": self.entries}, indent=1) + "\n"
 
     def lines(self, verbosity: int) -> Iterator[Text]:
-        """What is well comes first, so that what needs work is left on the screen."""
+        """Audits that pass come first, so that what needs work is left on the screen."""
         for status in HEADS:
             if status != "pass" or verbosity >= 0:
                 for alike in _merged((each for each in self.entries if each["status"] == status), verbosity):
@@ -85,7 +85,7 @@ class Report:
 
 
 def _merged(entries: Iterable[Entry], verbosity: int) -> Iterable[list[Entry]]:
-    """The kernels of a spec are told of together where their audits read alike."""
+    """The kernels of a spec are reported together where their audits read alike."""
     groups: dict[object, list[Entry]] = {}
     for entry in entries:
         words = tuple(line.plain for line in _audit([{**entry, "kernel": None}], verbosity))
@@ -123,8 +123,8 @@ def _audit(alike: list[Entry], verbosity: int) -> Iterator[Text]:
             yield Text(text.inline(f"    is wrong {_witness(mutant['witness'])}"))
         yield Text(text.inline(f"  -> {fix}"), "cyan")
     for mutant in _with(entry, "caught", "unproven") if verbosity > 0 else ():
-        fate = f"caught by {mutant['case']}" if "case" in mutant else "not counted, since no input showed it wrong"
-        yield Text(text.inline(f"  {mutant['description']}: {fate}"), "dim")
+        outcome = f"caught by {mutant['case']}" if "case" in mutant else "not counted, since no input showed it wrong"
+        yield Text(text.inline(f"  {mutant['description']}: {outcome}"), "dim")
 
 
 def _witness(witness: Entry) -> str:

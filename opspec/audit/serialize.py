@@ -1,4 +1,4 @@
-"""Samples and witnesses, in words."""
+"""Samples and witnesses, as text for the report."""
 
 from __future__ import annotations
 
@@ -7,20 +7,20 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from opspec.audit.operators import Data
+from opspec.audit.operators import MutationInput
 from opspec.audit.witnesses import Witness
 from opspec.tensors import computable, parts
 
 
-class Spans:
-    """What each input has held."""
+class ValueRanges:
+    """The range of values that each input has held."""
 
     def __init__(self) -> None:
         self._ends: dict[str, set[float]] = defaultdict(set)
         self._odd: dict[str, set[str]] = defaultdict(set)
 
-    def add(self, data_sets: Iterable[Data]) -> Spans:
-        for name, t in (item for data in data_sets for item in data.inputs.items() if item[1].numel()):
+    def add(self, mutation_inputs: Iterable[MutationInput]) -> ValueRanges:
+        for name, t in (item for data in mutation_inputs for item in data.inputs.items() if item[1].numel()):
             t = parts(computable(t)).double()
             low, high = float(t.nan_to_num(*[math.inf] * 3).min()), float(t.nan_to_num(*[-math.inf] * 3).max())
             self._ends[name] |= {low, high} if low <= high else set()
@@ -37,8 +37,8 @@ def _between(ends: set[float]) -> list[str]:
 
 def witness(found: Witness) -> dict[str, Any]:
     """Numbers are text, since JSON has no NaN."""
-    workload, evidence = found.lead.question.workload, found.verdict.evidence
-    inputs = Spans().add([found.data]).words()
+    workload, evidence = found.candidate.case.workload, found.verdict.evidence
+    inputs = ValueRanges().add([found.data]).words()
     message = found.verdict.message.partition("\n")[0]
     if evidence and evidence.samples:
         place, aligned, got, wanted, _ = evidence.samples[0]

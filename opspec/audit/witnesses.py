@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from torch import Tensor
 
-from opspec.audit.cases import AuditCase, KernelSuite
+from opspec.audit.cases import AuditCase, AuditedKernel
 from opspec.audit.evaluate import MutantRunner, Rules, in_domain
 from opspec.audit.mutants import KINDS, Mutant
-from opspec.audit.operators import Data
+from opspec.audit.operators import MutationInput
 from opspec.dtypes import ITEMSIZE, is_inexact
 from opspec.expr.names import names_in
 from opspec.expr.references import is_reference
@@ -27,24 +27,24 @@ from opspec.tensors import name_of
 from opspec.variants.values import VALUES
 from opspec.verdict import Stop, Verdict
 
-# The plainest first, since the first witness is the one that is shown.
-IN_TURN = tuple(dict.fromkeys(("negative", "tiny", "wide", "nan", "inf", "special", "ties", *VALUES)))
+# The simplest first, since the first witness is the one that is shown.
+VALUES_IN_ORDER = tuple(dict.fromkeys(("negative", "tiny", "wide", "nan", "inf", "special", "ties", *VALUES)))
 AMPLE, LARGE = 32, 2**16  # elements: enough to hold each special value, and too many to try in every variant
 OTHER_ATTRS = 4
 TAILS = 8
 TINY = 2  # among the smaller shapes: those before it have sizes of 1 and 2
 
 
-class Lead(NamedTuple):
-    """Where a witness is looked for."""
+class Candidate(NamedTuple):
+    """A case in which a witness is looked for."""
 
-    question: AuditCase
+    case: AuditCase
     freed: tuple[str, ...] = ()  # the inputs whose `values` are set aside
 
     @property
-    def may_be_vast(self) -> bool:
-        """An input's `values` may be there to keep it from setting a vast size. A variant replaces them too."""
-        workload = self.question.workload
+    def may_be_huge(self) -> bool:
+        """An input's `values` may be there to keep it from setting a huge size. A variant replaces them too."""
+        workload = self.case.workload
         counts = (each for each in workload.op.inputs if each.values and each.name in workload.dtypes)
         return bool(
             self.freed or (workload.values and not all(is_inexact(workload.dtypes[each.name]) for each in counts))
@@ -52,41 +52,38 @@ class Lead(NamedTuple):
 
 
 class Witness(NamedTuple):
-    lead: Lead
-    data: Data
+    candidate: Candidate
+    data: MutationInput
     verdict: Verdict
 
 
-def by_size(question: AuditCase) -> tuple[bool, int]:
-    """The smallest first of those that hold enough to show much."""
-    ample = question.size >= AMPLE * len(question.workload.op.inputs)
-    return not ample, question.size if ample else -question.size
+def by_size(case: AuditCase) -> tuple[bool, int]:
+    """A sort key: the cases with ample elements, smallest first; then the others, largest first."""
+    ample = case.size >= AMPLE * len(case.workload.op.inputs)
+    return not ample, case.size if ample else -case.size
 
 
-def anchors(questions: Iterable[AuditCase]) -> list[AuditCase]:
-    """A small, plain question for each dtype of each suite, for its gradients, and for a few more attrs."""
+def representatives(cases: Iterable[AuditCase]) -> list[AuditCase]:
+    """A small, simple case for each dtype of each suite, for its gradients, and for a few more attrs."""
 
-    def plainest(question: AuditCase) -> tuple[object, ...]:
-        workload = question.workload
-        return workload.derived_shape, bool(workload.values or workload.layout), by_size(question)
+    def simplest(case: AuditCase) -> tuple[object, ...]:
+        workload = case.workload
+        return workload.derived_shape, bool(workload.values or workload.layout), by_size(case)
 
     alike: dict[object, list[AuditCase]] = {}
-    for question in questions:
-        workload = question.workload
-        alike.setdefault((workload.op.key, workload.grad or repr(workload.dtypes)), []).append(question)
+    for case in cases:
+        workload = case.workload
+        alike.setdefault((workload.op.key, workload.grad or repr(workload.dtypes)), []).append(case)
     found: list[AuditCase] = []
     others: dict[object, AuditCase] = {}
     for members in alike.values():
-        first, *rest = sorted(members, key=plainest)
+        first, *rest = sorted(members, key=simplest)
         found.append(first)
-        for question in rest:
-            workload = question.workload
-            if (
-                workload.variant == "base"
-                and question.size <= LARGE
-                and repr(workload.attrs) != repr(first.workload.attrs)
-            ):
-                others.setdefault((workload.op.key, repr(workload.attrs)), question)
+        for case in rest:
+            workload = case.workload
+            attrs = repr(workload.attrs)
+            if workload.variant == "base" and case.size <= LARGE and attrs != repr(first.workload.attrs):
+                others.setdefault((workload.op.key, attrs), case)
     return [*found, *list(others.values())[:OTHER_ATTRS]]
 
 
@@ -95,7 +92,7 @@ def freed(op: Op, names: Collection[str]) -> Op:
     return replace(op, key=f"{op.key} without the values of {names}", inputs=inputs)
 
 
-def _is_drawn_afresh(given: Input, workload: Workload, data: Data) -> bool:
+def _is_drawn_afresh(given: Input, workload: Workload, data: MutationInput) -> bool:
     """Whether an expression only fills the input, as `torch.rand(M, N)` does, and builds nothing from others."""
     assert given.values
     text, names = given.values.data[0], [each.name for each in workload.op.inputs]
@@ -106,7 +103,7 @@ def _is_drawn_afresh(given: Input, workload: Workload, data: Data) -> bool:
     return not is_reference(text, names) and names_in(text).isdisjoint(names)
 
 
-def _freeable(workload: Workload, data: Data) -> list[tuple[str, ...]]:
+def _freeable(workload: Workload, data: MutationInput) -> list[tuple[str, ...]]:
     """All at once, and each input alone, since the golden may reject what another then holds."""
     names = tuple(
         each.name
@@ -116,83 +113,78 @@ def _freeable(workload: Workload, data: Data) -> list[tuple[str, ...]]:
     return [names] * (len(names) > 1) + [(name,) for name in names]
 
 
-def _holding(question: AuditCase, values: str | None, names: tuple[str, ...] = ()) -> Iterator[Lead]:
-    """The workload that the spec would have with this variant, if it applies."""
-    workload = question.workload
+def _with_values(case: AuditCase, values: str | None, names: tuple[str, ...] = ()) -> Iterator[Candidate]:
+    """The case as the spec would have it with this variant of values, if that applies."""
+    workload = case.workload
     variant = Variant("grad" if workload.grad else None, values)
-    frame = Frame(question.spec, Typing("", workload.dtype, workload.dtypes), "cpu")
+    frame = Frame(case.spec, Typing("", workload.dtype, workload.dtypes), "cpu")
     if applicability.fits_dtypes(variant, frame):
         key = f"{workload.key.rpartition('/')[0]}/{variant.label}"
         op = freed(workload.op, names) if names else workload.op
         workload = workload._replace(op=op, key=key, variant=variant.label, values=values, layout=None)
-        yield Lead(question.at(workload), names)
+        yield Candidate(case.at(workload), names)
 
 
-def _manageable(question: AuditCase, device: str) -> list[AuditCase]:
-    """Itself, or else a fair and a very small likeness of it."""
-    if question.size <= LARGE:
-        return [question]
-    spec = replace(question.spec, skip=())
-    smaller = [question._replace(group=group) for group in smaller_shapes.smaller(spec, question.group, device)]
+def _manageable(case: AuditCase, device: str) -> list[AuditCase]:
+    """The case itself or, if it is too large, the same case at a medium and at a very small shape."""
+    if case.size <= LARGE:
+        return [case]
+    spec = replace(case.spec, skip=())
+    smaller = [case._replace(group=group) for group in smaller_shapes.smaller(spec, case.group, device)]
     fitting = [each for each in smaller if each.size <= LARGE]
-    return [*fitting[-1:], *fitting[:-1][TINY : TINY + 1]] or smaller[:1] or [question]
+    return [*fitting[-1:], *fitting[:-1][TINY : TINY + 1]] or smaller[:1] or [case]
 
 
-def _tails(paper: KernelSuite, samples: Sequence[AuditCase]) -> Iterator[AuditCase]:
+def _tails(audited: AuditedKernel, samples: Sequence[AuditCase]) -> Iterator[AuditCase]:
     """The smallest few that `tail` would add to each suite, in one of its dtypes."""
-    for spec in paper.suites:
+    for spec in audited.suites:
         for dtype in [each.workload.dtype for each in samples if each.spec is spec][:1]:
-            selection = Selection(dtypes=(dtype,), variants=("tail",), tags=paper.selection.tags)
-            tailed = replace(paper, suites=(replace(spec, variants=("tail",)),), selection=selection)
-            yield from (each._replace(spec=spec) for each in sorted(tailed.questions(), key=by_size)[:TAILS])
+            selection = Selection(dtypes=(dtype,), variants=("tail",), tags=audited.selection.tags)
+            tailed = replace(audited, suites=(replace(spec, variants=("tail",)),), selection=selection)
+            yield from (each._replace(spec=spec) for each in sorted(tailed.cases(), key=by_size)[:TAILS])
 
 
-def _breed(workload: Workload) -> object:
-    """Other values show much the same in every float dtype, so the widest of those is enough."""
-    return (
-        workload.op.key,
-        repr(workload.attrs),
-        tuple(is_inexact(dtype) or dtype for dtype in workload.dtypes.values()),
-    )
+def _family(workload: Workload) -> object:
+    """Equal for workloads that differ only in float dtypes. Variants of values are tried in the widest alone."""
+    dtypes = tuple(is_inexact(dtype) or dtype for dtype in workload.dtypes.values())
+    return workload.op.key, repr(workload.attrs), dtypes
 
 
 def _narrowness(dtype: str) -> tuple[int, bool]:
     return -ITEMSIZE[dtype], dtype != "bfloat16"  # which has the range of float32
 
 
-def leads(paper: KernelSuite, samples: Sequence[tuple[AuditCase, Data]]) -> Iterator[Lead]:
+def candidates(audited: AuditedKernel, samples: Sequence[tuple[AuditCase, MutationInput]]) -> Iterator[Candidate]:
     """The spec's own shapes, dtypes and attrs: without its `values`, in each variant of values, and off by one."""
     small = [
-        (each, _freeable(question.workload, data))
-        for question, data in samples
-        for each in _manageable(question, paper.device)
+        (each, _freeable(case.workload, data)) for case, data in samples for each in _manageable(case, audited.device)
     ]
-    for question, choices in small:
+    for case, choices in small:
         for names in ((), *choices):
-            yield from _holding(question, None, names)
-    breeds: dict[object, tuple[AuditCase, list[tuple[str, ...]]]] = {}
-    for question, choices in sorted(small, key=lambda each: _narrowness(each[0].workload.dtype)):
-        if not question.workload.grad:
-            breeds.setdefault(_breed(question.workload), (question, choices))
-    for values, (question, choices) in product(IN_TURN, breeds.values()):
+            yield from _with_values(case, None, names)
+    families: dict[object, tuple[AuditCase, list[tuple[str, ...]]]] = {}
+    for case, choices in sorted(small, key=lambda each: _narrowness(each[0].workload.dtype)):
+        if not case.workload.grad:
+            families.setdefault(_family(case.workload), (case, choices))
+    for values, (case, choices) in product(VALUES_IN_ORDER, families.values()):
         # No variant reaches an input that an expression fills.
-        computed = {each.name for each in question.workload.op.inputs if each.values and each.values.form == "python"}
+        computed = {each.name for each in case.workload.op.inputs if each.values and each.values.form == "python"}
         for names in ((), *filter(computed.intersection, choices)):
-            yield from _holding(question, values, names)
-    for question in _tails(paper, [question for question, _ in samples]):
-        yield from map(Lead, _manageable(question, paper.device))
+            yield from _with_values(case, values, names)
+    for case in _tails(audited, [case for case, _ in samples]):
+        yield from map(Candidate, _manageable(case, audited.device))
 
 
-def find(marker: MutantRunner, mutants: Iterable[Mutant], places: Iterable[Lead]) -> dict[Mutant, Witness]:
+def find(runner: MutantRunner, mutants: Iterable[Mutant], tried: Iterable[Candidate]) -> dict[Mutant, Witness]:
     left, found = list(mutants), {}
-    for lead in places if left else ():
-        auto = Rules.of(lead.question).auto()
-        with suppress(Stop) if lead.may_be_vast else in_domain():
-            for data in marker.data_sets(lead.question):
+    for candidate in tried if left else ():
+        auto = Rules.of(candidate.case).auto()
+        with suppress(Stop) if candidate.may_be_huge else in_domain():
+            for data in runner.mutation_inputs(candidate.case):
                 for mutant in tuple(left):
                     rules = auto if KINDS[mutant.kind].arguable else auto.unchecked()
-                    if verdict := marker.failure(lead.question, data, rules, mutant):
-                        found[mutant] = Witness(lead, data, verdict)
+                    if verdict := runner.failure(candidate.case, data, rules, mutant):
+                        found[mutant] = Witness(candidate, data, verdict)
                         left.remove(mutant)
                 if not left:
                     return found

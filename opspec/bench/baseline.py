@@ -11,10 +11,10 @@ from pydantic import ValidationError
 
 from opspec.bench.record import KEY, VERSION, Timing, timing_of
 from opspec.report import files, text
-from opspec.report.merge import ReportError
+from opspec.report.merge import ReportError, first_problem
 
 
-class Change(NamedTuple):
+class TimeChange(NamedTuple):
     id: str
     before: float
     now: float
@@ -26,15 +26,15 @@ class Change(NamedTuple):
 
 class Comparison(NamedTuple):
     title: str
-    slower: list[Change]  # past the threshold, the worst first
-    faster: list[Change]
+    slower: list[TimeChange]  # past the threshold, the worst first
+    faster: list[TimeChange]
     gone: list[str]  # timed then, and not now
     new: list[str]
     problems: list[str]  # why the run fails
 
 
 def _device(environment: Mapping[str, Any]) -> str:
-    """Less its index: two cards of one model are alike."""
+    """Without its index, since two cards of one model are alike."""
     kind = str(environment.get("device", "an unknown device")).partition(":")[0]
     return f"{kind} ({name})" if (name := environment.get("device_name")) else kind
 
@@ -59,9 +59,7 @@ class Baseline:
             try:
                 timing = timing_of(result)
             except ValidationError as error:
-                first = error.errors()[0]
-                place = ".".join(map(str, (KEY, *first["loc"])))
-                raise ReportError(f"{path}: {result.id}: {place}: {first['msg']}") from None
+                raise ReportError(f"{path}: {result.id}: {first_problem(error, KEY)}") from None
             if timing and not timing.stand_in:
                 seconds[result.id] = timing.median_seconds
         if not seconds:
@@ -74,7 +72,7 @@ class Baseline:
         changes = []
         for id in now.keys() & self.seconds.keys():
             now[id].baseline_seconds = self.seconds[id]
-            changes.append(Change(id, self.seconds[id], now[id].median_seconds))
+            changes.append(TimeChange(id, self.seconds[id], now[id].median_seconds))
         changes.sort(key=lambda change: (-change.percent, change.id))
         slower = [change for change in changes if change.percent > threshold]
         faster = [change for change in reversed(changes) if 100 * (change.before / change.now - 1) > threshold]

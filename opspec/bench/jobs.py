@@ -61,7 +61,7 @@ def _each(
         except Stop as stopped:
             verdict = stopped.verdict
             if verdict.status != "skip":
-                ctx.retire()  # it may have spoiled the device, or the inputs that the next kernel shares
+                ctx.retire()  # it may have corrupted the device, or the inputs that the next kernel shares
         yield verdict
 
 
@@ -91,7 +91,7 @@ def _with_backward(invocation: Invocation, forward: Callable[[], Any], golden: b
 
 
 def _measurements(work: Work) -> tuple[list[Measurement], str | None]:
-    """The first launch may compile or tune, and counts only where more would be slow and tell nothing."""
+    """The first launch may compile or tune, and is reported only for an interpreter or simulator, which is slow."""
     backend.stand_in = None
     first = timer.by_host(work, 1)
     return (first, backend.stand_in) if backend.stand_in else (timer.measure(work), None)
@@ -105,7 +105,7 @@ def _time(guarded: GuardedCall, sample: Sample) -> dict[str, Any]:
         except Exception as error:
             raise verdict_from_exception(error, "exception", "the kernel raised an exception") from None
         guarded.arena.inspect()
-        # A kernel that goes wrong once it is warm, or tunes itself differently here, has earned no time.
+        # A kernel that goes wrong once it is warm, or tunes itself differently here, gets no time.
         guarded.run(sample, Counts(), again=True)
     except Stop as stopped:
         raise Stop(_when_repeated(stopped.verdict)) from None
@@ -151,9 +151,7 @@ def _golden_seconds(workload: Workload, sample: Sample, device: torch.device, ct
                 measurements, stand_in = _measurements(_work(guarded, sample, "golden"))
             finally:
                 guarded.release()
-            _goldens[key] = (
-                None if stand_in else float(np.median([measurement.seconds for measurement in measurements]))
-            )
+            _goldens[key] = None if stand_in else float(np.median([each.seconds for each in measurements]))
         except (Exception, Stop):
             if devices.is_broken(device):
                 ctx.retire()

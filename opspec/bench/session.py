@@ -52,9 +52,7 @@ class BenchSession:
         return self._groups_of(set(self.timings))
 
     def _groups_of(self, ids: set[str]) -> list[CaseGroup]:
-        groups = (
-            CaseGroup(group.workload, tuple(case for case in group.cases if case.id in ids)) for group in self._groups
-        )
+        groups = (each._replace(cases=tuple(case for case in each.cases if case.id in ids)) for each in self._groups)
         return [group for group in groups if group.cases]
 
     def add_times(self, results: Iterable[Result]) -> None:

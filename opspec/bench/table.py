@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
 from rich.cells import cell_len
@@ -12,7 +11,7 @@ from opspec.bench.baseline import Comparison
 from opspec.bench.record import Timing
 from opspec.plan.case import Case, CaseGroup
 from opspec.plan.ids import of_settings
-from opspec.report import text
+from opspec.report import terminal, text
 
 COLUMNS = {"median": 10, "spread": 8, "GB/s": 8, "vs golden": 11, "vs baseline": 13}
 NO_MEANING, HOST_BOUND = "?", "!"
@@ -68,7 +67,7 @@ def times(groups: Sequence[CaseGroup], timings: Mapping[str, Timing], width: int
         for case in ranked:
             timing = timings[case.id]
             yield from row(_label(case, timing), _cells(timing), "green" if timing.best else "")
-            if golden := timing.golden_seconds:  # two, if some kernels run on the host and others on a device
+            if golden := timing.golden_seconds:  # two, if some kernels run on the CPU and others on a device
                 goldens[golden] = [duration(golden), "", _rate(timing, golden)]
         for cells in goldens.values():
             yield from row("  (golden)", cells, "dim")
@@ -92,10 +91,7 @@ def _legend(timings: Sequence[Timing], width: int) -> Iterator[Text]:
 
 
 def _wrapped(words: str, width: int, style: str) -> Iterator[Text]:
-    lines = textwrap.wrap(
-        text.inline(words), max(width, 20), subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
-    )
-    return (Text(line, style) for line in lines)
+    return (Text(line.plain, style) for line in terminal.wrapped(Text(), text.inline(words), width, 2))
 
 
 def changes(comparison: Comparison, limit: int | None, width: int) -> Iterator[Text]:

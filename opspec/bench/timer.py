@@ -32,24 +32,24 @@ class Measurement(NamedTuple):
 
 
 @cache
-def _ballast(device: torch.device) -> torch.Tensor:
+def _flush_buffer(device: torch.device) -> torch.Tensor:
     size = HOST_FLUSH_BYTES if device.type == "cpu" else DEVICE_FLUSH_BYTES
     return torch.zeros(size // 4, dtype=torch.int32, device=device)
 
 
-def _cool(work: Work) -> None:
+def _flush_cache(work: Work) -> None:
     work.alive()
     work.restore()
     if work.device.type == "cpu":
-        _ballast(work.device).add_(1)  # a CPU's large fill goes around its caches
+        _flush_buffer(work.device).add_(1)  # on a CPU a large fill would bypass the caches
     else:
-        _ballast(work.device).zero_()
+        _flush_buffer(work.device).zero_()
 
 
 def by_host(work: Work, count: int) -> list[Measurement]:
     measurements = []
     for _ in range(count):
-        _cool(work)
+        _flush_cache(work)
         devices.synchronize(work.device)
         start = perf_counter()
         work.launch()
@@ -64,7 +64,7 @@ def by_events(work: Work, count: int) -> list[Measurement]:
     pairs = [(event(enable_timing=True), event(enable_timing=True)) for _ in range(count)]
     late = []
     for start, end in pairs:
-        _cool(work)
+        _flush_cache(work)
         start.record()
         launch()
         end.record()

@@ -58,7 +58,7 @@ def group() -> None:
 
 
 def main() -> None:
-    # Started with a standard stream closed, as by some job schedulers, a worker's socket would take its number.
+    # Some job schedulers close a standard stream. Fill the gap, or a worker's socket would take its number.
     while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
         os.set_inheritable(descriptor, True)
     os.close(descriptor)

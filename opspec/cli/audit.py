@@ -30,9 +30,7 @@ def _finish(report: Report, file: Path | None, verbosity: int) -> NoReturn:
             file.write_text(report.as_json(), encoding="utf-8")
     except OSError as error:
         lost = text.inline(f"--json: cannot write {file}: {error.strerror}")
-    console = terminal.Terminal(stderr=piped)
-    for line in report.lines(verbosity):
-        console.print(line, soft_wrap=True)
+    terminal.print_lines(terminal.Terminal(stderr=piped), report.lines(verbosity))
     if lost:
         raise click.ClickException(lost)
     sys.exit(report.exit_code)

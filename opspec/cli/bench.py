@@ -119,12 +119,11 @@ def _deliver(
 ) -> int:
     from opspec.cli.report import deliver
     from opspec.report.files import is_stdout
-    from opspec.report.terminal import Terminal
+    from opspec.report.terminal import Terminal, print_lines
 
     code = deliver(results, reports, verbosity)
     console = Terminal(stderr=any(map(is_stdout, reports.values())))
-    for line in _lines(bench, comparison, console.width, verbosity, all_well=not code):
-        console.print(line, soft_wrap=True)
+    print_lines(console, _lines(bench, comparison, console.width, verbosity, all_well=not code))
     return code or (0 if bench.timings else NOTHING_RAN)
 
 

@@ -57,8 +57,8 @@ variants: all                            # special values, other layouts, edge s
 
 def _scalar(text: str) -> str:
     """In YAML, quoted if it could be taken for anything but text."""
-    plain = re.fullmatch(r"[a-zA-Z_][\w.]*(:\w+)?", text) and text.lower() not in ("null", "none", "true", "false")
-    return text if plain else json.dumps(text)
+    is_word = re.fullmatch(r"[a-zA-Z_][\w.]*(:\w+)?", text) and text.lower() not in ("null", "none", "true", "false")
+    return text if is_word else json.dumps(text)
 
 
 def _stand_in(op: Op) -> str:

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import tempfile
-from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -15,9 +14,6 @@ from opspec.cli.options import Command, Reports, RunOptions
 from opspec.plan.selection import Selection
 from opspec.session.last_failed import LastFailed
 from opspec.workers.outcomes import Recorder
-
-if TYPE_CHECKING:
-    from opspec.spec.load import Spec
 
 
 def all_options(command: Command) -> Command:
@@ -46,7 +42,8 @@ def writable_folder(option: str, path: Path) -> Path:
 
 
 def run_specs(
-    load: Callable[[], Sequence[Spec]],
+    source: tuple[Path, ...] | str,
+    kernel: str | None,
     *,
     selection: Selection,
     run: RunOptions,
@@ -58,14 +55,18 @@ def run_specs(
     shrink: bool,
     dump: Path | None,
 ) -> None:
+    """`source` holds the paths of specs, or names a catalog op."""
     history = LastFailed(Path.cwd())
     if last_failed and run.seed is None:
         run = dataclasses.replace(run, seed=history.seed)
     dump = dump and writable_folder("--dump", dump)
     with common.start(run, selection, reports) as session:
-        specs, executor = load(), session.executor
+        from opspec.spec.load import load, load_catalog_op
+
+        specs = load_catalog_op(source, kernel=kernel) if isinstance(source, str) else load(source, kernel=kernel)
         from opspec.session.precompile import compiling_ahead
 
+        executor = session.executor
         total, groups = session.plan(specs)
         executor.preload += ("opspec.repro.dump.job",) if dump else ()  # or each dump's fresh worker would import it
         if last_failed:
@@ -91,10 +92,4 @@ def run_specs(
 @all_options
 def command(paths: tuple[Path, ...], kernel: str | None, **given: Any) -> None:
     """Run the specs in these files and folders."""
-
-    def load() -> Sequence[Spec]:
-        from opspec.spec.load import load
-
-        return load(paths, kernel=kernel)
-
-    run_specs(load, **given)
+    run_specs(paths, kernel, **given)

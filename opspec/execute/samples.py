@@ -17,6 +17,7 @@ from opspec.execute.invocation import UPSTREAM, WEIGHT, Invocation, Loaded, defa
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.generate import Edit, make_inputs, make_upstream, seed_of
 from opspec.inputs.sample_specs import SampleSpec
+from opspec.inputs.value_styles import ORDINARY, WIDE
 from opspec.job import WorkerContext
 from opspec.oom import may_lack_memory
 from opspec.oracle.op_traits import FanIn, fan_in, rounding_operations
@@ -24,7 +25,6 @@ from opspec.oracle.oracle import Oracle
 from opspec.oracle.reference import Golden, Outputs, Reference, run_golden
 from opspec.plan.case import Workload
 from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, leaves, mapped
-from opspec.variants.values import ORDINARY, WIDE
 from opspec.verdict import Stop, skip
 
 T = TypeVar("T")

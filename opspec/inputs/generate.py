@@ -18,11 +18,11 @@ from opspec.expr.references import is_reference, resolve
 from opspec.expr.runtime import BUILT_IN, evaluate, realised, torch_dtype
 from opspec.inputs.sample_specs import SampleSpec, is_large
 from opspec.inputs.sampler import Sampler, usual
+from opspec.inputs.value_styles import ORDINARY
 from opspec.plan.case import Workload
 from opspec.spec.op import Input, ValueSource
 from opspec.tensors import CPU, inexact, name_of
 from opspec.variants.layouts import LAYOUTS
-from opspec.variants.values import ORDINARY
 from opspec.verdict import stop
 
 Edit = Callable[[Sampler, Tensor], Tensor]  # replaces what an input that may vary holds, before it is laid out

@@ -6,9 +6,9 @@ import math
 from typing import NamedTuple
 
 from opspec.dtypes import is_inexact
+from opspec.inputs.value_styles import ORDINARY, STYLES, Style
 from opspec.plan.case import Workload
 from opspec.variants.layouts import LAYOUTS
-from opspec.variants.values import ORDINARY, VALUES, Style
 
 LARGE = 2**22  # elements; from here on a case gets one sample, made on the device
 SINGLED_OUT = 3  # inputs that get a sample to themselves
@@ -47,10 +47,10 @@ def sample_specs(workload: Workload) -> list[SampleSpec]:
         return [FIRST]
     varying = [spec.name for spec in workload.op.inputs if spec.vary]
     floats = [name for name in varying if is_inexact(workload.dtypes[name])]
-    styles = VALUES[workload.values].styles[: None if floats else 1] if workload.values else (ORDINARY,)
+    styles = STYLES[workload.values][: None if floats else 1] if workload.values else (ORDINARY,)
     valued: list[tuple[Style, str | None]] = [(style, None) for style in styles]
     if len(floats) > 1:
-        valued += [(style, name) for style in styles if style.alone for name in floats[:SINGLED_OUT]]
+        valued += [(style, name) for style in styles if style.per_input for name in floats[:SINGLED_OUT]]
     names = [spec.name for spec in workload.op.inputs]
     laid: list[tuple[str, ...] | None] = [None]
     if workload.layout and len(names) > 1:

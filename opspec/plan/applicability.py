@@ -12,8 +12,8 @@ from opspec.spec.variants import BASE, CROSSES, Variant, expanded, named
 from opspec.variants.layouts import LAYOUTS, NOT_CONTIGUOUS
 from opspec.variants.values import VALUES
 
-# How a kernel came by a variant.
-Reason = tuple[Variant, ...] | None  # None: in its own right. Else as a cross of `all`, unless one of these applies
+# None for a variant that the spec asks for. A cross of `all` runs only where none of these earlier ones applies.
+Preferred = tuple[Variant, ...] | None
 
 
 def fits_dtypes(variant: Variant, frame: Frame) -> bool:
@@ -21,7 +21,7 @@ def fits_dtypes(variant: Variant, frame: Frame) -> bool:
     if variant.grad and not any(each.grad and is_inexact(dtypes[each.name]) for each in inputs):
         return False
     return not variant.values or any(
-        each.vary and VALUES[variant.values].suits(dtypes[each.name], each.domain is not None) for each in inputs
+        each.vary and VALUES[variant.values](dtypes[each.name], each.domain is not None) for each in inputs
     )
 
 
@@ -29,7 +29,7 @@ def fits_shapes(variant: Variant, sizes: Sizes) -> bool:
     return not variant.layout or any(LAYOUTS[variant.layout].fits(sizes.shapes[name]) for name in sizes.frame.inputs)
 
 
-def variants_of(form: Form | None, words: Iterable[str], added: Iterable[Variant]) -> dict[Variant, Reason]:
+def variants_of(form: Form | None, words: Iterable[str], added: Iterable[Variant]) -> dict[Variant, Preferred]:
     pointers = form is not None and backends()[form.backend].pointers
     dense = pointers and form is not None and ".stride(" not in (form.args or "").replace(" ", "")
 
@@ -40,9 +40,9 @@ def variants_of(form: Form | None, words: Iterable[str], added: Iterable[Variant
     for word in words:
         from_all = "all" in word.split("+")
         wanted += (each for each in named(word) if not (pointers and from_all and each.shape == "broadcast"))
-    found: dict[Variant, Reason] = dict.fromkeys(filter(takes, [*wanted, *added]))
-    for line in CROSSES if "all" in words else ():
-        choices = list(filter(takes, expanded(line)))
+    found: dict[Variant, Preferred] = dict.fromkeys(filter(takes, [*wanted, *added]))
+    for crosses in CROSSES if "all" in words else ():
+        choices = list(filter(takes, expanded(crosses)))
         for rank, variant in enumerate(choices):
             found.setdefault(variant, tuple(choices[:rank]))
     return found

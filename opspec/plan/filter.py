@@ -1,4 +1,4 @@
-"""A Selection, made quick to apply: most of it rules out whole axes before any workload is made."""
+"""Applies a Selection. Where it can, it rules out whole axes before any workload is made."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from opspec import dtypes
 from opspec.plan import ids
 from opspec.plan.case import Case
 from opspec.plan.selection import Selection
+from opspec.plan.shape_variants import SHAPES
 from opspec.plan.sizes import Typing
 from opspec.spec import variants
 from opspec.spec.axes import Axis, Position, Row
 from opspec.spec.errors import Place, Problems, unknown
 from opspec.spec.spec import Spec
 from opspec.spec.variants import Variant
-from opspec.variants.shapes import SHAPES
 
 
 class CaseFilter:

@@ -15,7 +15,7 @@ from opspec.plan.sizes import Frame, Sizes, typing_of
 from opspec.spec.axes import Axis, Position, Row
 from opspec.spec.errors import SpecError, mistake
 from opspec.spec.expression import Expr
-from opspec.spec.spec import Condition, KernelOverrides, Spec
+from opspec.spec.spec import CaseRule, KernelOverrides, Spec
 from opspec.spec.variants import BASE, Label, Variant
 
 MAX_CASES = 10_000_000
@@ -27,16 +27,16 @@ _TRIES = 8  # for each axis, to find a neighbour that `where` and `skip` allow
 
 
 @dataclass
-class Runner:
-    """A kernel, and its share of the axes."""
+class PlannedKernel:
+    """A kernel, with the axes and rules that hold for it."""
 
     name: str
     prefix: str  # of its ids
     dtypes: frozenset[str]  # as in ids
     config: Axis
-    variants: Mapping[Variant, applicability.Reason]
-    skip: tuple[Condition, ...]
-    xfail: tuple[Condition, ...]
+    variants: Mapping[Variant, applicability.Preferred]
+    skip: tuple[CaseRule, ...]
+    xfail: tuple[CaseRule, ...]
 
     @cached_property
     def configs(self) -> list[tuple[str, Row]]:
@@ -60,7 +60,7 @@ def _holds(expression: Expr | None, scope: _CaseScope, derived_shape: bool) -> b
     try:
         return expression is None or bool(expression.value(scope))
     except SpecError:
-        if derived_shape:  # `x.shape[1]` was not written with a scalar in mind
+        if derived_shape:  # a rule such as `x.shape[1] > 4` was not written for a shape that a variant made
             return False
         raise
 
@@ -73,26 +73,30 @@ class Grid:
         self.frames: dict[str, Frame] = {}
         self.constant: dict[Position, Sizes] = {}
         self.size = 0  # cases, before `where` and with one for each variant
-        self.runners = [self._runner(name) for name in spec.op.kernels or [NO_KERNEL]]
+        self.kernels = [self._kernel(name) for name in spec.op.kernels or [NO_KERNEL]]
         self.hidden = {*spec.attrs.names, *spec.shapes.names, *(each.name for each in spec.op.inputs)}
 
-    def _runner(self, name: str) -> Runner:
+    def _kernel(self, name: str) -> PlannedKernel:
         spec = self.spec
-        own, kernel_spec = spec.own.get(name, KernelOverrides()), spec.op.kernels.get(name)
-        typings = [typing_of(spec, row) for row in own.dtypes or spec.dtypes]
+        overrides, kernel_spec = spec.overrides.get(name, KernelOverrides()), spec.op.kernels.get(name)
+        typings = [typing_of(spec, row) for row in overrides.dtypes or spec.dtypes]
         for typing in typings:
             if typing.text not in self.frames:
                 self.frames[typing.text] = Frame(spec, typing, self.device)
-        words = spec.variants if own.variants is None else own.variants
+        words = spec.variants if overrides.variants is None else overrides.variants
         variants = applicability.variants_of(kernel_spec.form if kernel_spec else None, words, self.added)
-        dtypes, config = frozenset(typing.text for typing in typings), own.config or spec.config
+        dtypes, config = frozenset(typing.text for typing in typings), overrides.config or spec.config
         self.size += spec.shapes.size * len(dtypes) * spec.attrs.size * config.size * len(variants)
         if self.size > MAX_CASES:
             raise too_many(spec)
         if config.size > MAX_CONFIGS:
             raise mistake(spec.place, f"`config` has more than the limit of {MAX_CONFIGS:,} combinations")
         prefix = f"{self.prefix}/{ids.of_name(name)}/"
-        return Runner(name, prefix, dtypes, config, variants, spec.skip + own.skip, spec.xfail + own.xfail)
+        skip, xfail = spec.skip + overrides.skip, spec.xfail + overrides.xfail
+        return PlannedKernel(name, prefix, dtypes, config, variants, skip, xfail)
+
+    def kernels_at(self, frame: Frame) -> list[PlannedKernel]:
+        return [kernel for kernel in self.kernels if frame.typing.text in kernel.dtypes]
 
     def sizes(self, frame: Frame, row_at: Position, attrs: Row) -> Sizes:
         if (same := self.constant.get(row_at)) is not None:
@@ -120,24 +124,24 @@ class Grid:
             variant.shape is not None,
         )
 
-    def cases(self, sizes: Sizes, stem: str, label: str, runners: Iterable[Runner], derived_shape: bool) -> list[Case]:
+    def cases(self, sizes: Sizes, stem: str, label: str, kernels: list[PlannedKernel], derived: bool) -> list[Case]:
         found, where = [], self.spec.where
-        for runner in runners:
-            head, name = runner.prefix + stem, runner.name
-            if not (where or runner.skip or runner.xfail):
-                found += [Case(f"{head}{text}/{label}", name, config) for text, config in runner.configs]
+        for kernel in kernels:
+            head, name = kernel.prefix + stem, kernel.name
+            if not (where or kernel.skip or kernel.xfail):
+                found += [Case(f"{head}{text}/{label}", name, config) for text, config in kernel.configs]
                 continue
-            context = {
-                key: value for key, value in (("variant", Label(label)), ("kernel", name)) if key not in self.hidden
-            }
-            for text, config in runner.configs:
+            context = {"variant": Label(label), "kernel": name}
+            for key in self.hidden.intersection(context):
+                del context[key]
+            for text, config in kernel.configs:
                 scope = _CaseScope(context)
                 scope.sizes = sizes
                 for key, value in config.items():
                     scope[key] = frozen(value)
-                if _holds(where, scope, derived_shape):
-                    skip = next((each.reason for each in runner.skip if _holds(each.when, scope, derived_shape)), None)
-                    xfail = next((each for each in runner.xfail if _holds(each.when, scope, derived_shape)), None)
+                if _holds(where, scope, derived):
+                    skip = next((each.reason for each in kernel.skip if _holds(each.when, scope, derived)), None)
+                    xfail = next((each for each in kernel.xfail if _holds(each.when, scope, derived)), None)
                     expected = xfail and Expected(xfail.reason, xfail.kind)
                     found.append(Case(f"{head}{text}/{label}", name, config, skip, expected))
         return found
@@ -148,16 +152,13 @@ class Grid:
         """Base workloads one step away on one axis, on which the kernels of `cases` are all meant to work."""
         spec, frame, attrs = self.spec, sizes.frame, self.spec.attrs.row(attrs_at)
         needed = {(case.kernel, segment(case.config)) for case in cases if case.skip is None}
-        kernels = {kernel for kernel, _ in needed}
+        names = {kernel for kernel, _ in needed}
         frames = list(self.frames.values())
-        turn = frames.index(frame)
+        at = frames.index(frame)
         axes = [
-            ((other, sizes.row, attrs) for other in [*frames[turn + 1 :], *frames[:turn]]),
+            ((other, sizes.row, attrs) for other in [*frames[at + 1 :], *frames[:at]]),
             ((frame, row, attrs) for row in _following(spec.shapes, row_at)),
-            *(
-                [(frame, sizes.row, row) for row in _along(spec.attrs, attrs_at, factor)]
-                for factor in range(len(attrs_at))
-            ),
+            *([(frame, sizes.row, row) for row in _along(spec.attrs, attrs_at, n)] for n in range(len(attrs_at))),
         ]
         found = {stem_of(sizes)}
         workloads: list[Workload] = []
@@ -166,10 +167,8 @@ class Grid:
                 try:
                     other = Sizes(*step)
                     stem = stem_of(other)
-                    runners = [
-                        each for each in self.runners if each.name in kernels and step[0].typing.text in each.dtypes
-                    ]
-                    there = self.cases(other, stem, "base", runners, False)
+                    kernels = [each for each in self.kernels_at(step[0]) if each.name in names]
+                    there = self.cases(other, stem, "base", kernels, False)
                 except SpecError:
                     continue
                 sound = {(case.kernel, segment(case.config)) for case in there if not (case.skip or case.xfail)}

@@ -31,7 +31,7 @@ def of_shape(shape: tuple[int, ...]) -> str:
     return "x".join(map(str, shape)) or "0d"
 
 
-def _plain(value: Any) -> str | None:
+def _short(value: Any) -> str | None:
     if isinstance(value, DType):
         return f"torch.{value}"
     if isinstance(value, str):
@@ -46,10 +46,10 @@ def of_value(value: Any) -> str:
     if type(value) is int and -_LARGEST < value < _LARGEST:
         return str(value)
     if isinstance(value, list | tuple):
-        items = [_plain(item) for item in value]
+        items = [_short(item) for item in value]
         text = None if None in items else ":".join(map(str, items)) + ":" * (len(items) < 2)
     else:
-        text = _plain(value)
+        text = _short(value)
     if text is not None and len(text) <= _LONGEST:
         return text
     from hashlib import blake2b

@@ -1,4 +1,4 @@
-"""What one row of `shapes` comes to: every tensor's shape, the symbols, and the scope that rules see."""
+"""One row of `shapes`, evaluated: every tensor's shape, the symbols, and the scope that rules see."""
 
 from __future__ import annotations
 
@@ -77,7 +77,7 @@ def _sizes_from(expression: Expr, value: Any) -> list[int]:
 
 
 class Sizes(dict[str, Any]):
-    """A row, worked out. As a mapping it is the scope of expressions, filled as they ask."""
+    """An evaluated row. As a mapping it is the scope of expressions, filled as they ask."""
 
     __slots__ = ("attrs", "constant", "frame", "pending", "row", "shapes", "symbols", "text")
     shapes: dict[str, tuple[int, ...]]

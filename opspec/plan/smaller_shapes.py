@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from opspec.plan import applicability
 from opspec.plan.case import CaseGroup, Workload
 from opspec.plan.grid import Grid, segment, stem_of
-from opspec.plan.shape_editor import Editor
+from opspec.plan.shape_editor import ShapeEditor
 from opspec.plan.sizes import Frame, Sizes
 from opspec.spec.axes import Row
 from opspec.spec.errors import SpecError
@@ -38,7 +38,6 @@ _CUTS: tuple[Callable[[int], int], ...] = (
 def _rows_like(frame: Frame, workload: Workload) -> Iterator[Row]:
     """Rows that may give the workload. The spec's own come first, since they know which sizes follow from others."""
     inputs = frame.inputs
-    plain = {**workload.symbols, **{name: workload.shapes[name] for name in frame.free}}
     for row in frame.spec.shapes:
         computed = {
             name: value
@@ -53,7 +52,7 @@ def _rows_like(frame: Frame, workload: Workload) -> Iterator[Row]:
             name: workload.shapes[name] for name in inputs if name in row or (COMMON in row and name in frame.free)
         }
         yield {**workload.symbols, **shaped, **computed}
-    yield plain
+    yield {**workload.symbols, **{name: workload.shapes[name] for name in frame.free}}
 
 
 def _origin(grid: Grid, workload: Workload) -> Sizes | None:
@@ -70,7 +69,7 @@ def _origin(grid: Grid, workload: Workload) -> Sizes | None:
 
 
 def _elements(sizes: Sizes) -> int:
-    """Axes count too, so that an empty tensor can shrink."""
+    """An axis of size 0 counts as 1, so that an empty tensor can shrink."""
     return sum(math.prod(size or 1 for size in sizes.shapes[name]) for name in sizes.frame.inputs)
 
 
@@ -80,17 +79,17 @@ def smaller(spec: Spec, group: CaseGroup, device: str) -> Iterator[CaseGroup]:
     grid = Grid(spec, device, [variant])
     if (sizes := _origin(grid, group.workload)) is None:
         return
-    editor = Editor(sizes)
-    knobs = [knob for knob in editor.knobs if knob.size > 1]
+    editor = ShapeEditor(sizes)
+    free_sizes = [free for free in editor.free_sizes if free.size > 1]
     found: dict[str, Sizes] = {}
-    for chosen in (knobs, *([knob] for knob in knobs)):
+    for chosen in (free_sizes, *([free] for free in free_sizes)):
         for cut in _CUTS:
-            other = editor.measured(editor.turned(chosen, lambda size: min(max(cut(size), 1), size)))  # noqa: B023
+            other = editor.measured(editor.resized(chosen, lambda size: min(max(cut(size), 1), size)))  # noqa: B023
             if other is not None and _elements(other) < _elements(sizes) and applicability.fits_shapes(variant, other):
                 found[stem_of(other)] = other
     wanted = {(case.kernel, segment(case.config)) for case in group.cases}
-    runners = [runner for runner in grid.runners if any(runner.name == kernel for kernel, _ in wanted)]
+    kernels = [kernel for kernel in grid.kernels if any(kernel.name == name for name, _ in wanted)]
     for stem, other in sorted(found.items(), key=lambda item: _elements(item[1])):
-        cases = grid.cases(other, stem, variant.label, runners, True)
+        cases = grid.cases(other, stem, variant.label, kernels, True)
         if kept := tuple(case for case in cases if not case.skip and (case.kernel, segment(case.config)) in wanted):
             yield CaseGroup(grid.workload(other, stem, variant, variant.label)._replace(derived_shape=True), kept)

@@ -1,4 +1,4 @@
-"""Failures, told once for each cause. Every report for people shows these."""
+"""Failures, reported once for each cause. Every report for people shows these."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from opspec.report import text
-from opspec.report.correlate import Explanation, Study, facts
+from opspec.report.correlate import Correlation, Explanation, facts
 from opspec.report.results import Cause, FailureGroup, Results, Row, cause_of
 from opspec.verdict import Evidence, Result
 
@@ -29,11 +29,11 @@ class Finding(NamedTuple):
 
 def findings(results: Results, causes: int = 3, kernels: int | None = None) -> list[Finding]:
     """The biggest few causes of each of the first few kernels that have any."""
-    told: list[Finding] = []
+    found: list[Finding] = []
     groups = {row: results.groups(row) for row in results.rows if row.causes}
     shared: dict[tuple[Cause, str], list[FailureGroup]] = {}
-    for own in groups.values():
-        for group in own:
+    for of_row in groups.values():
+        for group in of_row:
             if group.result.kind in SHARED_KINDS:
                 shared.setdefault((cause_of(group.result), text.first_line(group.result.message)), []).append(group)
     for same in shared.values():
@@ -42,15 +42,15 @@ def findings(results: Results, causes: int = 3, kernels: int | None = None) -> l
                 groups[group.row].remove(group)
             result, names = same[0].result, tuple(group.row.name for group in same)
             share = _share(sum(group.cases for group in same), sum(_ran(group.row) for group in same))
-            told.append(Finding(result, names, share, (), results.rerun(result)))
-    for own in [own for own in groups.values() if own][:kernels]:
-        shown, row = own[:causes], own[0].row
+            found.append(Finding(result, names, share, (), results.rerun(result)))
+    for of_row in [of_row for of_row in groups.values() if of_row][:kernels]:
+        shown, row = of_row[:causes], of_row[0].row
         for group, (summary, contrasts) in zip(shown, _explain(results, row, shown), strict=True):
             headline = _share(group.cases, _ran(row)) + (f": {text.inline(summary)}" if summary else "")
-            rest = _rest(row, own[causes:]) if group is shown[-1] else ""
+            rest = _rest(row, of_row[causes:]) if group is shown[-1] else ""
             safe = tuple(map(text.inline, contrasts))
-            told.append(Finding(group.result, (row.name,), headline, safe, results.rerun(group.result), rest))
-    return told
+            found.append(Finding(group.result, (row.name,), headline, safe, results.rerun(group.result), rest))
+    return found
 
 
 def _ran(row: Row) -> int:
@@ -72,22 +72,22 @@ def _rest(row: Row, groups: Sequence[FailureGroup]) -> str:
 
 
 def _explain(results: Results, row: Row, groups: Sequence[FailureGroup]) -> list[Explanation]:
-    studies = [Study() for _ in groups]
+    correlations = [Correlation() for _ in groups]
     if groups[0].cases == _ran(row):
         return [Explanation("", ())]
-    owners = {cause: study for study, group in zip(studies, groups, strict=True) for cause in group.causes}
+    owners = {cause: each for each, group in zip(correlations, groups, strict=True) for cause in group.causes}
     for result in results.of(row):
         if result.status != "pass" and (owner := owners.get(cause_of(result))):
             owner.learn(facts(result))
-    learned = [study for study in studies if study.values]  # not the group that holds all causes past the limit
+    learned = [each for each in correlations if each.values]  # not the group that holds all causes past the limit
     for result in results.of(row):
         # An empty tensor passes whatever the fault.
         if result.status != "skip" and not (result.status == "pass" and not result.judged and _is_empty(result)):
             case, passed = facts(result), result.status == "pass"
             owner = None if passed else owners.get(cause_of(result))
-            for study in learned:
-                study.compare(case, passed=passed, member=study is owner)
-    return [study.explain() if study.values else Explanation("", ()) for study in studies]
+            for correlation in learned:
+                correlation.compare(case, passed=passed, member=correlation is owner)
+    return [each.explain() if each.values else Explanation("", ()) for each in correlations]
 
 
 def _is_empty(result: Result) -> bool:

@@ -6,14 +6,14 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 
 from opspec.report import text
 from opspec.report.formats import json
 from opspec.report.results import Results
-from opspec.verdict import Result
+from opspec.verdict import Code, Result
 
 MAX_SHARDS = 100_000
 _OPTIONAL: dict[str, Any] = {"suite": None, "source": (), "shapes": {}, "symbols": {}, "attrs": {}, "config": {}}
@@ -100,13 +100,15 @@ def _cases(path: Path) -> Iterator[Result]:
             for number, case in enumerate(cases if key == "cases" else (), 1):
                 if not isinstance(case, dict):
                     raise ValueError(f"case {number} is not an object")
+                # A later release may add fields and codes without a new version, and the first release had no codes.
+                if case.get("code") not in get_args(Code):
+                    case["code"] = None
                 try:
-                    # A later release may add fields without a new version.
                     result = _result(_OPTIONAL | {name: case[name] for name in case.keys() & _FIELDS})
                     if result.extra and "shrunk" in result.extra:
                         _Shrunk.model_validate(result.extra["shrunk"])
                 except ValidationError as error:
-                    raise ValueError(f"case {number}: {_first(error)}") from None
+                    raise ValueError(f"case {number}: {first_problem(error)}") from None
                 yield result
 
 
@@ -119,13 +121,13 @@ def _reading(path: Path) -> Iterator[None]:
     except ReportError:
         raise
     except (ValueError, RecursionError) as error:
-        reason = _first(error) if isinstance(error, ValidationError) else error
+        reason = first_problem(error) if isinstance(error, ValidationError) else error
         raise ReportError(f"{path}: not a JSON report of opspec: {reason}") from None
 
 
-def _first(error: ValidationError) -> str:
+def first_problem(error: ValidationError, *parents: str) -> str:
     problem = error.errors()[0]
-    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}"
+    return f"{'.'.join(map(str, (*parents, *problem['loc'])))}: {problem['msg']}"
 
 
 def _common(mappings: Sequence[dict[str, Any]]) -> dict[str, Any]:

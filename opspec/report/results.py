@@ -22,7 +22,7 @@ ONE_FAULT = frozenset({"unwritten", "timeout"})
 
 
 @dataclass
-class Tally:
+class DtypeTotals:
     """The cases of one kernel in one dtype."""
 
     counts: dict[Status, int] = field(default_factory=lambda: dict.fromkeys(STATUSES, 0))
@@ -44,7 +44,7 @@ class Row:
 
     op: str
     kernel: str
-    dtypes: dict[str, Tally] = field(default_factory=dict)
+    dtypes: dict[str, DtypeTotals] = field(default_factory=dict)
     causes: Counter[Cause] = field(default_factory=Counter)
     smallest: dict[Cause, tuple[tuple[Any, ...], Result]] = field(default_factory=dict)  # with its rank
 
@@ -53,7 +53,7 @@ class Row:
         return f"{self.op}/{self.kernel}"
 
     def count(self, *statuses: Status) -> int:
-        return sum(tally.counts[status] for tally in self.dtypes.values() for status in statuses or STATUSES)
+        return sum(cell.counts[status] for cell in self.dtypes.values() for status in statuses or STATUSES)
 
 
 class FailureGroup(NamedTuple):
@@ -96,15 +96,15 @@ class Results:
         row = self._rows.get((result.op, result.kernel))
         if row is None:
             row = self._rows[result.op, result.kernel] = Row(result.op, result.kernel)
-        tally = row.dtypes.get(result.dtype) or row.dtypes.setdefault(result.dtype, Tally())
+        cell = row.dtypes.get(result.dtype) or row.dtypes.setdefault(result.dtype, DtypeTotals())
         self._spool.add(row, result)
         self.summary[status] += 1
-        tally.counts[status] += 1
-        tally.seconds += result.seconds
-        tally.judged += result.judged
-        tally.unjudged += result.unjudged
+        cell.counts[status] += 1
+        cell.seconds += result.seconds
+        cell.judged += result.judged
+        cell.unjudged += result.unjudged
         if status != "xfail" and (error := worst_error(result)) is not None:
-            tally.ulps = max(tally.ulps or 0.0, error)
+            cell.ulps = max(cell.ulps or 0.0, error)
         if status in BAD:
             self._add_failure(row, result)
         elif status != "pass":
@@ -167,7 +167,7 @@ class Results:
             faults.setdefault(cause._replace(text=shared), []).append(cause)
         groups = []
         for causes in faults.values():
-            # A detail says more than its absence, if it is not rare.
+            # Show a cause that has a detail, unless it is rare.
             telling = [
                 cause for cause in causes if DETAIL in cause.text and row.causes[cause] * 4 >= row.causes[causes[0]]
             ]
@@ -203,8 +203,8 @@ def _rank(result: Result) -> tuple[Any, ...]:
     sizes = list(map(math.prod, result.shapes.values()))
     largest, evidence = max(sizes, default=0), result.evidence
     blank = result.kind == "unwritten" and evidence is not None and evidence.wrong == math.prod(evidence.shape)
-    plain = (result.variant != "base", result.dtype != "float32", len(result.id), result.id)
-    return largest == 0, largest == 1, blank, sum(sizes), *plain
+    tiebreak = (result.variant != "base", result.dtype != "float32", len(result.id), result.id)
+    return largest == 0, largest == 1, blank, sum(sizes), *tiebreak
 
 
 def cause_of(result: Result) -> Cause:

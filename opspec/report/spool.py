@@ -67,7 +67,7 @@ class Spool:
                     self._end += len(data)
                     return self._end - len(data), len(data)
             except OSError:
-                pass  # a full disk costs memory, and no result
+                pass  # if the disk is full, keep it in memory
         self._held += len(data)
         return data
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 
 from opspec.dtypes import GROUPS
 from opspec.report import text
-from opspec.report.results import Results, Row, Tally
+from opspec.report.results import DtypeTotals, Results, Row
 from opspec.verdict import Status
 
-# In a cell of the table, the gravest first. No colour is needed to tell them apart.
+# In a cell of the table, the most serious first. No colour is needed to tell them apart.
 WORDS: dict[Status, str] = {
     "fail": "FAIL",
     "error": "ERROR",
@@ -41,9 +41,9 @@ def dtypes(rows: Iterable[Row]) -> list[str]:
     return sorted({name for row in rows for name in row.dtypes}, key=rank)
 
 
-def counts(tally: Tally | None) -> list[tuple[Status, str]]:
+def counts(cell: DtypeTotals | None) -> list[tuple[Status, str]]:
     """A cell's parts, such as "3 FAIL" and "9 ok"."""
-    return [(status, f"{n} {word}") for status, word in WORDS.items() if tally and (n := tally.counts[status])]
+    return [(status, f"{n} {word}") for status, word in WORDS.items() if cell and (n := cell.counts[status])]
 
 
 def worst(row: Row, columns: Iterable[str]) -> str:
@@ -56,7 +56,7 @@ def totals(results: Results) -> list[tuple[Status, str]]:
 
 
 def warnings(results: Results) -> list[str]:
-    """Why the totals are not the whole story."""
+    """Why the totals may mislead."""
     lines = [text.inline(problem) for problem in results.problems]
     if results.interrupted:
         lines.append("Interrupted: these are only the cases that had finished.")
@@ -102,11 +102,8 @@ def unjudged(results: Results) -> str:
     missed, total = sum(missed for missed, _ in sums.values()), sum(map(sum, sums.values()))
     line = f"Not judged: {missed:,} of {total:,} elements ({_percent(missed / total)})"
     name = max(shares, key=shares.__getitem__)
-    return (
-        text.inline(f"{line}; most in {name} ({_percent(shares[name])})")
-        if len(shares) > 1
-        else text.inline(f"{line}, all in {name}")
-    )
+    where = f"; most in {name} ({_percent(shares[name])})" if len(shares) > 1 else f", all in {name}"
+    return text.inline(line + where)
 
 
 def _percent(share: float) -> str:

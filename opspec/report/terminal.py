@@ -6,7 +6,7 @@ import os
 import sys
 import textwrap
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from rich.console import Console
@@ -21,7 +21,7 @@ from opspec.verdict import BAD, Result
 
 
 class Terminal(Console):
-    """A console that takes all text literally, and outlives a closed pipe."""
+    """A console that takes all text literally, and goes quiet if its pipe is closed."""
 
     def __init__(self, stderr: bool = False) -> None:
         super().__init__(stderr=stderr, markup=False, emoji=False, highlight=False)
@@ -84,14 +84,14 @@ def show(results: Results, verbosity: int = 0, console: Console | None = None) -
         for part in table.tables(results.rows, console.width):
             console.print(part)
             console.print()
-        _print(console, _remarks(results, 100 if verbose else 5, console.width))
+        print_lines(console, _remarks(results, 100 if verbose else 5, console.width))
     for finding in findings.findings(results, causes=20 if verbose else 3):
-        _print(console, _finding(finding, 200 if verbose else 12, console.width))
-    _print(console, _totals(results))
+        print_lines(console, _finding(finding, 200 if verbose else 12, console.width))
+    print_lines(console, _totals(results))
 
 
-def _print(console: Console, lines: Iterator[Text]) -> None:
-    # Rich must not wrap: a command has to survive being copied.
+def print_lines(console: Console, lines: Iterable[Text | str]) -> None:
+    """Rich must not wrap them, or a command could not be copied."""
     for line in lines:
         console.print(line, soft_wrap=True)
 
@@ -112,7 +112,7 @@ def _show_cases(console: Console, results: Results) -> None:
     console.print()
 
 
-def _wrapped(lead: Text, words: str, width: int, indent: int) -> Iterator[Text]:
+def wrapped(lead: Text, words: str, width: int, indent: int) -> Iterator[Text]:
     """The words after the lead, with further lines indented."""
     hold = "\0" * lead.cell_len  # keeps the lead's place; safe text has no such character
     lines = textwrap.wrap(
@@ -129,25 +129,25 @@ def _remarks(results: Results, limit: int, width: int) -> Iterator[Text]:
             lines.append(Text(heading, {"skip": STYLES["skip"], "xfail": STYLES["xfail"]}.get(topic, "bold")))
             digits = max(len(count) for count, _ in found)
             for count, words in found:
-                lines += _wrapped(Text(f"  {count:>{digits}}  "), words, width, digits + 4)
+                lines += wrapped(Text(f"  {count:>{digits}}  "), words, width, digits + 4)
     if unjudged := summary.unjudged(results):
-        lines += _wrapped(Text(), unjudged, width, 2)
+        lines += wrapped(Text(), unjudged, width, 2)
     yield from [*lines, Text()] if lines else []
 
 
 def _finding(finding: findings.Finding, limit: int, width: int) -> Iterator[Text]:
     result = finding.result
     lead = Text.assemble((summary.WORDS[result.status], STYLES[result.status]), " ", (finding.title, "bold"), "   ")
-    yield from _wrapped(lead, finding.headline, width, 4)
+    yield from wrapped(lead, finding.headline, width, 4)
     for contrast in finding.contrasts:
-        yield from (Text(line.plain, "dim") for line in _wrapped(Text("  "), contrast, width, 4))
+        yield from (Text(line.plain, "dim") for line in wrapped(Text("  "), contrast, width, 4))
     kind = Text.assemble("  ", (f"{text.inline(result.kind)}: " if result.kind else "", STYLES[result.status]))
-    yield from _wrapped(kind, text.inline(text.first_line(findings.message(result))), width, 4)
+    yield from wrapped(kind, text.inline(text.first_line(findings.message(result))), width, 4)
     yield from (Text(f"    {line}".rstrip()) for line in findings.details(result, limit))
     yield Text.assemble("  ", (finding.rerun, "cyan"))
     yield Text()
     if finding.rest:
-        yield from _wrapped(Text(), finding.rest + ("; -v shows more" if limit <= 12 else ""), width, 2)
+        yield from wrapped(Text(), finding.rest + ("; -v shows more" if limit <= 12 else ""), width, 2)
         yield Text()
 
 

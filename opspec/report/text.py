@@ -14,14 +14,14 @@ _DIGITS = re.compile(r"[0-9]+")
 MAX_LINE = 1000
 
 
-def plain(text: str) -> str:
+def escaped(text: str) -> str:
     """The text, with each character that is not safe to show written as its Python escape."""
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def inline(text: str) -> str:
-    """As `plain`, for a name: on one line."""
-    return plain(text).replace("\n", "\\n").replace("\t", "\\t")
+    """As `escaped`, for a name: on one line."""
+    return escaped(text).replace("\n", "\\n").replace("\t", "\\t")
 
 
 def first_line(text: str) -> str:
@@ -38,7 +38,7 @@ def excerpt(text: str, limit: int) -> list[str]:
     if len(lines) > limit:
         head = (limit - 1) // 2
         lines[head : head + 1 - limit] = [f"... {len(lines) - limit + 1:,} more lines ..."]
-    return [plain(cut(line)) for line in lines]
+    return [escaped(cut(line)) for line in lines]
 
 
 def natural(text: str) -> bytes:

@@ -47,7 +47,7 @@ class Session:
         # Under a wrong guess, `where` may hide a case that was asked for by id.
         planned = None if self.selection.ids else self._checked(specs)
         self.device = self.executor.environment["device"]
-        if self.pool and self.device == "cpu" != guess and modules != _modules(specs):
+        if self.pool and self.device == "cpu" != guess and self.pool.preload != _modules(specs):
             self.pool.restart(_modules(specs))
         return planned if planned and self.device == guess else self._checked(specs)
 

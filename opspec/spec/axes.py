@@ -99,8 +99,8 @@ def read_axis(
     if not isinstance(node, Entries):
         return Axis((each(row, _filled(items_of(node), node)),))
 
-    def factor(written: str) -> list[Row]:
-        name, values = identifier(node.keys[written]), node.values[written]
+    def factor(key: str) -> list[Row]:
+        name, values = identifier(node.keys[key]), node.values[key]
         return each(lambda item: {name: value(name, item)}, _filled(options(name, values), values))
 
     return Axis(tuple(each(factor, node.values)))

@@ -56,15 +56,15 @@ def _row_attrs(parts: Parts, keys: Iterable[str]) -> set[str]:
 def _shapes(parts: Parts) -> tuple[Axis, frozenset[str]]:
     """The axis, and which keys of its rows are attrs."""
     values, inputs = parts.layer.values, parts.inputs
-    if (written := values.get("shapes")) is None:
+    if (given := values.get("shapes")) is None:
         shaped = any("shape" in (each.settings or ()) for each in inputs.values())
         return Axis() if shaped and not any(each.needs_shape for each in inputs.values()) else rows.DEFAULT, frozenset()
-    keys = frozenset(written.keys.keys() - inputs.keys())
+    keys = frozenset(given.keys.keys() - inputs.keys())
     listed = values.get("attrs", Axis()).names
     shapes = [each.settings.get("shape") for each in inputs.values() if each.settings]
     sizes = keys.intersection(size.source for size in expressions_of(shapes)) - listed
     known = keys.union(inputs, listed, CONTEXT) if keys else keys
-    axis = written.axis(frozenset(written.keys.keys() & inputs.keys()), keys & listed, sizes, known)
+    axis = given.axis(frozenset(given.keys.keys() & inputs.keys()), keys & listed, sizes, known)
     unlisted = _row_attrs(parts, keys - listed) if keys - listed else set()
     for name, expression in axis.expressions if unlisted else ():
         unlisted -= {name, *expression.names}  # computed from sizes, or a size is computed from it
@@ -74,17 +74,17 @@ def _shapes(parts: Parts) -> tuple[Axis, frozenset[str]]:
 def _kernels(parts: Parts) -> dict[str, KernelSpec]:
     values = parts.layer.values
 
-    def needs(written: ParsedKernel | None) -> tuple[str, ...]:
-        if written is None:
+    def needs(parsed: ParsedKernel | None) -> tuple[str, ...]:
+        if parsed is None:
             return ()
-        return (*written.own.get("requires", ()), *backends()[written.form.backend].requires(written.form))
+        return (*parsed.overrides.get("requires", ()), *backends()[parsed.form.backend].requires(parsed.form))
 
     shared = (*values.get("requires", ()), *needs(parts.golden))
     return {
         name: KernelSpec(
             name,
             kernel.form,
-            kernel.own.get("tolerance", values.get("tolerance", AUTO)),
+            kernel.overrides.get("tolerance", values.get("tolerance", AUTO)),
             tuple(dict.fromkeys((*shared, *needs(kernel)))),
         )
         for name, kernel in parts.kernels.items()
@@ -116,27 +116,25 @@ def build(
         suite=suite,
         source=source,
         golden=golden.form if golden else None,
-        promote=golden.own.get("promote", not backends()[golden.form.backend].pointers) if golden else False,
+        promote=golden.overrides.get("promote", not backends()[golden.form.backend].pointers) if golden else False,
         inputs=tuple(Input(name, **_settings(declared)) for name, declared in parts.inputs.items()),
         outputs=tuple(Output(name, **_settings(declared)) for name, declared in parts.outputs.items()),
         kernels=_kernels(parts),
         **{key: values[key] for key in ("raises", "timeout") if key in values},
     )
-    tensors = {**parts.outputs, **parts.inputs}
+    tensors = {name: each.settings or {} for name, each in {**parts.outputs, **parts.inputs}.items()}
     spec = Spec(
         op,
         layer.place,
         shapes,
         row_attrs=row_attrs,
         tolerance=values.get("tolerance", AUTO),
-        own_shapes={
-            name: each.settings["shape"] for name, each in tensors.items() if each.settings and "shape" in each.settings
-        },
-        own={
+        own_shapes={name: settings["shape"] for name, settings in tensors.items() if "shape" in settings},
+        overrides={
             name: KernelOverrides(
-                **{key: value for key, value in written.own.items() if key in KernelOverrides._fields}
+                **{key: each.overrides[key] for key in KernelOverrides._fields if key in each.overrides}
             )
-            for name, written in parts.kernels.items()
+            for name, each in parts.kernels.items()
         },
         **{key: values[key] for key in _AS_WRITTEN if key in values},
     )

@@ -50,7 +50,7 @@ def mistake(place: Place, message: str) -> SpecError:
 
 
 class Problems(list[Problem]):
-    """Gathers mistakes, so that all are told at once."""
+    """Gathers mistakes, so that all are reported at once."""
 
     @property
     def full(self) -> bool:

@@ -89,10 +89,10 @@ class _Loader:
         """A document with all that it inherits."""
         if node in self.layers:
             return self.layers[node]
-        own = read_layer(node, self.problems)
-        below, chain = Layer(own.place), (*children, node)
-        if name := own.values.pop("extends", None):
-            place = own.places["extends"]
+        top = read_layer(node, self.problems)
+        below, chain = Layer(top.place), (*children, node)
+        if name := top.values.pop("extends", None):
+            place = top.places["extends"]
             try:
                 parent = self.parent(name, place)
                 if parent in chain:
@@ -103,12 +103,12 @@ class _Loader:
                 below = self.layer(parent, chain)
             except SpecError as error:
                 self.problems.extend(error.problems)
-                own.broken.add("extends")
-        self.layers[node] = laid_over(below, own, self.problems)
+                top.broken.add("extends")
+        self.layers[node] = laid_over(below, top, self.problems)
         return self.layers[node]
 
     def within_limits(self, nodes: list[Node]) -> list[Node]:
-        """Every suite is built and checked with all that it inherits, so a small file can stand for a vast one."""
+        """Every suite is built and checked with all that it inherits, so a small file can cause a great deal of work."""
         specs = inherited = 0
         for node in nodes:
             whole = self.layer(node)

@@ -14,7 +14,7 @@ from opspec.spec.op import Op, Tolerance, Tolerances
 DtypeRow = str | Mapping[str, str]  # one dtype for all, or tensor -> dtype
 
 
-class Condition(NamedTuple):
+class CaseRule(NamedTuple):
     """An entry of `skip` or `xfail`."""
 
     reason: str
@@ -23,13 +23,13 @@ class Condition(NamedTuple):
 
 
 class KernelOverrides(NamedTuple):
-    """What a kernel's long form says of its cases. An axis replaces the spec's; conditions add to it."""
+    """What a kernel's long form says of its cases. An axis replaces the spec's; `skip` and `xfail` add to it."""
 
     config: Axis | None = None
     dtypes: tuple[DtypeRow, ...] | None = None
     variants: tuple[str, ...] | None = None
-    skip: tuple[Condition, ...] = ()
-    xfail: tuple[Condition, ...] = ()
+    skip: tuple[CaseRule, ...] = ()
+    xfail: tuple[CaseRule, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Spec:
     config: Axis = field(default_factory=Axis)
     variants: tuple[str, ...] = ("values",)  # names, groups and combinations
     where: Expr | None = None
-    skip: tuple[Condition, ...] = ()
-    xfail: tuple[Condition, ...] = ()
-    own: Mapping[str, KernelOverrides] = field(default_factory=dict)  # by kernel
+    skip: tuple[CaseRule, ...] = ()
+    xfail: tuple[CaseRule, ...] = ()
+    overrides: Mapping[str, KernelOverrides] = field(default_factory=dict)  # by kernel
     tolerance: Tolerances = field(default_factory=lambda: {"default": Tolerance()})  # of a kernel that has none

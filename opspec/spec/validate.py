@@ -67,15 +67,15 @@ class _Checker:
         self.rows: rows.Rows | None = self.layer.values.get("shapes")
         self.row_keys = self.rows.keys if self.rows else {}
         self.attrs = spec.attrs.names
-        self.own = {*parts.inputs, *self.row_keys, *self.attrs}
+        self.defined = {*parts.inputs, *self.row_keys, *self.attrs}
         self.results = [name for name in parts.outputs if not name.endswith(".grad")]
         self.outputs = set(self.results or ["out"])
-        self.configs = {name: (own.config or spec.config).names for name, own in spec.own.items()}
+        self.configs = {name: (each.config or spec.config).names for name, each in spec.overrides.items()}
         self.any_config = spec.config.names.union(*self.configs.values())
 
-    def names(self, expression: Expr, own: Collection[str], built_in: Collection[str]) -> None:
+    def names(self, expression: Expr, defined: Collection[str], built_in: Collection[str]) -> None:
         for name in sorted(expression.names):
-            if name in own or name in built_in or self.problems.full:
+            if name in defined or name in built_in or self.problems.full:
                 continue
             if name in self.any_config | _OF_CASE:
                 message = f"{name!r} differs between kernels or variants, and is not set here"
@@ -84,13 +84,20 @@ class _Checker:
             elif name in _RUNNING:
                 message = f"{name!r} is not available while cases are listed"
             else:
-                offered = [*own, *(other for other in built_in if other in _LISTING or other in _OF_CASE)]
+                offered = [*defined, *(other for other in built_in if other in _LISTING or other in _OF_CASE)]
                 message = unknown("name", name, offered, "it is no input, symbol or attr of this spec")
             self.problems.add(expression.place, message)
 
-    def code(self, expression: Expr, own: Collection[str], built_in: Collection[str]) -> None:
-        if not is_reference(expression.source, own):
-            self.names(expression, own, built_in)
+    def code(self, expression: Expr, defined: Collection[str], built_in: Collection[str]) -> None:
+        if not is_reference(expression.source, defined):
+            self.names(expression, defined, built_in)
+
+    def declared(self, key: str, of_spec: Any) -> Iterator[tuple[Place, Any]]:
+        """The spec's value for a key, and those of the kernels that override it."""
+        yield self.layer.places.get(key, self.layer.place), of_spec
+        for kernel in self.parts.kernels.values():
+            if key in kernel.overrides:
+                yield kernel.places[key], kernel.overrides[key]
 
     def golden(self) -> None:
         spec, outputs = self.spec, self.parts.outputs
@@ -104,39 +111,33 @@ class _Checker:
             self.problems.add(places["attrs"], f"{name!r} is both an attr and a tensor")
         for name in self.row_keys.keys() & set(self.results) - inputs.keys():
             self.problems.add(self.row_keys[name].place, f"{name!r} is an output: give its shape under `outputs`")
-        configs: list[tuple[Place | None, Axis | None]] = [(places.get("config"), self.spec.config)]
-        configs += [(kernel.places.get("config"), kernel.own.get("config")) for kernel in self.parts.kernels.values()]
-        for place, axis in configs:
-            for name in axis.names & {*self.own, *self.results} if axis else ():
-                self.problems.add(
-                    place or self.layer.place, f"{name!r} is in `config`, and also names a tensor, symbol or attr"
-                )
+        for place, axis in self.declared("config", self.spec.config):
+            for name in axis.names & {*self.defined, *self.results}:
+                message = f"{name!r} is in `config`, and also names a tensor, symbol or attr"
+                self.problems.add(place, message)
 
     def tensors(self) -> None:
-        shaped = {*self.own, *self.spec.own_shapes}
+        shaped = {*self.defined, *self.spec.own_shapes}
         for shape in self.spec.own_shapes.values():
             for size in expressions_of(shape):
                 self.names(size, shaped, _LISTING)
         for declared in self.parts.inputs.values():
             for expression in expressions_of([(declared.settings or {}).get(key) for key in ("values", "domain")]):
-                self.code(expression, self.own, _SHARED)
+                self.code(expression, self.defined, _SHARED)
         golden = self.parts.golden
         # A module's parameters have gradients too, and only running it shows their names.
         module = golden and ("init" in golden.lists or re.search(r"[:.][A-Z]\w*$", str(golden.form.target)))
         for name, declared in self.parts.outputs.items():
-            if (
-                name not in self.results
-                and not module
-                and (owner := name.removesuffix(".grad")) not in self.parts.inputs
-            ):
+            owner = name.removesuffix(".grad")
+            if not (name in self.results or module or owner in self.parts.inputs):
                 self.problems.add(declared.place, unknown("input", owner, self.parts.inputs))
             for expression in (declared.settings or {}).get("check", ()):
-                self.names(expression, {*self.own, *self.outputs, *self.any_config, "golden", "close"}, _RUNNING)
+                self.names(expression, {*self.defined, *self.outputs, *self.any_config, "golden", "close"}, _RUNNING)
 
     def shapes(self) -> None:
         spec = self.spec
         for _, expression in spec.shapes.expressions:
-            self.names(expression, self.own, _LISTING)
+            self.names(expression, self.defined, _LISTING)
         if self.rows is None:
             return
         free = self.parts.inputs.keys() - spec.own_shapes.keys()
@@ -157,57 +158,55 @@ class _Checker:
                     self.problems.add(row.place, f"this row does not set {name!r}, which an input's shape needs")
 
     def dtypes(self) -> None:
-        axes = [(self.layer.places.get("dtypes"), self.spec.dtypes)]
-        axes += [(kernel.places.get("dtypes"), kernel.own.get("dtypes", ())) for kernel in self.parts.kernels.values()]
         tensors = [*self.parts.inputs, *self.outputs, *self.parts.outputs]
-        for place, axis in axes:
+        for place, axis in self.declared("dtypes", self.spec.dtypes):
             for row in (row for row in axis if not isinstance(row, str)):
                 wrong = [unknown("tensor", name, tensors) for name in row if name not in tensors]
                 if not wrong and row.keys().isdisjoint(self.parts.inputs):
                     wrong = ["a row of dtypes must name an input"]
                 for message in wrong:
-                    self.problems.add(place or self.layer.place, message)
+                    self.problems.add(place, message)
 
     def conditions(self) -> None:
         spec = self.spec
-        for written, config in [
+        for rules, config in [
             ((spec.where, spec.skip, spec.xfail), self.any_config),
-            *(((own.skip, own.xfail), self.configs[name]) for name, own in spec.own.items()),
+            *(((each.skip, each.xfail), self.configs[name]) for name, each in spec.overrides.items()),
         ]:
-            for expression in expressions_of(written):
-                self.names(expression, {*self.own, *spec.own_shapes, *config}, _LISTING | _OF_CASE)
+            for expression in expressions_of(rules):
+                self.names(expression, {*self.defined, *spec.own_shapes, *config}, _LISTING | _OF_CASE)
                 self.spellings(expression)
 
     def spellings(self, expression: Expr) -> None:
         """A comparison with a misspelt dtype or variant would just never hold."""
-        for word in () if "dtype" in self.own else _compared_words(expression, "dtype"):
+        for word in () if "dtype" in self.defined else _compared_words(expression, "dtype"):
             if not dtypes.canonical(word):
                 self.problems.add(expression.place, unknown("dtype", word, dtypes.ITEMSIZE))
-        for word in () if "variant" in self.own else _compared_words(expression, "variant"):
+        for word in () if "variant" in self.defined else _compared_words(expression, "variant"):
             try:
                 variants.named(word)
             except ValueError as error:
                 self.problems.add(expression.place, str(error))
 
     def forms(self) -> None:
-        forms = [(written, self.configs[name]) for name, written in self.parts.kernels.items()]
-        for written, config in [*forms, *([(self.parts.golden, set())] if self.parts.golden else [])]:
-            own = {*self.own, *self.outputs, *config}
-            running = _SHARED if written is self.parts.golden else _RUNNING
-            if written.code:
-                allocated = self.outputs & written.lists["args"].names if "args" in written.lists else ()
-                self.code(written.code, {*self.own, *allocated, *config}, running | _FRAMEWORKS)
-            for key, expression in written.lists.items():
-                if key != "grid" or expression.names <= own | running:
-                    self.names(expression, own, running)
-                elif written.file:
+        forms = [(parsed, self.configs[name]) for name, parsed in self.parts.kernels.items()]
+        for parsed, config in [*forms, *([(self.parts.golden, set())] if self.parts.golden else [])]:
+            defined = {*self.defined, *self.outputs, *config}
+            running = _SHARED if parsed is self.parts.golden else _RUNNING
+            if parsed.code:
+                allocated = self.outputs & parsed.lists["args"].names if "args" in parsed.lists else ()
+                self.code(parsed.code, {*self.defined, *allocated, *config}, running | _FRAMEWORKS)
+            for key, expression in parsed.lists.items():
+                if key != "grid" or expression.names <= defined | running:
+                    self.names(expression, defined, running)
+                elif parsed.file:
                     # A grid also sees the kernel's parameters, which an autotuner may set.
-                    words = re.findall(r"\w+", written.file.read_text(encoding="utf-8", errors="replace"))
-                    self.names(expression, own, {*running, *words})
+                    words = re.findall(r"\w+", parsed.file.read_text(encoding="utf-8", errors="replace"))
+                    self.names(expression, defined, {*running, *words})
 
 
 def check(spec: Spec, parts: Parts, problems: Problems) -> None:
-    """A check is left out where a mistake that was already told would only cause more."""
+    """A check is left out where a mistake that was already reported would only cause more."""
     checker, broken = _Checker(spec, parts, problems), parts.layer.broken
     naming = {"inputs", "outputs", "attrs", "shapes"}
     for run, needs in (

@@ -9,16 +9,13 @@ from typing import NamedTuple
 
 from opspec.spec.errors import unknown
 from opspec.variants.layouts import LAYOUTS
-from opspec.variants.shapes import SHAPES
 from opspec.variants.values import VALUES
 
-GROUPS = {
-    "values": (*VALUES,),
-    "layouts": (*LAYOUTS,),
-    "edges": tuple(name for name in SHAPES if "edges" in SHAPES[name].groups),
-    "all": (*VALUES, *LAYOUTS, *(name for name in SHAPES if "all" in SHAPES[name].groups)),
-}
-BY_NAME_ONLY = frozenset({"grad", *(name for name in SHAPES if not SHAPES[name].groups)})
+_EDGES = ("tail", "empty", "scalar")
+SHAPES = (*_EDGES, "broadcast", "huge")  # `plan/shape_variants.py` makes their shapes
+GROUPS = {"values": (*VALUES,), "layouts": (*LAYOUTS,), "edges": _EDGES}
+GROUPS["all"] = (*VALUES, *LAYOUTS, *_EDGES, "broadcast")
+BY_NAME_ONLY = frozenset({"grad", *SHAPES}).difference(GROUPS["all"])
 
 # A variant has at most one part of each kind.
 _KINDS = {

@@ -182,11 +182,11 @@ class _Reader:
 
     def fill(self, node: Entries, children: list[Node]) -> None:
         node.keys, node.values = {}, {}
-        written: dict[str, Scalar] = {}
+        seen: dict[str, Scalar] = {}
         for key, value in zip(children[::2], children[1::2], strict=False):
             if not isinstance(key, Scalar):
                 self.problems.add(key.place, "a key must be a name")
-            elif (first := written.setdefault(key.text, key)) is not key:
+            elif (first := seen.setdefault(key.text, key)) is not key:
                 self.problems.add(key.place, f"repeated key {quoted(key.text)}; it is also on line {first.place.line}")
             elif key.text == "<<" and key.plain:
                 self.merge(node, value)

@@ -1,1 +1,1 @@
-"""A table for each kind of variant. Listing reads them, so they reach torch only through their arguments."""
+"""Tables of the variants of values and layouts. Listing reads them, so they import no torch."""

@@ -107,5 +107,5 @@ def test_a_failure_has_its_heat_map_histogram_and_command(seen):
 
 def test_markup_stays_text(seen):
     assert seen["images"] == 0
-    assert seen["findings"] == [text.plain(NASTY), "it is wrong"]
+    assert seen["findings"] == [text.escaped(NASTY), "it is wrong"]
     assert seen["start"]["matrix"][0] == text.inline(f"{NASTY}/{NASTY}")

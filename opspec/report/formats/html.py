@@ -21,14 +21,14 @@ def write(results: Results, file: TextIO) -> None:
         loader=jinja2.PackageLoader("opspec.report.formats"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     templates.filters.update(inline=text.inline, value=text.value)
-    told = findings.findings(results, causes=MAX_CAUSES)
+    shown = findings.findings(results, causes=MAX_CAUSES)
     rows = results.rows
     page = templates.get_template("page.html").generate(
         results=results,
         summary=summary,
         rows=rows,
         dtypes=summary.dtypes(rows),
-        findings=[(finding, _script(_failure(results, finding.result))) for finding in told],
+        findings=[(finding, _script(_failure(results, finding.result))) for finding in shown],
         cases=_cases(results),
     )
     file.writelines(page)

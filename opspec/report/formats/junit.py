@@ -47,7 +47,7 @@ def _counts(rows: Sequence[Row], problems: int = 0) -> dict[str, object]:
         "tests": sum(row.count() for row in rows) + problems,
         "failures": sum(row.count("fail", "xpass") for row in rows),
         "errors": sum(row.count("error") for row in rows) + problems,
-        "time": f"{sum(tally.seconds for row in rows for tally in row.dtypes.values()):.3f}",
+        "time": f"{sum(cell.seconds for row in rows for cell in row.dtypes.values()):.3f}",
     }
 
 

@@ -31,10 +31,10 @@ def _lines(results: Results) -> Iterator[str]:
     if results:
         yield from _within(_table(results), MAX_TABLE_BYTES, "rows")
         yield ""
-    told = findings.findings(results, kernels=MAX_KERNELS)
-    yield from _within(map(_finding, told), MAX_FAILURE_BYTES, "failures")
-    if untold := {row.name for row in results.rows if row.causes} - {name for one in told for name in one.names}:
-        yield f"Not shown: the failures of {text.counted(len(untold), 'more kernel')}.\n"
+    shown = findings.findings(results, kernels=MAX_KERNELS)
+    yield from _within(map(_finding, shown), MAX_FAILURE_BYTES, "failures")
+    if left_out := {row.name for row in results.rows if row.causes} - {name for one in shown for name in one.names}:
+        yield f"Not shown: the failures of {text.counted(len(left_out), 'more kernel')}.\n"
     for topic, heading in summary.TOPICS.items():
         if found := list(summary.remarks(results, topic, MAX_REMARKS)):
             yield f"### {heading}\n\n| cases | |\n|--:|:--|"

@@ -19,7 +19,7 @@ from opspec.spec.schema import rules
 from opspec.spec.schema.backend_options import from_schema
 from opspec.spec.schema.rules import FLAG, STATIC, TEXT, Rule, either, listed, named, nullable, record
 from opspec.spec.schema.tensors import TOLERANCE
-from opspec.spec.spec import Condition
+from opspec.spec.spec import CaseRule
 from opspec.spec.yaml_nodes import Entries, Items, Node, Scalar
 from opspec.verdict import ERROR_KINDS, FAIL_KINDS
 
@@ -33,7 +33,7 @@ class ParsedKernel(NamedTuple):
     place: Place
     code: Expr | None = None  # if the target may be an expression
     lists: Mapping[str, Expr] = {}  # `args` and the like
-    own: Mapping[str, Any] = {}  # the keys that it shares with the spec, and `promote`
+    overrides: Mapping[str, Any] = {}  # the keys that it shares with the spec, and `promote`
     places: Mapping[str, Place] = {}  # of those
 
     @property
@@ -55,7 +55,7 @@ def _dtype_rows(rows: tuple[Any, ...], node: Node) -> tuple[Any, ...]:
 
 def _conditions(**more: Rule) -> Rule:
     fields = {"when": STATIC.about("An expression; without it, every case"), "reason": TEXT, **more}
-    return listed(record(fields, required=("reason",)).then(lambda given, node: Condition(**given)))
+    return listed(record(fields, required=("reason",)).then(lambda given, node: CaseRule(**given)))
 
 
 SHARED = {
@@ -95,31 +95,31 @@ def _target(node: Node) -> Any:
 _ARGS = Rule({"type": ["string", "array"]}, _argument_list).about("A Python argument list, or a list of its items")
 
 
-def _checked(written: ParsedKernel, places: Mapping[str, Place]) -> ParsedKernel:
-    form, problems = written.form, Problems()
+def _checked(parsed: ParsedKernel, places: Mapping[str, Place]) -> ParsedKernel:
+    form, problems = parsed.form, Problems()
     for key, message in backends()[form.backend].problems(form).items():
-        problems.add(places.get(key, written.place), message)
+        problems.add(places.get(key, parsed.place), message)
     # A library may be built only on the machines where `requires` lets the kernel run.
-    if (file := written.file) and not {".so", ".dylib"} & set(file.suffixes) and not rules.is_file(file):
-        problems.add(written.place, rules.no_file(file))
+    if (file := parsed.file) and not {".so", ".dylib"} & set(file.suffixes) and not rules.is_file(file):
+        problems.add(parsed.place, rules.no_file(file))
     problems.check()
     if form.backend == "command":
         fields = [field for word in words(form.target) for field in FIELD.findall(word) if field]
-        return written._replace(lists={"command": expression(", ".join(fields), written.place, arguments=True)})
+        return parsed._replace(lists={"command": expression(", ".join(fields), parsed.place, arguments=True)})
     if form.backend != "python":
-        return written
-    code = rules.code(form.target, written.place)
-    return written._replace(code=code if isinstance(code, Expr) else None)
+        return parsed
+    code = rules.code(form.target, parsed.place)
+    return parsed._replace(code=code if isinstance(code, Expr) else None)
 
 
 def bare(text: str, place: Place, folder: Path) -> ParsedKernel:
     """A string in place of a long form."""
-    written = ParsedKernel(Form("python", text, folder), place)
-    if (file := written.file) and file.suffix != ".py":
+    parsed = ParsedKernel(Form("python", text, folder), place)
+    if (file := parsed.file) and file.suffix != ".py":
         raise mistake(place, f"{quoted(text)} is not Python; use a long form, such as {{c: {text}, args: ...}}")
     if text.endswith(".py"):
         raise mistake(place, f"name the function too, as in {text}:name")
-    return _checked(written, {})
+    return _checked(parsed, {})
 
 
 def _long_form(backend: Backend, extras: Mapping[str, Rule]) -> Rule:
@@ -134,17 +134,17 @@ def _long_form(backend: Backend, extras: Mapping[str, Rule]) -> Rule:
         required=(backend.name,),
     )
 
-    def written(given: dict[str, Any], node: Node) -> ParsedKernel:
+    def parsed(given: dict[str, Any], node: Node) -> ParsedKernel:
         assert isinstance(node, Entries)
         lists = {name: _argument_list(node.values[name]) for name in ("args", *_ARGUMENT_LISTS) if name in given}
         args = lists["args"].source if "args" in lists else None
         places = {name: value.place for name, value in node.values.items()}
         place = places[backend.name]
         form = Form(backend.name, given[backend.name], place.folder, args, {k: given[k] for k in options if k in given})
-        own = {name: given[name] for name in extras if given.get(name) is not None}
-        return _checked(ParsedKernel(form, place, None, lists, own, places), places)
+        overrides = {name: given[name] for name in extras if given.get(name) is not None}
+        return _checked(ParsedKernel(form, place, None, lists, overrides, places), places)
 
-    return keys.then(written)
+    return keys.then(parsed)
 
 
 @cache

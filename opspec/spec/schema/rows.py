@@ -17,7 +17,7 @@ DEFAULT = Axis(([{COMMON: shape} for shape in _DEFAULT],))
 
 
 class Rows:
-    """`shapes` as written. What a key means depends on `inputs` and `attrs`, which each heir may set for itself."""
+    """`shapes` as written. What a key means depends on `inputs` and `attrs`, which a suite or `extends` may change."""
 
     def __init__(self, node: Node) -> None:
         # Rows with the same keys have the same mistakes, so the first of them stands for all.
@@ -28,7 +28,7 @@ class Rows:
         for row in self.kinds.values():
             for name, key in row.keys.items() if isinstance(row, Entries) else ():
                 self.keys.setdefault(name, key)
-        self.axis = cache(partial(_read_shapes, node))  # most heirs read it alike
+        self.axis = cache(partial(_read_shapes, node))  # most specs that inherit it read it alike
 
 
 SHAPES = Rule(

@@ -222,13 +222,13 @@ def record(
 
         given: dict[str, Any] = {}
 
-        def field(written: str) -> None:
-            name = spelling(written) or written
+        def field(text: str) -> None:
+            name = spelling(text) or text
             if name not in fields:
-                raise unknown_key(entries, written, fields)
+                raise unknown_key(entries, text, fields)
             if name in given:
-                raise entries.keys[written].mistake(f"repeated key {name!r}, in another spelling")
-            given[name] = fields[name].read(entries.values[written])
+                raise entries.keys[text].mistake(f"repeated key {name!r}, in another spelling")
+            given[name] = fields[name].read(entries.values[text])
 
         each(field, entries.values)
         if missing := [name for name in required if name not in given]:
@@ -247,11 +247,11 @@ def named(rule: Rule, key: Callable[[Node], str] = text_of) -> Rule:
         entries = entries_of(node)
         found: dict[str, Any] = {}
 
-        def entry(written: str) -> None:
-            name = key(entries.keys[written])
+        def entry(text: str) -> None:
+            name = key(entries.keys[text])
             if name in found:
-                raise entries.keys[written].mistake(f"repeated key {name!r}, in another spelling")
-            found[name] = rule.read(entries.values[written])
+                raise entries.keys[text].mistake(f"repeated key {name!r}, in another spelling")
+            found[name] = rule.read(entries.values[text])
 
         each(entry, entries.values)
         return found

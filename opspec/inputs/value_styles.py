@@ -1,0 +1,178 @@
+"""What each value variant puts in an input. A variant has several styles, since one would mask another in a sum."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from opspec.inputs.sampler import Sampler
+
+Ordinary = Callable[[], Tensor]  # makes what `base` would hold
+
+
+class Style(NamedTuple):
+    label: str  # completes "with ..."
+    make: Callable[[Sampler, Ordinary, int], Tensor]  # the last argument is the length of a row
+    per_input: bool = False  # also for one input at a time, among ordinary ones
+
+
+def _places(sampler: Sampler) -> list[int]:
+    """First, last, an inner place that all inputs share, and two of this input's own."""
+    last, seed = sampler.count - 1, sampler.seed
+    own = seed // 7 + 7919 * (sampler.position + 1)
+    return [0, last, *(1 + x % (last - 1) if last > 1 else 0 for x in (seed, own, own * 31 + seed // 1009))]
+
+
+def _plant(sampler: Sampler, values: Tensor, planted: Sequence[Any], which: slice = slice(None)) -> Tensor:
+    low, high = sampler.bounds() if sampler.domain else (-math.inf, math.inf)
+    turn = sampler.position + sampler.seed % 5
+    for i, place in enumerate(_places(sampler)[which]):
+        values[place] = min(max(planted[(i + turn) % len(planted)], low), high)
+    return values
+
+
+def _infinite(*signs: int) -> Callable[[Sampler, Ordinary, int], Tensor]:
+    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+        extremes = [sign * math.inf for sign in signs] if sampler.floating else sampler.limits
+        return _plant(sampler, ordinary(), extremes)
+
+    return make
+
+
+def _masked(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    """As an attention mask leaves a row: whole blocks of -inf before the first finite value."""
+    values = _infinite(-1)(sampler, ordinary, row)
+    if sampler.floating and not sampler.domain:
+        values[: row // 2] = -math.inf
+    return values
+
+
+def _blanked(infinity: float) -> Callable[[Sampler, Ordinary, int], Tensor]:
+    """Whole rows and windows with no finite value, where the start of a running maximum or minimum shows."""
+
+    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+        values = ordinary()
+        if sampler.floating and not sampler.domain:
+            values[sampler.count // 2 :] = infinity
+        return values
+
+    return make
+
+
+def _nan(which: slice) -> Callable[[Sampler, Ordinary, int], Tensor]:
+    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+        values = ordinary()
+        if not sampler.floating:
+            least, most = sampler.limits
+            return _plant(sampler, values, (0, -1 if least else most, least), which)
+        for i, place in enumerate(() if sampler.domain else _places(sampler)[which]):
+            values[place] = math.nan
+            if i == 3:  # the NaN that NVIDIA's GPUs make: a carry out of its payload gives a number
+                sampler.set_full_nan(values, place)
+        return values
+
+    return make
+
+
+def _last_nan(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    values = _nan(slice(1, 2))(sampler, ordinary, row)
+    values[-2:-1] = 0  # tempts a product to stop early
+    return values
+
+
+def _zero_row(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    values = ordinary()
+    values[:row] = 0
+    return values
+
+
+def _wide(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    least, most = sampler.limits
+    if sampler.floating:
+        return sampler.magnitudes(0.1, min(1000, most))
+    whole = sampler.integers(least, most)
+    return whole >> sampler.integers(-4 * sampler.dtype.itemsize, most.bit_length() - 1).clamp_(min=0)
+
+
+def _whole_range(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    if not sampler.floating:
+        return _wide(sampler, ordinary, row)
+    info = sampler.info
+    return sampler.magnitudes(info.tiny, info.max)
+
+
+def _tiny(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    return sampler.uniform(-1e-4, 1e-4) if sampler.floating else ordinary()
+
+
+def _tinier(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    if not sampler.floating:
+        return ordinary()
+    info = sampler.info
+    return sampler.magnitudes(min(info.tiny / 16, 1e-6), 1e-4)
+
+
+def _offset(mean: float) -> Callable[[Sampler, Ordinary, int], Tensor]:
+    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+        most = sampler.limits[1]
+        if sampler.floating:
+            return sampler.normal(mean) * min(1.0, most / abs(mean) / 2)
+        return sampler.integers(0, min(most // 4000 + 1, 100)).add_(most // 4 * 3)
+
+    return make
+
+
+def _negative(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    if sampler.floating:
+        return sampler.normal().abs_().add_(0.05).neg_()
+    return sampler.integers(-100, -1) if sampler.limits[0] else ordinary()
+
+
+def _ties(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    if sampler.domain:
+        return sampler.ordinary()[sampler.integers(0, min(sampler.count, 3) - 1)]
+    if sampler.floating:
+        return sampler.integers(-2, 2).to(sampler.work) * 0.75
+    least, most = sampler.limits
+    return sampler.integers(max(least, -2), min(most, 2))
+
+
+def _equal_row(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    values = _ties(sampler, ordinary, row)
+    values[:row] = values[0].item()
+    return values
+
+
+ORDINARY = Style("", lambda sampler, ordinary, row: ordinary())
+WIDE = Style("magnitudes of all sizes", _wide, per_input=True)
+# For each variant of `variants/values.py`. Integers get only the first style.
+STYLES: dict[str, tuple[Style, ...]] = {
+    "inf": (
+        Style("both infinities", _infinite(1, -1)),
+        Style("-inf", _masked, per_input=True),
+        Style("+inf", _infinite(1)),
+        Style("-inf in all the second half", _blanked(-math.inf)),
+        Style("+inf in all the second half", _blanked(math.inf)),
+    ),
+    "nan": (
+        Style("a few NaNs", _nan(slice(None))),
+        Style("one inner NaN", _nan(slice(3, 4)), per_input=True),
+        Style("a last NaN, after a zero", _last_nan),
+    ),
+    "special": (
+        Style("special values", lambda sampler, ordinary, row: sampler.special(moderate=False)),
+        Style("special values of moderate size", lambda sampler, ordinary, row: sampler.special(moderate=True)),
+        Style("a row of zeros", _zero_row),
+    ),
+    "wide": (WIDE, Style("magnitudes across the dtype's range", _whole_range)),
+    "tiny": (Style("values under 1e-4", _tiny, per_input=True), Style("values down to the subnormals", _tinier)),
+    "offset": (
+        Style("a large mean and a small spread", _offset(1000), per_input=True),
+        Style("a mean of -30000", _offset(-30000)),
+    ),
+    "negative": (Style("negative values", _negative, per_input=True),),
+    "ties": (Style("few distinct values", _ties), Style("a row of equal values", _equal_row)),
+}
