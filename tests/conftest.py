@@ -1,15 +1,23 @@
-"""Fixtures that drive the real command line."""
+"""Fixtures that drive the real command line, and one that loads specs in this process."""
 
 import json
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import textwrap
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
 import pytest
+
+from opspec.plan import matrix
+from opspec.plan.selection import Selection
+from opspec.spec.errors import SpecError
+from opspec.spec.load import load
 
 ROOT = Path(__file__).parent.parent
 
@@ -83,6 +91,130 @@ def shared_project(tmp_path_factory):
 @pytest.fixture(scope="session")
 def root():
     return ROOT
+
+
+@pytest.fixture(scope="session")
+def own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("OPSPEC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def write_spec(own_cache):
+    """Writes NAME.yaml: negation at sizes 2 to 4, by the named functions of misbehaving_kernels.py."""
+
+    def write(project, name, *kernels, shapes="[[2], [3], [4]]", golden="torch.neg", more="", file=None):
+        project.write("k.py", (ROOT / "tests/misbehaving_kernels.py").read_text(encoding="utf-8"))
+        listed = ", ".join(f"{kernel}: {project.path / 'k.py'}:{kernel}" for kernel in kernels)
+        head = f"op: {name}\ngolden: {golden}\nshapes: {shapes}\ndtypes: [int32]\nvariants: []\n"
+        return project.write(file or f"{name}.yaml", f"{head}kernels: {{{listed}}}\n{textwrap.dedent(more)}")
+
+    return write
+
+
+def heed_signals():
+    """Tests started by `nohup` or with `&` would hand these on as ignored."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
+class Watcher:
+    """Starts runs, and watches their processes from outside."""
+
+    def __init__(self):
+        self.started = []
+
+    def start(self, project, *words, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "preexec_fn": heed_signals, **options}
+        command = [sys.executable, "-m", "opspec", *map(str, words), "--device", "cpu"]
+        self.started.append(subprocess.Popen(command, cwd=project.path, text=True, start_new_session=True, **options))
+        return self.started[-1]
+
+    def until(self, condition):
+        deadline = time.monotonic() + 120
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.02)
+        return found
+
+    def pids(self, path):
+        return [int(line) for line in self.until(lambda: path.exists() and path.read_text().split())]
+
+    def alive(self, pids):
+        return [pid for pid in pids if is_alive(pid)]
+
+    def descendants(self, pid=None):
+        return [child.pid for child in psutil.Process(pid or os.getpid()).children(recursive=True)]
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@pytest.fixture(scope="module")
+def watcher():
+    watcher = Watcher()
+    yield watcher
+    for process in watcher.started:
+        process.kill()
+        process.wait()
+
+
+# Keys that a test's text does not give.
+DEFAULTS = {"op": "t", "golden": "torch.relu", "variants": "[]", "shapes": "[[4]]"}
+
+
+class Loader:
+    """Loads and plans specs in this process, without torch."""
+
+    def __init__(self, project):
+        self.write = project.write
+
+    def file(self, text):
+        text = textwrap.dedent(text).strip("\n") + "\n"
+        given = {line.partition(":")[0] for line in text.splitlines()}
+        defaults = {} if "extends" in given else DEFAULTS
+        return self.write("s.yaml", text + "".join(f"{k}: {v}\n" for k, v in defaults.items() if k not in given))
+
+    def specs(self, text, /, **options):
+        return load([self.file(text).name], **options)
+
+    def op(self, text):
+        return self.specs(text)[0].op
+
+    def groups(self, text, /, device="cpu", **selection):
+        specs = self.specs(text)
+        count = matrix.count(specs, Selection(**selection), device)
+        groups = list(matrix.groups(specs, Selection(**selection), device))
+        assert count == sum(len(group.cases) for group in groups)
+        return groups
+
+    def cases(self, text, /, **options):
+        return [case for group in self.groups(text, **options) for case in group.cases]
+
+    def ids(self, text, /, **options):
+        return [case.id for case in self.cases(text, **options)]
+
+    def tails(self, text, /, **options):
+        """Ids from the shape on, for a spec with one dtype and no suite."""
+        return [each.split("/", 3)[3] for each in self.ids(text, **options)]
+
+    def mistakes(self, text, /, **options):
+        with pytest.raises(SpecError) as caught:
+            self.groups(text, **options)
+        return str(caught.value).splitlines()
+
+
+@pytest.fixture
+def loader(project, monkeypatch):
+    monkeypatch.chdir(project.path)
+    for name in ("k.py", "k.c"):
+        project.write(name, "TUNED = 1")
+    return Loader(project)
 
 
 def pytest_runtest_setup(item):

@@ -1,6 +1,6 @@
 """What sets the cases that fail apart from those that pass.
 
-Candidate predicates are made from the failing cases, and kept only if every one of those meets them. The simplest
+Candidate conditions are made from the failing cases, and kept only if every one of those meets them. The simplest
 few that no passing case meets are the answer. Cases stream through, so their number does not matter.
 """
 
@@ -29,7 +29,7 @@ MAX_VALUES = 256  # that are remembered for one axis
 MAX_CANDIDATES = 60  # that are tried in threes
 
 
-class Predicate(NamedTuple):
+class Condition(NamedTuple):
     axes: tuple[Axis, ...]  # the first is the one that its clause describes
     holds: Callable[..., bool]  # given their values
     noun: str
@@ -69,13 +69,13 @@ class Correlation:
         self.values: dict[Axis, set[Any]] = {}  # among the failures
         self.limits: dict[Axis, tuple[int, int]] = {}
         self.dtypes: set[str] = set()  # among all cases
-        self.predicates: list[Predicate] = []
+        self.conditions: list[Condition] = []
         self.tests: list[tuple[tuple[Axis, ...], Callable[..., int]]] = []
-        # Sets of predicates are bit masks.
+        # Sets of conditions are bit masks.
         self.refuted = 0
         self.others = 0  # cases that went wrong in another way
-        self.passes: Counter[int] = Counter()  # by the predicates that they break
-        self.passing: list[set[Any]] = []  # for each predicate, the values with which a passing case breaks it
+        self.passes: Counter[int] = Counter()  # by the conditions that they break
+        self.passing: list[set[Any]] = []  # for each condition, the values with which a passing case breaks it
         self.support: list[set[tuple[Any, ...]]] = []  # a few of the same, with those of its other axes
 
     def learn(self, case: Facts) -> None:
@@ -104,23 +104,23 @@ class Correlation:
             self.refuted |= broken
 
     def _prepare(self) -> None:
-        self.predicates = sorted(_candidates(self.values, self.limits), key=lambda c: (c.cost, c.axes, c.clause))
-        self.passing = [set() for _ in self.predicates]
-        self.support = [set() for _ in self.predicates]
-        self.tests = [(axes, self._test(axes)) for axes in {predicate.axes for predicate in self.predicates}]
+        self.conditions = sorted(_candidates(self.values, self.limits), key=lambda c: (c.cost, c.axes, c.clause))
+        self.passing = [set() for _ in self.conditions]
+        self.support = [set() for _ in self.conditions]
+        self.tests = [(axes, self._test(axes)) for axes in {condition.axes for condition in self.conditions}]
 
     def _test(self, axes: tuple[Axis, ...]) -> Callable[..., int]:
-        on_axes = [(index, predicate) for index, predicate in enumerate(self.predicates) if predicate.axes == axes]
+        on_axes = [(index, condition) for index, condition in enumerate(self.conditions) if condition.axes == axes]
 
         @lru_cache(1024)
         def test(passed: bool, *values: Any) -> int:
             broken = [
-                index for index, predicate in on_axes if not self.refuted >> index & 1 and not _meets(predicate, values)
+                index for index, condition in on_axes if not self.refuted >> index & 1 and not _meets(condition, values)
             ]
             for index in broken:
                 if passed and values[0] is not None and len(self.passing[index]) < MAX_VALUES:
                     self.passing[index].add(values[0])
-                    if values[0] != 0 and len(self.support[index]) < self.predicates[index].needs:
+                    if values[0] != 0 and len(self.support[index]) < self.conditions[index].needs:
                         self.support[index].add(values)
             return sum(1 << index for index in broken)
 
@@ -131,34 +131,34 @@ class Correlation:
         chosen = self._choose() if self.others <= 4 * self.passes.total() else []
         left = self._unexplained(chosen)
         # The axis that reads best as a noun comes first, and the dtype last.
-        chosen.sort(key=lambda i: (self.predicates[i].noun == "case", self.predicates[i].axes == (DTYPE,), i))
-        predicates = [self.predicates[index] for index in chosen]
-        summary = _sentence(predicates, every=not left)
-        if all(predicate.axes != (DTYPE,) for predicate in predicates) and len(self.dtypes) > 1:
+        chosen.sort(key=lambda i: (self.conditions[i].noun == "case", self.conditions[i].axes == (DTYPE,), i))
+        conditions = [self.conditions[index] for index in chosen]
+        summary = _sentence(conditions, every=not left)
+        if all(condition.axes != (DTYPE,) for condition in conditions) and len(self.dtypes) > 1:
             dtypes = self.values[DTYPE]
             where = "in all dtypes" if dtypes == self.dtypes else f"only in {_some(dtypes)}"
             summary = f"{summary}, {where.removeprefix('only ')}" if summary else where
         if chosen and left:
             summary += f"; {left:,} such {'case passes' if left == 1 else 'cases pass'}"
         contrasts: dict[Axis, str] = {}
-        for index, predicate in zip(chosen, predicates, strict=True):
-            axis = predicate.axes[0]
+        for index, condition in zip(chosen, conditions, strict=True):
+            axis = condition.axes[0]
             failing, passing = self.values[axis], self.passing[index]
             if passing and not failing & passing:
-                fails = "" if predicate.literal else f"fails with {axis[1]} {_some(failing)}; "
+                fails = "" if condition.literal else f"fails with {axis[1]} {_some(failing)}; "
                 contrasts.setdefault(axis, f"{fails}passes with {axis[1]} {_some(passing)}")
         return Explanation(summary, tuple(contrasts.values()))
 
     def _unexplained(self, chosen: Iterable[int]) -> int:
-        """How many cases meet these predicates, and pass all the same."""
+        """How many cases meet these conditions, and pass all the same."""
         mask = sum(1 << index for index in chosen)
         return sum(count for broken, count in self.passes.items() if not broken & mask)
 
     def _choose(self) -> list[int]:
-        # For each predicate, the sorts of passing case that it rules out. Of equals, the cheapest stays.
+        # For each condition, the sorts of passing case that it rules out. Of equals, the cheapest stays.
         cheapest: dict[int, int] = {}
-        for index, predicate in enumerate(self.predicates):
-            if not self.refuted >> index & 1 and len(self.support[index]) >= predicate.needs:
+        for index, condition in enumerate(self.conditions):
+            if not self.refuted >> index & 1 and len(self.support[index]) >= condition.needs:
                 ruled_out = sum(1 << n for n, broken in enumerate(self.passes) if broken >> index & 1)
                 cheapest.setdefault(ruled_out, index)
         cheapest.pop(0, None)
@@ -170,23 +170,23 @@ class Correlation:
             if reduce(operator.or_, some) == everything
         ]
         if complete:
-            return min(complete, key=lambda some: sum(self.predicates[index].cost for index in some))
-        # Nothing tells them apart in full: name up to two predicates, if each rules out a fair part of the rest.
+            return min(complete, key=lambda some: sum(self.conditions[index].cost for index in some))
+        # Nothing tells them apart in full: name up to two conditions, if each rules out a fair part of the rest.
         chosen: list[int] = []
         while len(chosen) < min(2, len(cheapest)):
             unused = [index for index in cheapest.values() if index not in chosen]
-            best = min(unused, key=lambda i: self._unexplained([*chosen, i]) * (4 + self.predicates[i].cost))
+            best = min(unused, key=lambda i: self._unexplained([*chosen, i]) * (4 + self.conditions[i].cost))
             if self._unexplained([*chosen, best]) > self._unexplained(chosen) * 0.67:
                 break
             chosen.append(best)
         return chosen
 
 
-def _meets(predicate: Predicate, values: tuple[Any, ...]) -> bool:
-    return None not in values and predicate.holds(*values)
+def _meets(condition: Condition, values: tuple[Any, ...]) -> bool:
+    return None not in values and condition.holds(*values)
 
 
-def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]]) -> Iterator[Predicate]:
+def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]]) -> Iterator[Condition]:
     numeric = [axis for axis in limits if all(type(value) is int for value in seen[axis])]
     loose = {("symbol", name) for names in seen.get(LOOSE, ()) for name in names}
     for axis, values in seen.items():
@@ -200,17 +200,17 @@ def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]])
             shown = _some(values, "or")
             clause = f"in {shown}" if axis == DTYPE else f"of {shown}" if sort == "size" else f"with {name} {shown}"
             cost = 2.4 + len(values) / 2 if is_size else 1 + len(values) / 4 + (axis in (RANK, SUITE))
-            yield Predicate((axis,), values.__contains__, noun, clause, cost + tiebreak, literal=True)
+            yield Condition((axis,), values.__contains__, noun, clause, cost + tiebreak, literal=True)
         if axis in numeric and (is_size or len(values) > 1):
             named = [other for other in numeric if other[0] == "config" or other in loose]
             tiles = named if is_size and axis not in loose else []
             noun, lead = (name, "that is") if sort == "size" else ("case", f"where {name} is")
             for others, holds, words, cost, needs in _number_tests(values, limits[axis], tiles, is_size):
                 clause = f"{lead} {words}"
-                yield Predicate((axis, *others), _on_numbers(holds), noun, clause, cost + tiebreak, needs=needs)
-    yield Predicate((VARIANT,), _has_part(NOT_CONTIGUOUS), "case", "with a non-contiguous layout", 1.4)
+                yield Condition((axis, *others), _on_numbers(holds), noun, clause, cost + tiebreak, needs=needs)
+    yield Condition((VARIANT,), _has_part(NOT_CONTIGUOUS), "case", "with a non-contiguous layout", 1.4)
     for part in {part for variant in seen[VARIANT] for part in variant.split("+")}:
-        yield Predicate((VARIANT,), _has_part(frozenset({part})), "case", f"with variant {part}", 1.3, True)
+        yield Condition((VARIANT,), _has_part(frozenset({part})), "case", f"with variant {part}", 1.3, True)
 
 
 _NumberTest = tuple[tuple[Axis, ...], Callable[..., bool], str, float, int]
@@ -255,10 +255,10 @@ def _some(values: Iterable[Any], last: str = "and") -> str:
     return text.listed(words if len(words) < 7 else [*words[:5], "others"], last)
 
 
-def _sentence(predicates: Sequence[Predicate], every: bool) -> str:
-    if not predicates:
+def _sentence(conditions: Sequence[Condition], every: bool) -> str:
+    if not conditions:
         return ""
-    first, *rest = predicates
+    first, *rest = conditions
     if every:
         opening = f"every {first.noun} {first.clause}"
     else:

@@ -108,7 +108,7 @@ class _Loader:
         return self.layers[node]
 
     def within_limits(self, nodes: list[Node]) -> list[Node]:
-        """Every suite is built and checked with all that it inherits, so a small file can cause a great deal of work."""
+        """Each suite is built and checked with all that it inherits, so a small file can cause much work."""
         specs = inherited = 0
         for node in nodes:
             whole = self.layer(node)

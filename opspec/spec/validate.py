@@ -12,7 +12,6 @@ from opspec import dtypes
 from opspec.expr import static
 from opspec.expr.references import is_reference
 from opspec.spec import variants
-from opspec.spec.axes import Axis
 from opspec.spec.errors import Place, Problems, nearest, unknown
 from opspec.spec.expression import Expr, tree
 from opspec.spec.op import ValueSource

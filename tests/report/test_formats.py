@@ -32,6 +32,14 @@ def test_json_has_the_promised_fields_and_is_strict(make):
     assert set(report["cases"][0]) >= {"id", "op", "kernel", "dtype", "variant", "status", "kind", "message", "seconds"}
 
 
+@pytest.mark.parametrize(("stored", "read"), [("not_run", "not_run"), ("of_a_later_release", None), ([], None)])
+def test_a_code_that_is_missing_or_unknown_reads_as_none(tmp_path, stored, read):
+    report = json.loads(STORED.read_text())
+    report["cases"][0]["code"] = stored
+    (tmp_path / "run.json").write_text(json.dumps(report))
+    assert [result.code for result in files.read([tmp_path / "run.json"])] == [read, *[None] * 6]
+
+
 @pytest.mark.parametrize("name", ["terminal", *files.FORMATS])
 def test_reading_back_gives_the_same_reports(make, tmp_path, name):
     for results in (make.mixed(), make.hostile(NASTY)):

@@ -50,10 +50,10 @@ def meaning(path):
 
 
 @pytest.mark.parametrize("way", SAVED)
-def test_it_means_what_the_clean_file_means(lab, way):
-    saved = lab.write("mes spécs [1]/k.py", "").with_name("un essai.yaml")
+def test_it_means_what_the_clean_file_means(loader, way):
+    saved = loader.write("mes spécs [1]/k.py", "").with_name("un essai.yaml")
     saved.write_bytes(SAVED[way])
-    assert meaning(saved) == meaning(lab.write("clean.yaml", CLEAN))
+    assert meaning(saved) == meaning(loader.write("clean.yaml", CLEAN))
 
 
 def test_another_encoding_is_named_as_the_cause(project):
@@ -62,9 +62,9 @@ def test_another_encoding_is_named_as_the_cause(project):
         load([project.path / "a.yaml"])
 
 
-def test_list(lab, project):
-    lab.write("specs/k.py", "raise SystemExit('listing ran the kernel')")
-    lab.write("specs/a.yaml", CLEAN + "---\n{op: slow, golden: x, tags: manual}")
+def test_list(loader, project):
+    loader.write("specs/k.py", "raise SystemExit('listing ran the kernel')")
+    loader.write("specs/a.yaml", CLEAN + "---\n{op: slow, golden: x, tags: manual}")
     counts = project.opspec("list")
     assert [line.split() for line in counts.out.splitlines()[1:]] == [
         ["größe", "python", "4", "specs/a.yaml"],
@@ -75,8 +75,8 @@ def test_list(lab, project):
     assert cases.out.split() == [f"gr%C3%B6%C3%9Fe/python/float16/{shape}/alpha=0.001/nan" for shape in ("37", "4x8")]
 
 
-def test_list_prints_no_id_of_a_bad_spec(lab, project):
-    run = project.opspec("list", "--cases", lab.file("shapes: [[2, 2], [3]]\nwhere: x.size(1)").name)
+def test_list_prints_no_id_of_a_bad_spec(loader, project):
+    run = project.opspec("list", "--cases", loader.file("shapes: [[2, 2], [3]]\nwhere: x.size(1)").name)
     assert (run.code, run.out) == (2, "")
     assert run.err.startswith("s.yaml:2:8: ")
 

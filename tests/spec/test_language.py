@@ -13,8 +13,8 @@ from opspec.spec.load import catalog, load, load_catalog_op
 from opspec.spec.op import Tolerance
 
 
-def test_defaults(lab):
-    lab.write("a.yaml", "{op: relu, golden: torch.relu, kernel: 'k.py:f'}")
+def test_defaults(loader):
+    loader.write("a.yaml", "{op: relu, golden: torch.relu, kernel: 'k.py:f'}")
     (spec,) = load(["a.yaml"])
     cells = [group.workload for group in matrix.groups([spec], Selection(), "cpu")]
     assert {len(cell.shapes["x"]) for cell in cells} == {1, 2, 3, 4}
@@ -24,11 +24,11 @@ def test_defaults(lab):
     assert (spec.op.timeout, spec.op.promote, spec.op.source) == (120, True, ("run", "a.yaml"))
 
 
-def test_a_list_holds_rows_and_a_mapping_is_crossed(lab):
-    assert len(lab.ids("attrs: {dim: [0, -1, [0, 1]], keepdim: [true, false]}")) == 6
-    (case,) = lab.cases("config: [{view: [16, 16], tile: [8, 8]}]")
+def test_a_list_holds_rows_and_a_mapping_is_crossed(loader):
+    assert len(loader.ids("attrs: {dim: [0, -1, [0, 1]], keepdim: [true, false]}")) == 6
+    (case,) = loader.cases("config: [{view: [16, 16], tile: [8, 8]}]")
     assert case.config == {"view": [16, 16], "tile": [8, 8]}
-    assert lab.tails("shapes: {M: [1, 2], N: 3}\ninputs: {x: {shape: [M, N]}}") == ["M=1,N=3/base", "M=2,N=3/base"]
+    assert loader.tails("shapes: {M: [1, 2], N: 3}\ninputs: {x: {shape: [M, N]}}") == ["M=1,N=3/base", "M=2,N=3/base"]
 
 
 @pytest.mark.parametrize(
@@ -54,8 +54,8 @@ def test_a_list_holds_rows_and_a_mapping_is_crossed(lab):
         ("torch.half", DType("float16")),
     ],
 )
-def test_values_mean_what_a_python_user_means(lab, written, meant):
-    (group,) = lab.groups(f"attrs: [{{a: {written}}}]")
+def test_values_mean_what_a_python_user_means(loader, written, meant):
+    (group,) = loader.groups(f"attrs: [{{a: {written}}}]")
     assert (group.workload.attrs["a"], type(group.workload.attrs["a"])) == (meant, type(meant))
 
 
@@ -75,13 +75,13 @@ def test_values_mean_what_a_python_user_means(lab, written, meant):
         ("outputs: {out: {shape: [x.numel() * 2]}}", {"x": (4,), "out": (8,)}),
     ],
 )
-def test_shapes(lab, text, shapes):
-    (group,) = lab.groups(text)
+def test_shapes(loader, text, shapes):
+    (group,) = loader.groups(text)
     assert group.workload.shapes == shapes
 
 
-def test_a_size_in_bytes_follows_the_dtype(lab):
-    assert lab.ids("shapes: [{x: [32 // itemsize], NUMEL: 32}]\ndtypes: [float32, float16]") == [
+def test_a_size_in_bytes_follows_the_dtype(loader):
+    assert loader.ids("shapes: [{x: [32 // itemsize], NUMEL: 32}]\ndtypes: [float32, float16]") == [
         "t/golden/float32/8,NUMEL=32/base",
         "t/golden/float16/16,NUMEL=32/base",
     ]
@@ -102,24 +102,24 @@ def test_a_size_in_bytes_follows_the_dtype(lab):
         ("inputs: {x: {domain: [0, dim]}}", False),
     ],
 )
-def test_a_row_sets_an_attr_or_a_symbol(lab, more, is_attr):
-    (group,) = lab.groups(f"shapes: [{{x: [4, 8], dim: 1}}]\n{more}")
+def test_a_row_sets_an_attr_or_a_symbol(loader, more, is_attr):
+    (group,) = loader.groups(f"shapes: [{{x: [4, 8], dim: 1}}]\n{more}")
     assert (group.workload.attrs, group.workload.symbols) == (({"dim": 1}, {}) if is_attr else ({}, {"dim": 1}))
 
 
-def test_dtypes(lab):
+def test_dtypes(loader):
     text = """
         inputs: {x: {}, y: {}, i: {dtype: long}}
         dtypes: [floats, FP16, torch.int8, {out: half, x: float8_e4m3fn}]
     """
-    cells = [group.workload for group in lab.groups(text)]
+    cells = [group.workload for group in loader.groups(text)]
     assert [cell.dtype for cell in cells] == ["float32", "float16", "bfloat16", "int8", "float8_e4m3fn"]
     assert cells[-1].dtypes == {"x": "float8_e4m3fn", "y": "float8_e4m3fn", "i": "int64", "out": "float16"}
     assert cells[-1].key == "t/x=float8_e4m3fn,out=float16/4/base"
 
 
-def test_inputs_and_outputs(lab):
-    op = lab.op("""
+def test_inputs_and_outputs(loader):
+    op = loader.op("""
         inputs:
           _hidden:
           x: {values: {uniform: [0, 1e2]}, nonzero: true, grad: false}
@@ -150,11 +150,11 @@ def test_inputs_and_outputs(lab):
         ),
     ],
 )
-def test_tolerance(lab, written, table):
-    assert lab.op(f"kernel: x\ntolerance: {written}").kernels["python"].tolerance == table
+def test_tolerance(loader, written, table):
+    assert loader.op(f"kernel: x\ntolerance: {written}").kernels["python"].tolerance == table
 
 
-def test_a_kernel_has_its_own_axes_and_rules(lab):
+def test_a_kernel_has_its_own_axes_and_rules(loader):
     text = """
         requires: cuda
         config: {A: [1, 2]}
@@ -171,7 +171,7 @@ def test_a_kernel_has_its_own_axes_and_rules(lab):
             tolerance: exact
             xfail: {when: variant == 'nan', reason: mine, kind: mismatch}
     """
-    cases = {case.id: (case.skip, case.xfail) for case in lab.cases(text)}
+    cases = {case.id: (case.skip, case.xfail) for case in loader.cases(text)}
     assert cases == {
         "t/plain/float32/4/A=1/base": (None, None),
         "t/plain/float32/4/A=2/base": (None, None),
@@ -180,28 +180,28 @@ def test_a_kernel_has_its_own_axes_and_rules(lab):
         "t/own/int8/4/B=8/base": (None, None),
         "t/own/int8/4/B=8/nan": (None, ("mine", "mismatch")),
     }
-    own = lab.op(text).kernels["own"]
+    own = loader.op(text).kernels["own"]
     assert (own.form.args, own.requires) == ("x, out, min(B, 2), C=3", ("cuda", "triton"))
     assert own.tolerance["default"].form == "exact"
 
 
-def test_a_library_need_not_be_built_yet(lab):
-    assert lab.ids("kernel: {c: 'build/k.so:f', args: 'x, out'}\nrequires: npu") == ["t/c/float32/4/base"]
+def test_a_library_need_not_be_built_yet(loader):
+    assert loader.ids("kernel: {c: 'build/k.so:f', args: 'x, out'}\nrequires: npu") == ["t/c/float32/4/base"]
 
 
-def test_promote(lab):
-    assert not lab.op("golden: {python: torch.relu, promote: false}").promote
-    assert not lab.op("golden: {c: 'k.c:f', args: 'x, out'}").promote
+def test_promote(loader):
+    assert not loader.op("golden: {python: torch.relu, promote: false}").promote
+    assert not loader.op("golden: {c: 'k.c:f', args: 'x, out'}").promote
 
 
-def test_the_kernel_option_replaces_every_kernel(lab):
-    (spec,) = lab.specs("kernels: {a: x, b: x}", kernel="k.py:mine")
+def test_the_kernel_option_replaces_every_kernel(loader):
+    (spec,) = loader.specs("kernels: {a: x, b: x}", kernel="k.py:mine")
     assert [kernel_spec.form.target for kernel_spec in spec.op.kernels.values()] == ["k.py:mine"]
 
 
-def test_extends_replaces_removes_merges_and_adds(lab):
-    lab.write("family/ref.py", "")
-    lab.write(
+def test_extends_replaces_removes_merges_and_adds(loader):
+    loader.write("family/ref.py", "")
+    loader.write(
         "family/_base.yaml",
         """
         op: base
@@ -213,7 +213,7 @@ def test_extends_replaces_removes_merges_and_adds(lab):
         skip: {reason: first, when: false}
         """,
     )
-    (spec,) = lab.specs("""
+    (spec,) = loader.specs("""
         extends: family/_base.yaml
         kernel: k.py:f
         inputs: {x: {vary: null, scratch: true}, z: null}
@@ -228,41 +228,41 @@ def test_extends_replaces_removes_merges_and_adds(lab):
     assert (spec.op.golden.folder.name, spec.op.source) == ("family", ("run", "s.yaml"))
 
 
-def test_only_the_suites_run(lab):
+def test_only_the_suites_run(loader):
     text = "suites:\n  small:\n  big: {shapes: [[99]], dtypes: int8}\n  slow: {tags: manual}"
-    assert lab.ids(text) == ["t/small/golden/float32/4/base", "t/big/golden/int8/99/base"]
+    assert loader.ids(text) == ["t/small/golden/float32/4/base", "t/big/golden/int8/99/base"]
 
 
-def test_documents_that_inherit_suites_stay_apart(lab):
-    lab.write("_base.yaml", "{golden: x, suites: {one: {}}}")
-    lab.write("both.yaml", "{op: a, extends: _base.yaml}\n---\n{op: b, extends: _base.yaml}")
+def test_documents_that_inherit_suites_stay_apart(loader):
+    loader.write("_base.yaml", "{golden: x, suites: {one: {}}}")
+    loader.write("both.yaml", "{op: a, extends: _base.yaml}\n---\n{op: b, extends: _base.yaml}")
     assert len({spec.op.key for spec in load(["both.yaml"])}) == 2
 
 
-def test_a_folder_is_collected_once_and_without_private_names(lab):
+def test_a_folder_is_collected_once_and_without_private_names(loader):
     for path in ("d/a.yaml", "d/sub/b.yml", "d/_c.yaml", "d/.e.yaml", "d/.git/f.yaml", "d/_g/h.yaml", "d/i.txt"):
-        lab.write(path, f"{{op: '{path}', golden: x}}")
+        loader.write(path, f"{{op: '{path}', golden: x}}")
     assert [spec.op.name for spec in load(["d", "d/a.yaml"])] == ["d/a.yaml", "d/sub/b.yml"]
 
 
-def test_a_linked_folder_is_collected(lab):
-    real = lab.write("real/a.yaml", "{op: a, golden: x}").parent
-    specs = lab.write("specs/b.yaml", "{op: b, golden: x}").parent
+def test_a_linked_folder_is_collected(loader):
+    real = loader.write("real/a.yaml", "{op: a, golden: x}").parent
+    specs = loader.write("specs/b.yaml", "{op: b, golden: x}").parent
     (specs / "linked").symlink_to(real)
     (real / "back").symlink_to(specs)
     assert [spec.op.name for spec in load([specs])] == ["b", "a"]
 
 
-def test_the_catalog(lab):
+def test_the_catalog(loader):
     specs = catalog()
     assert not [spec for spec in specs if spec.op.name.startswith("_")]
     assert matrix.count(specs, Selection(variants=("base",)), "cpu") > len(specs)
     assert {spec.op.source for spec in load_catalog_op("relu", kernel="k.py:f")} == {("check", "relu", "k.py:f")}
-    assert lab.op("extends: softmax\nkernel: k.py:f").golden == load_catalog_op("softmax")[0].op.golden
+    assert loader.op("extends: softmax\nkernel: k.py:f").golden == load_catalog_op("softmax")[0].op.golden
 
 
-def test_a_spec_can_be_changed_with_replace(lab):
-    spec = replace(lab.specs("op: t")[0], dtypes=("int8",), variants=("nan",))
+def test_a_spec_can_be_changed_with_replace(loader):
+    spec = replace(loader.specs("op: t")[0], dtypes=("int8",), variants=("nan",))
     assert [group.workload.key for group in matrix.groups([spec], Selection(), "cpu")] == [
         "t/int8/4/base",
         "t/int8/4/nan",
@@ -286,15 +286,15 @@ def test_a_spec_can_be_changed_with_replace(lab):
         ("false", False),
     ],
 )
-def test_where(lab, where, holds):
+def test_where(loader, where, holds):
     text = f'kernel: x\nshapes: [[4, 8]]\ndtypes: half\nattrs: [{{dim: [0, 1]}}]\nconfig: {{B: 3}}\nwhere: "{where}"'
-    assert len(lab.ids(text, device="cuda:1")) == holds
+    assert len(loader.ids(text, device="cuda:1")) == holds
 
 
-def test_variant_equals_its_label_its_parts_and_their_groups(lab):
+def test_variant_equals_its_label_its_parts_and_their_groups(loader):
     for word in ("nan+strided", "nan", "strided", "layouts"):
-        assert lab.tails(f"variants: [nan+strided, inf]\nwhere: variant == '{word}'") == ["4/nan+strided"]
+        assert loader.tails(f"variants: [nan+strided, inf]\nwhere: variant == '{word}'") == ["4/nan+strided"]
 
 
-def test_the_specs_names_hide_the_built_in_ones(lab):
-    assert lab.tails("attrs: {kernel: [1, 3], max: 2}\nwhere: kernel > max") == ["4/kernel=3,max=2/base"]
+def test_the_specs_names_hide_the_built_in_ones(loader):
+    assert loader.tails("attrs: {kernel: [1, 3], max: 2}\nwhere: kernel > max") == ["4/kernel=3,max=2/base"]

@@ -123,17 +123,17 @@ MISTAKES = [
 
 
 @pytest.mark.parametrize(("text", "place", "words"), MISTAKES, ids=[text[:40] for text, _, _ in MISTAKES])
-def test_one_mistake_gives_one_line(lab, text, place, words):
-    (line,) = lab.mistakes(text)
+def test_one_mistake_gives_one_line(loader, text, place, words):
+    (line,) = loader.mistakes(text)
     assert line.startswith(f"s.yaml:{place}: ")
     assert words in line
 
 
-def test_all_mistakes_are_told_at_once_and_once(lab):
-    lab.write("d/_base.yaml", "golden: x\ntimeout: soon\nsuites: {a: {}, b: {}}")
-    lab.write("d/a.yaml", "op: a\nextends: _base.yaml\ndtypes: [hal, flot]\nshapes: [[-1]]\ninputs: {x: {shap: 1}}")
-    lab.write("d/b.yaml", "op: b\nextends: _base.yaml\nwhere: M > 1\n---\n- a list")
-    lab.write("d/c.yaml", "op: [")
+def test_all_mistakes_are_told_at_once_and_once(loader):
+    loader.write("d/_base.yaml", "golden: x\ntimeout: soon\nsuites: {a: {}, b: {}}")
+    loader.write("d/a.yaml", "op: a\nextends: _base.yaml\ndtypes: [hal, flot]\nshapes: [[-1]]\ninputs: {x: {shap: 1}}")
+    loader.write("d/b.yaml", "op: b\nextends: _base.yaml\nwhere: M > 1\n---\n- a list")
+    loader.write("d/c.yaml", "op: [")
     with pytest.raises(SpecError) as caught:
         load(["d", "gone.yaml"])
     assert [str(problem.place) for problem in caught.value.problems] == [
@@ -149,35 +149,35 @@ def test_all_mistakes_are_told_at_once_and_once(lab):
     ]
 
 
-def test_what_extends_repeats_is_limited_and_what_is_replaced_does_not_count(lab):
-    lab.write("_base.yaml", f"golden: x\nshapes: {[[n] for n in range(1000)]}")
+def test_what_extends_repeats_is_limited_and_what_is_replaced_does_not_count(loader):
+    loader.write("_base.yaml", f"golden: x\nshapes: {[[n] for n in range(1000)]}")
     child = "---\n{op: o%d, extends: _base.yaml%s}\n"
-    assert len(load([lab.write("own.yaml", "".join(child % (n, ", shapes: [[1]]") for n in range(600)))])) == 600
+    assert len(load([loader.write("own.yaml", "".join(child % (n, ", shapes: [[1]]") for n in range(600)))])) == 600
     with pytest.raises(SpecError, match=r"all.yaml:\d+:1: .* limit of 1,000,000"):
-        load([lab.write("all.yaml", "".join(child % (n, "") for n in range(600)))])
+        load([loader.write("all.yaml", "".join(child % (n, "") for n in range(600)))])
 
 
-def test_a_cycle_through_other_files(lab):
-    lab.write("a.yaml", "extends: b.yaml")
-    lab.write("b.yaml", "op: b\nextends: a.yaml")
-    assert lab.mistakes("extends: a.yaml") == ["b.yaml:2:10: `extends` makes a cycle: a.yaml -> b.yaml -> a.yaml"]
+def test_a_cycle_through_other_files(loader):
+    loader.write("a.yaml", "extends: b.yaml")
+    loader.write("b.yaml", "op: b\nextends: a.yaml")
+    assert loader.mistakes("extends: a.yaml") == ["b.yaml:2:10: `extends` makes a cycle: a.yaml -> b.yaml -> a.yaml"]
 
 
-def test_two_specs_may_share_an_op_but_no_id(lab):
+def test_two_specs_may_share_an_op_but_no_id(loader):
     first = "op: t\ngolden: x\nshapes: [[4]]\nvariants: []\n---\nop: t\ngolden: x\nshapes: %s\nvariants: []"
-    assert len(lab.ids(first % "[[5]]")) == 2
-    (line,) = lab.mistakes(first % "[[5], [4]]")
+    assert len(loader.ids(first % "[[5]]")) == 2
+    (line,) = loader.mistakes(first % "[[5], [4]]")
     assert line.startswith("s.yaml:6:1: the spec at s.yaml:1:1 has the case t/golden/float32/4/base too")
 
 
-def test_a_selection_that_names_nothing(lab):
-    assert "no selected case has the id" in lab.mistakes("op: t", ids=("t/golden/float32/5/base",))[0]
-    assert lab.mistakes("op: t", variants=("nna",)) == ["--variant: unknown variant 'nna'; did you mean 'nan'?"]
+def test_a_selection_that_names_nothing(loader):
+    assert "no selected case has the id" in loader.mistakes("op: t", ids=("t/golden/float32/5/base",))[0]
+    assert loader.mistakes("op: t", variants=("nna",)) == ["--variant: unknown variant 'nna'; did you mean 'nan'?"]
     with pytest.raises(SpecError, match="did you mean 'softmax'"):
         load_catalog_op("softmx")
 
 
-def test_a_message_holds_no_escape_code(lab):
-    (line,) = lab.mistakes('kernel: "\\e[31m/k.c:f"')
+def test_a_message_holds_no_escape_code(loader):
+    (line,) = loader.mistakes('kernel: "\\e[31m/k.c:f"')
     assert "\x1b" not in line
     assert "\\x1b[31m" in line

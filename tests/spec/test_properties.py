@@ -80,8 +80,8 @@ PIECES += [",", ":", "(", ")", "[", "]", "{", "}", "\n", "#", "'", '"', "\t", "\
 TOKENS = re.findall(r"[\w.]+|\[[^][]*\]|\{[^{}]*\}|.|\n", GOOD), re.findall(r"[\w.]+|.|\n", GOOD)
 
 
-def check(lab, data):
-    path = lab.write("s.yaml", "")
+def check(loader, data):
+    path = loader.write("s.yaml", "")
     path.write_bytes(data)
     try:
         specs = load([path])
@@ -104,24 +104,24 @@ def check(lab, data):
     return len(ids)
 
 
-def test_the_spec_that_is_damaged_below_is_good(lab):
-    assert check(lab, GOOD.encode()) > 100
+def test_the_spec_that_is_damaged_below_is_good(loader):
+    assert check(loader, GOOD.encode()) > 100
 
 
 @quick
 @given(st.binary() | st.text().map(str.encode))
-def test_any_bytes(lab, data):
-    check(lab, data)
+def test_any_bytes(loader, data):
+    check(loader, data)
 
 
 @pytest.mark.parametrize("tokens", TOKENS, ids=["collections", "words"])
 @quick
 @given(edits=st.lists(st.tuples(st.integers(0, 10**6), st.sampled_from(PIECES)), min_size=1, max_size=2))
-def test_a_damaged_spec(lab, tokens, edits):
+def test_a_damaged_spec(loader, tokens, edits):
     tokens = list(tokens)
     for place, piece in edits:
         tokens[place % len(tokens)] = piece
-    check(lab, "".join(tokens).encode())
+    check(loader, "".join(tokens).encode())
 
 
 def combined(operators):

@@ -95,7 +95,7 @@ def test_a_hang_is_a_timeout_that_says_where(run):
     assert statuses(run, "slow", "hangs_on_three") == ["pass", "fail", "pass"]
     assert statuses(run, "slow", "right") == ["pass"] * 3
     case = by_size(run, "slow", "hangs_on_three")[3]
-    assert case["kind"] == "timeout"
+    assert (case["kind"], case["code"]) == ("timeout", "time_limit")
     assert "in hangs" in case["printed"]
 
 

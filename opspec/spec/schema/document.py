@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
-from opspec.spec.axes import SETTINGS
 from opspec.spec.errors import Place, Problems, SpecError, nearest, unknown
 from opspec.spec.schema import rules
+from opspec.spec.schema.axes import SETTINGS
 from opspec.spec.schema.kernels import SHARED, form_rule
 from opspec.spec.schema.rows import SHAPES
 from opspec.spec.schema.rules import STATIC, TEXT, Rule, Schema, listed, named, nullable

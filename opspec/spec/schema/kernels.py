@@ -12,10 +12,10 @@ from opspec.backends.native import FIELD, words
 from opspec.backends.protocol import Backend, Form
 from opspec.backends.registry import backends
 from opspec.spec import variants
-from opspec.spec.axes import SETTINGS
 from opspec.spec.errors import Place, Problems, mistake, quoted, unknown
 from opspec.spec.expression import Expr, expression
 from opspec.spec.schema import rules
+from opspec.spec.schema.axes import SETTINGS
 from opspec.spec.schema.backend_options import from_schema
 from opspec.spec.schema.rules import FLAG, STATIC, TEXT, Rule, either, listed, named, nullable, record
 from opspec.spec.schema.tensors import TOLERANCE

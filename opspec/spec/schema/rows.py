@@ -5,9 +5,10 @@ from __future__ import annotations
 from functools import cache, partial
 from typing import Any
 
-from opspec.spec.axes import SHAPE, Axis, Row, Shape, read_axis, read_row, read_shape, read_size, setting
+from opspec.spec.axes import Axis, Row, Shape
 from opspec.spec.errors import SpecError
 from opspec.spec.expression import Expr, expression
+from opspec.spec.schema.axes import SHAPE, read_axis, read_row, read_shape, read_size, setting
 from opspec.spec.schema.rules import Rule, items_of, number_of
 from opspec.spec.yaml_nodes import Entries, Items, Node, Scalar
 

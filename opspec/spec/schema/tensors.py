@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from opspec import dtypes
-from opspec.spec.axes import SHAPE
 from opspec.spec.errors import Place, each
 from opspec.spec.expression import Expr
 from opspec.spec.op import Tolerance, Tolerances, ValueSource
 from opspec.spec.schema import rules
+from opspec.spec.schema.axes import SHAPE
 from opspec.spec.schema.rules import FLAG, RUNTIME, TEXT, Rule, choice, either, nullable, number, pair, record
 from opspec.spec.yaml_nodes import Entries, Items, Node, Scalar, is_blank, is_null
 

@@ -6,9 +6,10 @@ from itertools import islice
 
 import pytest
 
-from opspec.plan import matrix
+from opspec.plan import matrix, shape_variants
 from opspec.plan.selection import Selection
 from opspec.plan.smaller_shapes import smaller
+from opspec.spec import variants
 
 MATMUL = "inputs: {a: {shape: [M, K]}, b: {shape: [K, 3]}}\nshapes: [{M: 4, K: 8}]\n"
 WIDE = """
@@ -21,38 +22,38 @@ WIDE = """
 """
 
 
-def shapes_of(lab, text, variant):
-    return [tail.split("/")[0] for tail in lab.tails(f"{text}\nvariants: {variant}", variants=(variant,))]
+def shapes_of(loader, text, variant):
+    return [tail.split("/")[0] for tail in loader.tails(f"{text}\nvariants: {variant}", variants=(variant,))]
 
 
-def variants_of(lab, text):
-    return {group.workload.variant for group in lab.groups(text)}
+def variants_of(loader, text):
+    return {group.workload.variant for group in loader.groups(text)}
 
 
-def test_an_id(lab):
+def test_an_id(loader):
     text = (
         "op: clamp\nkernel: {triton: 'k.py:f', grid: 1}\ndtypes: fp16\nshapes: 781\nconfig: {BLOCK: 64}\nvariants: nan"
     )
-    group = lab.groups(text)[1]
+    group = loader.groups(text)[1]
     assert (group.cases[0].id, group.workload.key) == ("clamp/triton/float16/781/BLOCK=64/nan", "clamp/float16/781/nan")
 
 
-def test_ids_are_unique_and_need_no_quotes(lab):
+def test_ids_are_unique_and_need_no_quotes(loader):
     values = "1, 1.0, '1', true, 'true', None, 'None', [1], [[1]], [], [1, 2], '1:2', a b, a_b, é, '', {k: 1}, "
-    ids = lab.ids(f"op: a b/$(c)~\nattrs: {{v: [{values} torch.half, float16, {'w' * 99}, {'w' * 100}]}}")
+    ids = loader.ids(f"op: a b/$(c)~\nattrs: {{v: [{values} torch.half, float16, {'w' * 99}, {'w' * 100}]}}")
     assert len(set(ids)) == 21
     assert all(shlex.quote(each) == each and each.count("/") == 5 for each in ids)
 
 
-def test_ids_do_not_depend_on_order(lab):
-    one = lab.ids("inputs: [x, y]\nshapes: [[4], [2, 2]]\nattrs: {a: [1, 2], b: 3}\nvariants: all")
-    other = lab.ids("inputs: [x, y]\nshapes: [[2, 2], {y: [4], x: [4]}]\nattrs: {b: 3, a: [2, 1]}\nvariants: all")
+def test_ids_do_not_depend_on_order(loader):
+    one = loader.ids("inputs: [x, y]\nshapes: [[4], [2, 2]]\nattrs: {a: [1, 2], b: 3}\nvariants: all")
+    other = loader.ids("inputs: [x, y]\nshapes: [[2, 2], {y: [4], x: [4]}]\nattrs: {b: 3, a: [2, 1]}\nvariants: all")
     assert sorted(one) == sorted(other)
 
 
-def test_cells_that_coincide_are_made_once(lab):
-    assert shapes_of(lab, "shapes: [[3], [5], [5]]", "tail") == ["4", "2", "6"]
-    assert len(lab.ids("shapes: [[3], [3]]\ndtypes: [half, fp16]\nattrs: {a: [1, 1]}\nconfig: {B: [2, 2]}")) == 1
+def test_workloads_that_coincide_are_made_once(loader):
+    assert shapes_of(loader, "shapes: [[3], [5], [5]]", "tail") == ["4", "2", "6"]
+    assert len(loader.ids("shapes: [[3], [3]]\ndtypes: [half, fp16]\nattrs: {a: [1, 1]}\nconfig: {B: [2, 2]}")) == 1
 
 
 @pytest.mark.parametrize(
@@ -76,12 +77,12 @@ def test_cells_that_coincide_are_made_once(lab):
         ("inputs: [x, y]", "broadcast", ["x=1,y=4", "x=0d,y=4", "x=4,y=1", "x=4,y=0d"]),
     ],
 )
-def test_shape_variants(lab, text, variant, shapes):
-    assert shapes_of(lab, text, variant) == shapes
+def test_shape_variants(loader, text, variant, shapes):
+    assert shapes_of(loader, text, variant) == shapes
 
 
-def test_broadcast_reaches_every_kind_of_axis(lab):
-    groups = lab.groups("inputs: [x, y]\nshapes: [[2, 3, 4]]\nvariants: broadcast")
+def test_broadcast_reaches_every_kind_of_axis(loader):
+    groups = loader.groups("inputs: [x, y]\nshapes: [[2, 3, 4]]\nvariants: broadcast")
     assert [group.workload.derived_shape for group in groups] == [False] + [True] * 11
     pairs = {(group.workload.shapes["x"], group.workload.shapes["y"]) for group in groups}
     assert {x for x, y in pairs if y == (2, 3, 4)} == {(2, 3, 4), (1, 3, 4), (2, 1, 4), (2, 3, 1), (3, 4), ()}
@@ -103,29 +104,32 @@ def test_broadcast_reaches_every_kind_of_axis(lab):
         ),
     ],
 )
-def test_a_variant_makes_no_case_where_it_cannot_apply(lab, text, missing):
+def test_a_variant_makes_no_case_where_it_cannot_apply(loader, text, missing):
     wanted = "\nvariants: [values, layouts, grad]"
-    everything = variants_of(lab, "shapes: [[2, 3, 4, 5]]" + wanted)
+    everything = variants_of(loader, "shapes: [[2, 3, 4, 5]]" + wanted)
     assert len(everything) == 16
-    assert everything - variants_of(lab, text + wanted) == missing
+    assert everything - variants_of(loader, text + wanted) == missing
 
 
-def test_all_crosses_sparingly(lab):
-    crosses = {name for name in variants_of(lab, "shapes: [[2, 3, 4, 5]]\nvariants: all") if "+" in name}
+def test_all_crosses_sparingly(loader):
+    crosses = {name for name in variants_of(loader, "shapes: [[2, 3, 4, 5]]\nvariants: all") if "+" in name}
     assert crosses == {"offset+channels_last", "nan+strided", "negative+tail", "inf+tail"}
-    assert "offset+transposed" in variants_of(lab, "shapes: [[2, 3]]\nvariants: all")
-    assert len(lab.ids("shapes: [[2, 3, 4, 5]]\nvariants: all")) <= 30
-    assert not variants_of(lab, "variants: all") & {"grad", "huge"}
+    assert "offset+transposed" in variants_of(loader, "shapes: [[2, 3]]\nvariants: all")
+    assert len(loader.ids("shapes: [[2, 3, 4, 5]]\nvariants: all")) <= 30
+    assert not variants_of(loader, "variants: all") & {"grad", "huge"}
 
 
-def test_bare_pointers_get_dense_inputs(lab):
+def test_bare_pointers_get_dense_inputs(loader):
     text = "inputs: [x, y]\nshapes: [[2, 3]]\nkernel: {c: 'k.c:f', args: 'x, y, out%s'}\nvariants: %s"
-    dense, strided = variants_of(lab, text % ("", "[all, grad]")), variants_of(lab, text % (", *x.stride()", "all"))
+    dense, strided = (
+        variants_of(loader, text % ("", "[all, grad]")),
+        variants_of(loader, text % (", *x.stride()", "all")),
+    )
     assert "misaligned" in dense
     assert not dense & {"transposed", "strided", "nan+strided", "broadcast", "grad"}
     assert "transposed" in strided
     assert "broadcast" not in strided
-    assert "broadcast" in variants_of(lab, text % ("", "broadcast"))
+    assert "broadcast" in variants_of(loader, text % ("", "broadcast"))
 
 
 @pytest.mark.parametrize(
@@ -135,53 +139,53 @@ def test_bare_pointers_get_dense_inputs(lab):
         ("inputs: {w: {shape: [N]}, a: {shape: [M, N]}}\nshapes: [{M: 2, N: 300}]", "a"),
     ],
 )
-def test_huge_grows_the_largest_row_along_its_leading_axis(lab, text, name):
-    (group,) = lab.groups(text, variants=("huge",))
+def test_huge_grows_the_largest_row_along_its_leading_axis(loader, text, name):
+    (group,) = loader.groups(text, variants=("huge",))
     rows, columns = group.workload.shapes[name]
     assert columns == 300
     assert 2**31 < (rows - 1) * columns < 2**31 * 1.01
 
 
-def test_selection(lab):
+def test_selection(loader):
     def picked(**selection):
-        return lab.ids(WIDE, **selection)
+        return loader.ids(WIDE, **selection)
 
     every = picked()
     assert picked(text=("/b/int8", "5x7")) == [each for each in every if "/b/int8" in each or "5x7" in each]
     assert picked(dtypes=("ints",)) == [each for each in every if "/int8/" in each]
     assert {each.rpartition("/")[2] for each in picked(variants=("nan", "base"))} == {"nan", "nan+strided", "base"}
     assert {each.rpartition("/")[2] for each in picked(variants=("grad+strided",))} == {"grad+strided"}
-    assert lab.ids("variants: inf", variants=("nan",)) == []
+    assert loader.ids("variants: inf", variants=("nan",)) == []
     shards = [picked(shard=(index, 4)) for index in (1, 2, 3, 4)]
     assert sorted(each for shard in shards for each in shard) == sorted(every)
     assert min(map(len, shards)) > len(every) / 5
 
 
-def test_a_manual_spec_runs_only_when_asked_for(lab):
-    (wanted,) = lab.ids("tags: [manual]", tags=("manual",))
-    assert lab.ids("tags: [manual]") == lab.ids("tags: [quick]", tags=("other",)) == []
-    assert lab.ids("tags: [manual]", ids=(wanted,)) == [wanted]
+def test_a_manual_spec_runs_only_when_asked_for(loader):
+    (wanted,) = loader.ids("tags: [manual]", tags=("manual",))
+    assert loader.ids("tags: [manual]") == loader.ids("tags: [quick]", tags=("other",)) == []
+    assert loader.ids("tags: [manual]", ids=(wanted,)) == [wanted]
 
 
 @pytest.mark.parametrize(
     "text", [WIDE, "inputs: {x: {shape: [M, N]}}\nshapes: {M: [1, 2, 3], N: [4, 5]}\nvariants: all"]
 )
-def test_a_case_alone_has_the_cell_that_it_has_in_the_whole_run(lab, text):
-    specs = lab.specs(text)
+def test_a_case_alone_has_the_workload_that_it_has_in_the_whole_run(loader, text):
+    specs = loader.specs(text)
     for group in list(matrix.groups(specs, Selection(variants=("all", "base", "grad", "huge")), "cpu"))[::7]:
         (alone,) = matrix.groups(specs, Selection(ids=(group.cases[-1].id,)), "cpu")
         assert (alone.workload, alone.cases) == (group.workload, group.cases[-1:])
 
 
-def test_nine_million_cases_are_not_made_to_find_a_few(lab):
+def test_nine_million_cases_are_not_made_to_find_a_few(loader):
     sizes = list(range(1, 3001))
-    specs = lab.specs(f"inputs: {{x: {{shape: [M, N]}}}}\nshapes: {{M: {sizes}, N: {sizes}}}")
+    specs = loader.specs(f"inputs: {{x: {{shape: [M, N]}}}}\nshapes: {{M: {sizes}, N: {sizes}}}")
     assert len(list(islice(matrix.groups(specs, Selection(), "cpu"), 5))) == 5
     assert matrix.count(specs, Selection(ids=("t/golden/float32/M=2999,N=2998/base",)), "cpu") == 1
 
 
-def test_neighbours_differ_in_one_axis(lab):
-    groups = [group for group in lab.groups(WIDE) if group.neighbours]
+def test_neighbours_differ_in_one_axis(loader):
+    groups = [group for group in loader.groups(WIDE) if group.neighbours]
     assert [group.workload.key for group in groups] == [
         f"t/float32/{shape}/dim=0,keep=true/base" for shape in ("5", "2x3x4x5", "x=4x6,y=6")
     ]
@@ -193,10 +197,10 @@ def test_neighbours_differ_in_one_axis(lab):
     ]
     keys = [cell.key for cell in groups[0].neighbours]
     for selection in ({"ids": (groups[0].cases[0].id,)}, {"dtypes": ("float32",), "text": ("/b/",)}):
-        assert [cell.key for cell in lab.groups(WIDE, **selection)[0].neighbours] == keys
+        assert [cell.key for cell in loader.groups(WIDE, **selection)[0].neighbours] == keys
 
 
-def test_a_neighbour_is_never_a_cell_that_the_kernel_is_excused_from(lab):
+def test_a_neighbour_is_never_a_workload_that_the_kernel_skips(loader):
     text = """
         dtypes: [float32, float16, int8, int16]
         shapes: [[1], [2], [3]]
@@ -204,10 +208,10 @@ def test_a_neighbour_is_never_a_cell_that_the_kernel_is_excused_from(lab):
         skip: {when: dtype == float16, reason: no}
         xfail: {when: dtype == int8, reason: no}
     """
-    assert [cell.key for cell in lab.groups(text)[0].neighbours] == ["t/int16/1/base", "t/float32/3/base"]
+    assert [cell.key for cell in loader.groups(text)[0].neighbours] == ["t/int16/1/base", "t/float32/3/base"]
 
 
-def test_smaller_keeps_to_the_spec(lab):
+def test_smaller_keeps_to_the_spec(loader):
     text = """
         inputs: {a: {shape: [M, K]}, b: {shape: [K, N]}}
         shapes: [{M: 33, K: 64, N: 2 * M}]
@@ -215,7 +219,7 @@ def test_smaller_keeps_to_the_spec(lab):
         where: K % 4 == 0
         skip: {when: M == 2, reason: no}
     """
-    (spec,), (group,) = lab.specs(text), lab.groups(text, text=("B=2",))
+    (spec,), (group,) = loader.specs(text), loader.groups(text, text=("B=2",))
     found = list(smaller(spec, group, "cpu"))
     symbols = [each.workload.symbols for each in found]
     assert all(each["K"] % 4 == 0 and each["M"] != 2 and each["N"] == 2 * each["M"] for each in symbols)
@@ -225,10 +229,17 @@ def test_smaller_keeps_to_the_spec(lab):
     assert group.workload.shapes == {"a": (1, 4), "b": (4, 2)}
 
 
-def test_every_variant_shrinks_and_stays_itself(lab):
-    (spec,) = lab.specs(WIDE)
+def test_every_variant_shrinks_and_stays_itself(loader):
+    (spec,) = loader.specs(WIDE)
     for group in matrix.groups([spec], Selection(text=("a/float32/",), variants=("all",)), "cpu"):
         if group.workload.attrs == {"dim": 0, "keep": True} and max(map(math.prod, group.workload.shapes.values())) > 2:
             cell = next(smaller(spec, group, "cpu")).workload
             assert (cell.variant, cell.attrs) == (group.workload.variant, group.workload.attrs)
             assert sum(map(math.prod, cell.shapes.values())) < sum(map(math.prod, group.workload.shapes.values()))
+
+
+def test_every_variant_name_has_its_code():
+    from opspec.inputs.value_styles import STYLES  # imports torch
+
+    assert list(STYLES) == list(variants.VALUES)
+    assert list(shape_variants.SHAPES) == list(variants.SHAPES)
