@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 import torch
 
-from opspec.oom import shortage
+from opspec.oom import oom_message
 from opspec.tensors import CPU
 
 
@@ -62,7 +62,7 @@ def for_golden(device: torch.device) -> torch.device:
         probe = torch.tensor([1 + 2**-40], dtype=torch.float64).to(device)
         return device if (probe * probe).item() == (1 + 2**-40) ** 2 else CPU
     except (RuntimeError, TypeError) as error:
-        if shortage(error):
+        if oom_message(error):
             raise
         return CPU
 
@@ -78,7 +78,7 @@ def is_broken(device: torch.device) -> bool:
         synchronize(device)
         torch.ones(1, device=device).item()
     except RuntimeError as error:
-        return not shortage(error)
+        return not oom_message(error)
     return False
 
 

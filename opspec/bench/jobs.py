@@ -19,7 +19,7 @@ from opspec.bench import timer
 from opspec.bench.record import KEY, Timing
 from opspec.bench.timer import Measurement, Work
 from opspec.compare.outputs import Counts
-from opspec.execute.case import STATEFUL
+from opspec.execute.case_run import STATEFUL
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.invocation import UPSTREAM, Invocation

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from opspec.compare.tolerances import TORCH_DEFAULTS
 from opspec.expr.runtime import evaluate
-from opspec.oom import may_lack_memory
+from opspec.oom import may_be_oom
 from opspec.tensors import computable, inexact, same, widened
 from opspec.verdict import stop
 
@@ -38,7 +38,7 @@ def _complaint(check: str, scope: dict[str, Any]) -> str | None:
         if held.all():
             return None
     except Exception as error:
-        if may_lack_memory(error):
+        if may_be_oom(error):
             raise
         return f"raised {type(error).__name__}: {error}"
     if not held.ndim:

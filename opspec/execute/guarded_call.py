@@ -12,7 +12,7 @@ from torch import Tensor
 
 from opspec import devices
 from opspec.compare.outputs import Counts, compare_outputs, same_form
-from opspec.execute.checks.aten_overrides import replaced_in
+from opspec.execute.aten_overrides import replaced_in
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.invocation import Invocation, Outputs, check_scope, default_form, load, result_names, scope_at
 from opspec.execute.samples import Sample, materialized
@@ -21,7 +21,7 @@ from opspec.inputs.generate import written_inputs
 from opspec.job import WorkerContext
 from opspec.memory.arena import Arena
 from opspec.memory.patch_empty import GuardedAllocations, Outgrown, watch_methods
-from opspec.oom import sign_of_shortage
+from opspec.oom import may_be_oom
 from opspec.plan.case import Case, Workload
 from opspec.tensors import CPU, bits
 from opspec.verdict import Stop, skip, stop
@@ -105,7 +105,7 @@ class GuardedCall:
                     raise self._failure(error) from None
                 self.arena.inspect()
                 # Lack of memory is a RuntimeError too. It counts only if the spec asks for it by name.
-                if sign_of_shortage(error) and not raises.endswith("MemoryError"):
+                if may_be_oom(error) and not raises.endswith("MemoryError"):
                     raise verdict_from_exception(
                         error, "memory", "the kernel may have lacked memory, not rejected the input"
                     ) from None

@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator
+from functools import cached_property, lru_cache, partial
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
 
 from opspec import devices
 from opspec.dtypes import is_inexact
-from opspec.execute.errors import verdict_from_exception
+from opspec.execute.errors import summary_of, verdict_from_exception
 from opspec.execute.invocation import UPSTREAM, WEIGHT, Invocation, Loaded, default_form, load, result_names, scope_at
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.generate import Edit, make_inputs, make_upstream, seed_of
 from opspec.inputs.sample_specs import SampleSpec
 from opspec.inputs.value_styles import ORDINARY, WIDE
 from opspec.job import WorkerContext
-from opspec.oom import may_lack_memory
-from opspec.oracle.op_traits import FanIn, fan_in, rounding_operations
+from opspec.oracle.build import build_oracle
+from opspec.oracle.op_traits import Probe, Probes
 from opspec.oracle.oracle import Oracle
-from opspec.oracle.reference import Golden, Outputs, Reference, run_golden
+from opspec.oracle.reference import Golden, Outputs, run_golden
 from opspec.plan.case import Workload
-from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, leaves, mapped
+from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, mapped
 from opspec.verdict import Stop, skip
 
-T = TypeVar("T")
 JUDGED_ON_HOST = 2**17  # elements
 INFLATED = 5  # the size that a probe gives an axis of fewer than two elements
 
@@ -39,16 +38,9 @@ class Sample(NamedTuple):
     device: torch.device  # where the outputs are judged
 
 
-_traits: dict[tuple[str, ...], Any] = {}
-
-
-def _remembered(key: tuple[str, ...], find: Callable[[], T]) -> T:
-    if key not in _traits:
-        if len(_traits) > 4096:
-            _traits.clear()
-        _traits[key] = find()
-    found: T = _traits[key]
-    return found
+@lru_cache(4096)
+def _traits(op_key: str, workload_key: str) -> dict[object, Any]:
+    return {}
 
 
 class Samples:
@@ -90,8 +82,8 @@ class Samples:
         except (Exception, Stop) as error:
             raise self._rejected(error, "input", "the inputs cannot be made", workload.derived_shape) from None
         if op.golden is None or op.raises:
-            nothing = Reference(lambda values, precision: {}, self._near(values), {}, promote=False)
-            return Sample(sample_spec, values, Oracle(nothing, {}, frozenset, lambda reference: {}), self.judged_on)
+            nothing = build_oracle(lambda values, precision: {}, self._near(values), promote=False)
+            return Sample(sample_spec, values, nothing, self.judged_on)
         if self._golden is None:
             self.ctx.enter("load")
             try:
@@ -101,23 +93,21 @@ class Samples:
         self.ctx.enter("golden")
         try:
             values = self._completed(workload, sample_spec, values)
-            reference = self._reference(self._near(values))
+            oracle = self._oracle(self._near(values))
         except (Exception, Stop) as error:
-            raise self._rejected(
-                error, "golden", "the golden failed", workload.derived_shape or bool(workload.values)
-            ) from None
-        dtypes = {name: self._dtype(name, reference) for name in reference.expected}
-        for name in workload.shapes.keys() & dtypes.keys() & set(self.names) if workload.derived_shape else ():
-            if name in values and reference.expected[name].shape != workload.shapes[name]:
+            derived = workload.derived_shape or bool(workload.values)
+            raise self._rejected(error, "golden", "the golden failed", derived) from None
+        for name in workload.shapes.keys() & oracle.dtypes.keys() & set(self.names) if workload.derived_shape else ():
+            if name in values and oracle.reference.expected[name].shape != workload.shapes[name]:
                 raise skip(f"the result does not fit in {name} at the shapes that `{workload.variant}` made")
-        oracle = Oracle(reference, dtypes, partial(self._rounding, reference.giant), self._fan_in)
         return Sample(sample_spec, values, oracle, self.judged_on)
 
-    def _rejected(self, error: BaseException, kind: str, what: str, derived_shape: bool) -> Stop:
+    def _rejected(self, error: BaseException, kind: str, what: str, derived: bool) -> Stop:
+        """Data that a variant has `derived` may lie outside the op's domain, so an error on it is a skip."""
         stopped = verdict_from_exception(error, kind, what)
-        if derived_shape and stopped.verdict.kind == kind and not devices.is_broken(self.device):
-            why = stopped.verdict.message.partition("\n")[0].removeprefix(f"{what}: ")
-            return skip(f"{'the golden' if kind == 'golden' else 'the spec'} rejects what this variant made: {why}")
+        if derived and stopped.verdict.kind == kind and not devices.is_broken(self.device):
+            who = "the golden" if kind == "golden" else "the spec"
+            return skip(f"{who} rejects what this variant made: {summary_of(error)}")
         return stopped
 
     def _near(self, values: Values) -> Values:
@@ -138,26 +128,12 @@ class Samples:
                     )
         return values
 
-    def _reference(self, values: Values) -> Reference:
-        golden, promote = self.golden(self.workload), self.workload.op.promote
-        try:
-            native = run_golden(golden, values, None)
-        except RuntimeError as error:
-            if may_lack_memory(error):
-                raise
-            # torch lacks many ops in narrow dtypes, and mixes few dtypes; float64 can still answer.
-            told = any(name in self.workload.dtypes and name not in values for name in self.names or ["out"])
-            if not (promote and is_inexact(self.workload.dtype) and (told or "not implemented for" in str(error))):
-                raise
-            native = None
-        return Reference(golden, values, native, promote)
-
-    def _dtype(self, name: str, reference: Reference) -> torch.dtype:
-        given = name.removesuffix(".grad")
-        if given in self.workload.dtypes:
-            return torch_dtype(self.workload.dtypes[given])
-        dtype = (reference.native or reference.expected)[name].dtype
-        return dtype if reference.native or not inexact(dtype) else torch_dtype(self.workload.dtype)
+    def _oracle(self, values: Values) -> Oracle:
+        workload, promote = self.workload, self.workload.op.promote
+        dtypes = {name: torch_dtype(dtype) for name, dtype in workload.dtypes.items()}
+        probes = Probes(self._ordinary, self._varied, lambda: _traits(workload.op.key, self._plain.key), promote)
+        dtype = torch_dtype(workload.dtype)
+        return build_oracle(self.golden(workload), values, promote=promote, dtypes=dtypes, dtype=dtype, probes=probes)
 
     def _invocation(self, workload: Workload, values: Values, precision: torch.dtype | None) -> Invocation:
         assert self._golden is not None
@@ -184,7 +160,8 @@ class Samples:
     def _probe(self, workload: Workload, sample_spec: SampleSpec) -> Values:
         return self._near(self._completed(workload, sample_spec, make_inputs(workload, sample_spec, 0, self.device)))
 
-    def _plain_workload(self) -> Workload:
+    @cached_property
+    def _plain(self) -> Workload:
         """With ordinary float32 values, and a key that all workloads of these shapes and attrs share."""
 
         def full(dtype: str) -> str:
@@ -197,30 +174,11 @@ class Samples:
             key=key, dtype=full(workload.dtype), dtypes=dtypes, values=None, layout=None, variant="base"
         )
 
-    def _fan_in(self, reference: Reference) -> dict[str, FanIn]:
-        workload = self._plain_workload()
+    def _ordinary(self) -> Values:
+        return self._probe(self._plain, SampleSpec(0))
 
-        def find() -> dict[str, FanIn]:
-            try:
-                return fan_in(reference, self._probe(workload, SampleSpec(0)))
-            except (Exception, Stop) as error:
-                if may_lack_memory(error) and not reference.giant:
-                    raise
-            return fan_in(reference, {})  # outside the handler, whose error would cast doubt on the golden's next
-
-        # Where indices or masks steer the sums, or the golden's precision limits the probe, the data counts.
-        if not reference.precision or any(not inexact(t.dtype) for _, t in leaves(reference.values)):
-            return find()
-        return _remembered(("fan-in", workload.op.key, workload.key), find)
-
-    def _rounding(self, giant: bool) -> frozenset[Any]:
-        workload = self._plain_workload()
-        key = "giant rounding" if giant else "rounding", workload.op.key, workload.key
-        return _remembered(
-            key, lambda: rounding_operations(self._probes(_inflated(workload)), workload.op.promote, giant)
-        )
-
-    def _probes(self, workload: Workload) -> Iterator[tuple[Golden, Callable[[], Values]]]:
+    def _varied(self) -> Iterator[Probe]:
+        workload = _inflated(self._plain)
         for number, style in enumerate((ORDINARY, WIDE)):
             yield self.golden(workload), partial(self._probe, workload, SampleSpec(number, style))
 
@@ -242,7 +200,7 @@ def _inflated(workload: Workload) -> Workload:
 
 
 def materialized(t: Tensor, device: torch.device) -> Tensor:
-    """A result as the judge needs it: on its device, with no autograd and no lazy conjugate."""
+    """A result as the comparison needs it: on its device, with no autograd and no lazy conjugate."""
     if t.requires_grad or t.is_conj() or t.is_neg() or t.layout != torch.strided:
         t = t.detach().to_dense().resolve_conj().resolve_neg()
     return t if t.device == device else t.to(device)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from opspec.oom import may_lack_memory
+from opspec.oom import may_be_oom
 from opspec.oracle.dispatch_modes import low_bits, shorten
 from opspec.oracle.reference import Golden, Reference, run_golden
-from opspec.tensors import Values, computable, inexact, leaves, mapped, parts, same, widened
+from opspec.tensors import Values, computable, inexact, leaves, mapped, mapped_floats, parts, same, widened
 from opspec.verdict import Stop
 
 # Probes hold this many significant bits. What only moves or selects values gives no more; arithmetic does, even
@@ -22,9 +22,28 @@ UNPROBED = "the operations of a case too large to probe"
 NUDGE = 1 - 2**-4
 
 
-def rounding_operations(
-    probes: Iterable[tuple[Golden, Callable[[], Values]]], promoted: bool, giant: bool
-) -> frozenset[Any]:
+Probe = tuple[Golden, Callable[[], Values]]
+
+
+class Probes(NamedTuple):
+    """Ordinary data on which to try a golden, whatever the sample that is being judged holds."""
+
+    ordinary: Callable[[], Values]  # of the sample's shapes
+    varied: Callable[[], Iterable[Probe]]  # of small and large values, with no axis so short that it hides rounding
+    traits: Callable[[], dict[object, Any]]  # keeps what was found, for the samples that have the same probes
+    promote: bool = True
+
+
+def random_probes(golden: Golden, values: Values) -> Probes:
+    def draw(scale: float = 1.0) -> Values:
+        generator = torch.Generator().manual_seed(0)
+        return mapped_floats(lambda t: (torch.rand(t.shape, generator=generator) * scale).to(t.device), values)
+
+    traits: dict[object, Any] = {}
+    return Probes(draw, lambda: [(golden, draw), (golden, lambda: draw(-4.0))], lambda: traits)
+
+
+def rounding_operations(probes: Iterable[Probe], promoted: bool, giant: bool) -> frozenset[Any]:
     """The golden's operations that round. An op with none is exact. `giant` probes may fit on no device."""
     found: set[Any] = set()
 
@@ -43,7 +62,7 @@ def rounding_operations(
         try:
             outputs = run_golden(golden, mapped(short, make()), torch.float64 if promoted else torch.float32, visit)
         except (Exception, Stop) as error:
-            if not may_lack_memory(error):
+            if not may_be_oom(error):
                 return frozenset({*found, UNSEEN})
             if giant:
                 return frozenset({UNPROBED})

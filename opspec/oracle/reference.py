@@ -8,7 +8,7 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from opspec.oom import may_lack_memory
+from opspec.oom import may_be_oom
 from opspec.oracle.dispatch_modes import Float64, Visitor
 from opspec.tensors import Values, at_precision, by_parts, inexact, leaves, mapped, mapped_floats, parts, widened
 from opspec.verdict import Stop
@@ -66,7 +66,7 @@ class Reference:
         try:
             outputs = run_golden(self.golden, values, precision, visit)
         except (Exception, Stop) as error:
-            if may_lack_memory(error):
+            if may_be_oom(error):
                 raise
             return None
         return outputs if _shapes(outputs) == _shapes(self.expected) else None

@@ -99,7 +99,7 @@ class _Worker:
         return True
 
     def _verdict_of_escaped(self, error: BaseException) -> Verdict:
-        from opspec.oom import may_lack_memory
+        from opspec.oom import may_be_oom
 
         if isinstance(error, Stop):
             return error.verdict
@@ -110,7 +110,7 @@ class _Worker:
             return death_verdict(phase, "crash", f"called sys.exit({error.code!r})")._replace(printed=detail)
         if self.hello.device != "cpu":  # the device may be unusable now
             self.retire()
-        kind = "memory" if may_lack_memory(error) else "load" if phase == "kernel" else phase
+        kind = "memory" if may_be_oom(error) else "load" if phase == "kernel" else phase
         name = type(error).__name__
         summary = f"no verdict: {name}: {error}".splitlines()[0]
         return Verdict("error", kind, f"{summary}\n{detail}", f"no verdict: {name}")

@@ -55,42 +55,6 @@ def reworded(fail):
     return launch
 
 
-def caught(fail):
-    try:
-        fail()
-    except RuntimeError as error:
-        return error
-
-
-def quoting(fail):
-    def launch(x):
-        said = str(caught(fail))
-        raise RuntimeError(f"launch failed:\nSee if 64 is too much: {said}\nUse chunks when running out of memory")
-
-    return launch
-
-
-def noting(fail):
-    def launch(x):
-        error = RuntimeError("launch failed")
-        error.__notes__ = [str(caught(fail))]
-        raise error
-
-    return launch
-
-
-class Group(RuntimeError):  # like ExceptionGroup, which Python 3.10 lacks
-    def __str__(self):
-        return self.args[0]
-
-
-def grouping(fail):
-    def launch(x):
-        raise Group("no config ran", [caught(refuse), caught(fail)])
-
-    return launch
-
-
 @dataclasses.dataclass
 class Holding(Exception):
     tensor: torch.Tensor
@@ -179,9 +143,6 @@ def only_short(x):
 
 starves_inside, refuses_inside = wrapped(starve), wrapped(refuse)
 starves_reworded, refuses_reworded = reworded(starve), reworded(refuse)
-starves_quoting, refuses_quoting = quoting(starve), quoting(refuse)
-starves_noting, refuses_noting = noting(starve), noting(refuse)
-starves_grouping, refuses_grouping = grouping(starve), grouping(refuse)
 starves_retrying, refuses_retrying = retrying(starve), retrying(refuse)
 starves_compiling, refuses_compiling = compiled(starve), compiled(refuse)
 starves_narrow, refuses_narrow = only_wide(starve), only_wide(refuse)

@@ -1,0 +1,23 @@
+"""What is checked once a kernel has passed a case's samples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from opspec.execute.case_run import CaseRun
+from opspec.execute.checks import state, vacuous
+
+
+class Check(NamedTuple):
+    name: str
+    applies: Callable[[CaseRun], bool]
+    run: Callable[[CaseRun], None]  # raises `Stop` to fail or skip the case
+
+
+CHECKS = (
+    Check("second call", state.is_called_twice, state.call_again),
+    Check("neighbours", lambda run: bool(run.group.neighbours) or run.group.cut_short, state.check_neighbours),
+    Check("narrower dtype first", state.may_cache_by_dtype, state.call_after_narrower),
+    Check("vacuous pass", lambda run: True, vacuous.skip_if_vacuous),
+)

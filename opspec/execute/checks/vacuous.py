@@ -9,17 +9,24 @@ import torch
 from torch import Tensor
 
 from opspec.compare.outputs import Counts
+from opspec.execute.case_run import CaseRun
 from opspec.execute.samples import Sample
 from opspec.inputs.generate import make_inputs
 from opspec.inputs.sample_specs import FIRST, is_large
 from opspec.plan.case import Workload
 from opspec.tensors import CPU, bits, leaves
+from opspec.verdict import Stop, Verdict
 
 ENOUGH = 16  # input elements; fewer may all lie outside an op's domain by chance
 
 
-def why_vacuous(workload: Workload, sample: Sample, counts: Counts, seed: int) -> str | None:
-    """`sample` is the case's first sample."""
+def skip_if_vacuous(run: CaseRun) -> None:
+    assert run.first
+    if reason := _why_vacuous(run.workload, run.first, run.counts, run.settings.seed):
+        raise Stop(Verdict("skip", message=reason, unjudged=run.counts.unjudged))
+
+
+def _why_vacuous(workload: Workload, sample: Sample, counts: Counts, seed: int) -> str | None:
     expected = sample.oracle.reference.expected
     # With no golden, nothing says that an empty result is right, and any check holds of it.
     if not counts.judged and (counts.unjudged or not expected):

@@ -12,7 +12,7 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 from opspec.backends import timing
 from opspec.backends.python.caller import Args, Keywords, Run
 from opspec.backends.python.frameworks.closure import Pure
-from opspec.oom import shortage
+from opspec.oom import oom_message
 from opspec.verdict import skip, stop
 
 _UNLIMITED = 1 << 30
@@ -38,7 +38,7 @@ def inductor() -> Run:
         except exc.TorchRuntimeError:  # an operation refused its arguments, as it would eagerly
             raise
         except exc.TorchDynamoException as error:
-            if shortage(error):
+            if oom_message(error):
                 raise
             raise stop("load", f"torch.compile failed: {error}", f"torch.compile: {type(error).__name__}") from None
         if not was_compiled:
