@@ -44,7 +44,7 @@ EXAMPLES = {
         lambda x: (x + 1e-5 == x) != (x + 1e-9 == x),
         lambda x: x == 1,
         lambda x: x == x,
-        [T([1.0, 0.0]).half()],
+        [T([1.0, inf]).half()],
     ),
     "flushed": (torch.clone, lambda x: x * (x > 1e-38), lambda x: x * (x > 1e-30), [T([1e-40, 1e-35, 1])]),
     "complex_infinity": (torch.neg, lambda x: x * -1, torch.zeros_like, [T([complex(inf, 1)])]),
