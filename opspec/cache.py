@@ -1,4 +1,4 @@
-"""Things that are built once, and shared by workers and runs."""
+"""The cache on disk: things that are built once, and shared by workers and runs."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def built(kind: str, key: object, build: Callable[[Path], None]) -> Path:
     folder = cache_dir() / kind / digest(repr(key).encode())
     if folder.is_dir():
         return folder
-    from filelock import FileLock  # slow to import, and a warm cache needs none
+    from filelock import FileLock  # slow to import, and a cache hit needs no lock
 
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)

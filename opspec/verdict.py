@@ -23,7 +23,7 @@ FAIL_KINDS = (
     "timeout",
 )
 # Tells apart the verdicts that other code acts on, so that it never has to read a message.
-Code = Literal["not_run", "time_limit", "no_case", "earlier_call", "state_unchecked"]
+Code = Literal["not_run", "time_limit", "no_case", "earlier_call", "state_unchecked", "no_such_sample"]
 DETAIL = " / "  # in a cause: what follows tells failures apart that are reported as one
 ERROR_KINDS = ("load", "golden", "input", "memory")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
@@ -66,6 +66,8 @@ class Verdict(NamedTuple):
     printed: str = ""  # what the kernel wrote to stdout and stderr; kept for failures only
     extra: Mapping[str, Any] | None = None  # JSON-ready findings of `bench`, `audit`, `--shrink` and `--dump`
     code: Code | None = None
+    sample: int | None = None  # the number of the sample that failed, if known
+    exception: str | None = None  # the class of the exception that led to this verdict
 
 
 class Result(NamedTuple):
@@ -95,6 +97,8 @@ class Result(NamedTuple):
     printed: str = ""
     extra: Mapping[str, Any] | None = None
     code: Code | None = None
+    sample: int | None = None
+    exception: str | None = None
 
 
 class Stop(BaseException):

@@ -17,7 +17,7 @@ class Form:
 
     backend: str  # the key that names the form
     target: Any  # the value under that key
-    folder: Path  # of the file that said it; absolute
+    folder: Path  # absolute; that of the spec file that names it
     args: str | None = None  # a Python argument list
     options: Mapping[str, Any] = field(default_factory=dict)  # the form's own keys, such as `grid`
 
@@ -33,7 +33,7 @@ class Call(NamedTuple):
     device: torch.device
     dtype: str
     weights: Mapping[str, torch.Tensor]  # the golden module's parameters and buffers, by state-dict name
-    is_blank: Callable[[torch.Tensor], bool]  # whether a tensor still holds nothing but poison
+    is_blank: Callable[[torch.Tensor], bool]  # whether nothing has written to a tensor that opspec allocated
 
 
 class Kernel(Protocol):
@@ -64,3 +64,5 @@ class Backend:
     requires: Callable[[Form], tuple[str, ...]] = lambda form: ()
     problems: Callable[[Form], Mapping[str, str]] = lambda form: {}  # key -> what is wrong there; runs no user code
     host: Callable[[Form], bool] = lambda form: False  # whether it gets CPU tensors, whatever the run's device
+    # "module:function" that writes the kernel's call into a dumped script; see `opspec.backends.codegen`.
+    repro: str | None = None

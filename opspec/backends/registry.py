@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
-from opspec.backends import native, python
+from opspec.backends import c, command, cuda, pypto, python, triton
 from opspec.backends.protocol import Backend, Form, Kernel
 from opspec.backends.triton import import_hook
 
@@ -18,20 +18,14 @@ if TYPE_CHECKING:
 
 ENTRY_POINTS = "opspec.backends"
 # A requirement -> the extra of opspec that brings it.
-EXTRAS = {
-    "paddle": "paddle",
-    "pypto": "pypto",
-    "jax": "jax",
-    "cupy": "cupy",
-    "cuda.bindings": "cuda",
-}
+EXTRAS = {name: name for name in ("paddle", "pypto", "jax", "cupy")} | {"cuda.bindings": "cuda"}
 
 
 @cache
 def backends() -> Mapping[str, Backend]:
     from importlib.metadata import entry_points
 
-    found = {backend.name: backend for backend in (python.PYTHON, python.TRITON, *native.FORMS)}
+    found = {form.BACKEND.name: form.BACKEND for form in (python, triton, c, cuda, command, pypto)}
     for point in entry_points(group=ENTRY_POINTS):
         # One broken package must not stop the specs that don't use it.
         try:
@@ -61,11 +55,11 @@ def load(form: Form, device: torch.device) -> Kernel:
 
 
 def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -> tuple[str, ...]:
-    """Modules to import once, before workers fork. Not Paddle and CuPy, which may touch the GPU.
+    """Modules to import once, before workers fork. Paddle and CuPy are left out: they may initialise the GPU.
 
-    Triton decides on import whether to interpret, so with `accelerated` the workers are of no use for the CPU.
+    Triton decides on import whether to interpret, so it is imported only if `accelerated`: the run is not on the CPU.
     """
-    modules = [python.PYTHON.loader.partition(":")[0]]
+    modules = [python.BACKEND.loader.partition(":")[0]]
     needed = {*requires, *(name for form in forms for name in backends()[form.backend].requires(form))}
     if "jax" in needed:
         modules.append("jax")

@@ -1,4 +1,4 @@
-"""What `opspec bench` must know of a launch, and only its backend can tell."""
+"""What a backend tells `opspec bench` about a launch."""
 
 from __future__ import annotations
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,14 @@ import click
 from opspec.cli import Refusal, common, options
 from opspec.cli.options import Command, Reports, RunOptions
 from opspec.plan.selection import Selection
+from opspec.report import text
 from opspec.session.last_failed import LastFailed
 from opspec.workers.outcomes import Recorder
+
+
+def _announce_replay(case_id: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(f"Replaying {text.inline(case_id)}", err=True)
 
 
 def all_options(command: Command) -> Command:
@@ -81,7 +88,7 @@ def run_specs(
             from opspec.repro.driver import follow_up
 
             with common.on_signal(executor.interrupt):
-                follow_up(executor, specs, results, shrink, dump)
+                follow_up(executor, specs, results, shrink, dump, _announce_replay)
             results.interrupted = executor.interrupted
     common.finish(results, reports, verbosity)
 

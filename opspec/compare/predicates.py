@@ -9,27 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opspec.compare.tolerances import TORCH_DEFAULTS
+from opspec.compare.standalone import close
 from opspec.expr.runtime import evaluate
 from opspec.oom import may_be_oom
-from opspec.tensors import computable, inexact, same, widened
 from opspec.verdict import stop
-
-
-def close(a: Any, b: Any, rtol: float | None = None, atol: float | None = None) -> Tensor:
-    """Elementwise, with NaN equal to NaN. By default as torch's assert_close, but atol shrinks with small data."""
-    a = torch.as_tensor(a)
-    b = torch.as_tensor(b, device=a.device)
-    defaults = [TORCH_DEFAULTS.get(t.dtype.to_real(), (0.0, 0.0)) for t in (a, b) if inexact(t.dtype)]
-    if not defaults and rtol is None and atol is None:
-        return computable(a) == computable(b)
-    a, b = widened(a), widened(b)
-    usual_rtol, usual_atol = max(defaults, default=(0.0, 0.0))
-    if atol is None:
-        atol = usual_atol * min(1.0, float(b.abs().nan_to_num(0, 0).max()) if b.numel() else 1.0)
-    error = (a - b).abs()
-    near = torch.le(error, atol + (usual_rtol if rtol is None else rtol) * b.abs())
-    return same(a, b).logical_or(near & error.isfinite())
 
 
 def _complaint(check: str, scope: dict[str, Any]) -> str | None:

@@ -4,22 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-import torch
 from torch import Tensor
 
 from opspec.compare import auto
 from opspec.compare.mismatches import Mismatches, Places
+from opspec.compare.standalone import TORCH_DEFAULTS
 from opspec.oracle.oracle import Oracle
 from opspec.spec.op import Tolerance
 from opspec.tensors import inexact, rounded, ulp, widened
-
-# The defaults of torch.testing.assert_close: rtol, atol. Other dtypes must be equal.
-TORCH_DEFAULTS = {
-    torch.float16: (1e-3, 1e-5),
-    torch.bfloat16: (1.6e-2, 1e-5),
-    torch.float32: (1.3e-6, 1e-5),
-    torch.float64: (1e-7, 1e-7),
-}
 
 
 def _close(mismatches: Mismatches, rtol: float, atol: float) -> None:

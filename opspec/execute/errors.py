@@ -30,4 +30,5 @@ def verdict_from_exception(error: BaseException, kind: str, what: str) -> Stop:
     earlier = handled and f"It followed a lack of memory: {handled[:2000]}"
     if handled and kind in ("golden", "input"):  # errors of these kinds could pass for a rejection of the data
         kind = "memory"
-    return stop(kind, "\n".join(filter(None, (f"{what}: {summary_of(error)}", rest[:8000], earlier, trace))))
+    verdict = stop(kind, "\n".join(filter(None, (f"{what}: {summary_of(error)}", rest[:8000], earlier, trace)))).verdict
+    return Stop(verdict._replace(exception=type(error).__name__))

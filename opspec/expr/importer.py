@@ -1,4 +1,4 @@
-"""Lets a kernel's file import the files beside it, though another folder has files of the same names."""
+"""Lets a kernel's file import the files beside it, even if another folder has files of the same names."""
 
 from __future__ import annotations
 
@@ -28,16 +28,16 @@ class _Loader(SourceFileLoader):
 class _Finder:
     def __init__(self) -> None:
         self.roots: Roots = ()
-        self.homes: dict[str, str] = {}  # top-level module -> the folder that it now comes from
-        self.shelved: dict[tuple[str, str], dict[str, ModuleType]] = {}  # by top-level module and folder
+        self.root_of: dict[str, str] = {}  # top-level module -> the folder that it now comes from
+        self.displaced: dict[tuple[str, str], dict[str, ModuleType]] = {}  # out of sys.modules; by name and folder
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if path is None:
-            home = _home(name, self.roots)
-            if home is None:
+            root = _find_root(name, self.roots)
+            if root is None:
                 return None
-            self.homes[name], path = home, [home]
-        elif name.partition(".")[0] not in self.homes:
+            self.root_of[name], path = root, [root]
+        elif name.partition(".")[0] not in self.root_of:
             return None
         spec = PathFinder.find_spec(name, path)
         if spec and isinstance(spec.loader, SourceFileLoader):
@@ -45,18 +45,19 @@ class _Finder:
         return spec
 
     def enter(self, roots: Roots) -> None:
+        """Import from these folders from now on, and swap out the modules of the same names from other folders."""
         if roots == self.roots:
             return
         self.roots = roots
         if self not in sys.meta_path:
             sys.meta_path.insert(0, self)
-        for name, old in list(self.homes.items()):
-            new = _home(name, roots)
+        for name, old in list(self.root_of.items()):
+            new = _find_root(name, roots)
             if new not in (None, old):
-                family = [key for key in sys.modules if key.partition(".")[0] == name]
-                self.shelved[name, old] = {key: sys.modules.pop(key) for key in family}
-                sys.modules.update(self.shelved.pop((name, new), {}))
-                self.homes[name] = new
+                modules = [key for key in sys.modules if key.partition(".")[0] == name]
+                self.displaced[name, old] = {key: sys.modules.pop(key) for key in modules}
+                sys.modules.update(self.displaced.pop((name, new), {}))
+                self.root_of[name] = new
 
 
 _FINDER = _Finder()
@@ -64,7 +65,7 @@ enter = _FINDER.enter
 
 
 @cache
-def _home(name: str, roots: Roots) -> str | None:
+def _find_root(name: str, roots: Roots) -> str | None:
     """The first folder that has this top-level module."""
     if name in RESERVED:
         return None
@@ -88,14 +89,14 @@ def roots(file: Path | None, folder: Path) -> Roots:
 
 
 def import_file(file: Path) -> ModuleType:
-    """Import a file once, under the name that its neighbours would use if that is free."""
+    """Import a file once, under the name by which the files beside it would import it, if that name is free."""
     if not file.is_file():
         raise FileNotFoundError(f"there is no file {file}")
     root = package_root(file)
     parts = file.relative_to(root).with_suffix("").parts
-    taken = parts[0] in sys.modules and parts[0] not in _FINDER.homes
+    taken = parts[0] in sys.modules and parts[0] not in _FINDER.root_of
     hidden = (file.with_suffix("") / "__init__.py").exists()
-    if not taken and not hidden and "." not in "".join(parts) and _home(parts[0], _FINDER.roots) == str(root):
+    if not taken and not hidden and "." not in "".join(parts) and _find_root(parts[0], _FINDER.roots) == str(root):
         return importlib.import_module(".".join(parts))
 
     name = f"_opspec_{hashlib.sha256(bytes(file)).hexdigest()[:12]}"

@@ -6,7 +6,7 @@ import ast
 import math
 from collections.abc import Mapping
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from opspec.dtypes import canonical
 
@@ -32,11 +32,15 @@ HELPERS: Mapping[str, Any] = {
 }
 
 
+def parse_arguments(source: str) -> ast.Call:
+    """An argument list as the call of `_`. An expression is a list of one argument."""
+    return cast(ast.Call, ast.parse(f"_({source}\n)", mode="eval").body)
+
+
 @cache
 def names_in(source: str) -> frozenset[str]:
     """The names in an expression or an argument list."""
-    tree = ast.parse(f"_({source}\n)", mode="eval")
-    return frozenset(node.id for node in ast.walk(tree) if isinstance(node, ast.Name)) - {"_"}
+    return frozenset(node.id for node in ast.walk(parse_arguments(source)) if isinstance(node, ast.Name)) - {"_"}
 
 
 def _is_dtype(node: ast.expr) -> bool:
@@ -53,7 +57,7 @@ def _quoted(node: ast.expr) -> ast.expr:
 
 
 def by_dtype_name(node: ast.Compare) -> ast.Compare:
-    """`dtype is float16` and `dtype == bool`, which as they stand would never hold, compare the dtypes' names."""
+    """Rewrite `dtype is float16` and `dtype == bool` to compare names. As Python reads them, they never hold."""
     sides = [node.left, *node.comparators]
     if not any(map(_is_dtype, sides)) or any(getattr(side, "value", ...) is None for side in sides):
         return node

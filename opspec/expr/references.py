@@ -32,7 +32,7 @@ def file_of(reference: str, folder: Path) -> Path | None:
 
 
 def roots(reference: str, folder: Path) -> importer.Roots:
-    """The folders that the referenced code imports from. Enter them again before calling it."""
+    """The folders that the referenced code imports from. Pass them to `importer.enter` before each call of it."""
     file = file_of(reference, folder) if is_reference(reference) else None
     return importer.roots(file, folder)
 

@@ -1,4 +1,4 @@
-"""Expressions as a worker evaluates them: full Python, with torch at hand."""
+"""Expressions as a worker evaluates them: full Python, with torch in scope."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ BUILT_IN: Mapping[str, Any] = {
 
 
 def is_own(name: str, scope: Mapping[str, Any]) -> bool:
-    """Whether the case gives this name, and not just the built-in ones."""
+    """Whether the case defines this name. A built-in name counts only if the case has replaced it."""
     return name in scope and (name not in BUILT_IN or scope[name] is not BUILT_IN[name])
 
 
@@ -54,7 +54,8 @@ class Spellings(ast.NodeTransformer):
             if isinstance(op, ast.Eq | ast.NotEq):
                 sides[at : at + 2] = map(self._spell, sides[at : at + 2])
             elif isinstance(op, ast.In | ast.NotIn) and isinstance(items := sides[at + 1], _DISPLAYS):
-                # Not `"float" in str(dtype)`, which is about text. And no set, as spellings hash differently.
+                # Only a literal collection: `"float" in str(dtype)` is about text. A set becomes a list, because
+                # two spellings of one dtype have different hashes.
                 sides[at : at + 2] = self._spell(sides[at]), ast.List([*map(self._spell, items.elts)], ast.Load())
         return ast.Compare(sides[0], node.ops, sides[1:])
 
@@ -97,5 +98,5 @@ def _real(value: Any) -> Any:
 
 
 def realised(values: Mapping[str, Any]) -> dict[str, Any]:
-    """Attrs or config as a kernel gets them."""
+    """Attrs or config as a kernel gets them, with torch's dtypes in place of dtype names."""
     return {key: _real(value) for key, value in values.items()}

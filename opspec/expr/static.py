@@ -1,4 +1,4 @@
-"""Expressions as listing evaluates them: arithmetic on sizes, bounded, and with no way to run the user's code."""
+"""Expressions as they are evaluated while cases are planned: bounded arithmetic on sizes, which runs no user code."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ Compiled = Callable[[Mapping[str, Any]], Any]
 
 
 class Refused(ValueError):
-    """The expression does something that listing does not allow."""
+    """The expression does something that is not allowed while cases are planned."""
 
 
 class Tensor:
@@ -146,7 +146,7 @@ _OPERATORS: Mapping[type, Callable[..., Any]] = {
 
 
 def _is_kind(owner: Any, name: str, called: bool) -> bool:
-    """As in torch, a tensor's is a method and a dtype's is not. Uncalled, the method would always hold."""
+    """As in torch, these are methods of a tensor and attributes of a dtype. An uncalled method would always be true."""
     dtype = owner.dtype if isinstance(owner, Tensor) else canonical(owner) if isinstance(owner, str) else None
     if dtype is None or called != isinstance(owner, Tensor):
         raise Refused(f"write `{name}()` after a tensor, or `{name}` after a dtype")

@@ -1,55 +1,56 @@
-"""`--shrink` and `--dump`: after the run, each cause's case is replayed, and what comes of it joins its result."""
+"""`--shrink` and `--dump`: after the run, one case of each cause is replayed, and its result is annotated."""
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from time import monotonic
-from typing import TYPE_CHECKING, Any
-
-import click
+from typing import Any
 
 from opspec.plan import matrix
 from opspec.plan.selection import Selection
-from opspec.report import text
 from opspec.report.results import FailureGroup, Results
 from opspec.repro.dump.directory import DumpDirectory
-from opspec.repro.example import Order
+from opspec.repro.example import ShowRequest
 from opspec.repro.replayer import Replayer
 from opspec.repro.shrink import shrink
 from opspec.spec.spec import Spec
-
-if TYPE_CHECKING:
-    from opspec.workers.executor import Executor
+from opspec.workers.executor import Executor
 
 MAX_CAUSES = 5  # of one kernel
 SHRINK_SECONDS = 300  # for all causes together
 
 
-def follow_up(pool: Executor, specs: Sequence[Spec], results: Results, shrinks: bool, dump: Path | None) -> None:
-    """Each kernel's biggest cause comes first, in case a limit is reached."""
+def follow_up(
+    pool: Executor,
+    specs: Sequence[Spec],
+    results: Results,
+    shrinks: bool,
+    dump: Path | None,
+    on_replay: Callable[[str], object],
+) -> None:
+    """Each kernel's biggest cause comes first, in case a limit is reached. `on_replay` gets each case's id."""
     by_kernel = [
         [failures for failures in results.groups(row) if failures.result.status == "fail"] for row in results.rows
     ]
-    shelf, deadline = DumpDirectory(dump) if dump else None, monotonic() + SHRINK_SECONDS
+    directory, deadline = DumpDirectory(dump) if dump else None, monotonic() + SHRINK_SECONDS
     for rank, ranked in enumerate(zip_longest(*by_kernel)):
         for failures in filter(None, ranked):
             if pool.interrupted:
                 return
             unshrunk = "" if monotonic() < deadline else f"the run's {SHRINK_SECONDS} s for shrinking were spent"
-            unsaved = shelf.full() if shelf else ""
+            unsaved = directory.full() if directory else ""
             if rank >= MAX_CAUSES:
                 unshrunk = unsaved = f"only a kernel's {MAX_CAUSES} biggest causes are"
-            extra = {"not_shrunk": shrinks and unshrunk, "not_dumped": shelf and unsaved}
-            shrinks_it, saves_on = shrinks and not unshrunk, None if unsaved else shelf
-            if shrinks_it or saves_on:
-                if sys.stderr.isatty():
-                    click.echo(f"Replaying {text.inline(failures.result.id)}", err=True)
-                extra |= _replayed(pool, specs, results, failures, shrinks_it, saves_on)
-            kept = ("dump", "caveat") if pool.interrupted else extra  # the reasons would blame the kernel
+            extra = {"not_shrunk": shrinks and unshrunk, "not_dumped": directory and unsaved}
+            shrinks_it, saves_in = shrinks and not unshrunk, None if unsaved else directory
+            if shrinks_it or saves_in:
+                on_replay(failures.result.id)
+                extra |= _replayed(pool, specs, results, failures, shrinks_it, saves_in)
+            # After an interrupt, a reason such as "it did not fail again" would be false.
+            kept = ("dump", "caveat") if pool.interrupted else extra
             results.annotate(failures.result.id, {key: extra[key] for key in kept if extra.get(key)})
 
 
@@ -59,22 +60,22 @@ def _replayed(
     results: Results,
     failures: FailureGroup,
     shrinks: bool,
-    shelf: DumpDirectory | None,
+    directory: DumpDirectory | None,
 ) -> dict[str, Any]:
     failure = failures.result
     groups = partial(matrix.groups, selection=Selection(ids=(failure.id,)), device=pool.environment["device"])
     spec, group = next((spec, group) for spec in specs for group in groups([spec]))
     passes = (result.seconds for result in results.of(failures.row) if result.status == "pass")
-    stage = Replayer(pool, group, failure, max(passes, default=None) if failure.kind == "timeout" else None)
-    example, again = stage.locate()
-    extra: dict[str, Any] = shelf.put(stage, example, again, results.rerun(failure)) if shelf else {}
+    replayer = Replayer(pool, group, failure, max(passes, default=None) if failure.kind == "timeout" else None)
+    example, again = replayer.locate()
+    extra: dict[str, Any] = directory.put(replayer, example, again, results.rerun(failure)) if directory else {}
     if shrinks and not again:
         extra["not_shrunk"] = "it did not fail in the same way when it was run again"
     elif shrinks and again:
-        small, result, finished = shrink(stage, spec, example, again)
-        if small is example or not (shown := stage.run(Order("show", small)).extra):
+        small, result, finished = shrink(replayer, spec, example, again)
+        if small is example or not (shown := replayer.run(ShowRequest(small)).extra):
             extra["not_shrunk"] = "nothing simpler " + ("fails in the same way" if finished else "was found in time")
         else:
-            saved = shelf.put(stage, small, result, results.rerun(failure), "-shrunk") if shelf else {}
+            saved = directory.put(replayer, small, result, results.rerun(failure), "-shrunk") if directory else {}
             extra["shrunk"] = {**shown, "message": result.message, "finished": finished, **saved}
     return extra

@@ -1,4 +1,4 @@
-"""One sample of one case, described without tensors, so that it outlives a worker that it kills."""
+"""An example of a failure, and what a worker can be asked to do with it."""
 
 from __future__ import annotations
 
@@ -8,13 +8,11 @@ from typing import Any, Literal, NamedTuple
 
 from opspec.plan.case import Case, Workload
 
-SECOND_CALL = -1  # the number of the sample that `base` gets in the buffers of its first
-NO_SUCH_DATA = "the case has no such sample"
-How = Literal["set", "whole", "digits"]
+How = Literal["set", "whole", "digits"]  # set to a number, round to a whole number, or keep a few digits
 
 
-class Change(NamedTuple):
-    """Simpler values for a run of an input's elements, counted row by row."""
+class Simplification(NamedTuple):
+    """Simpler values for a range of an input's elements, counted row by row."""
 
     name: str
     start: int
@@ -24,22 +22,44 @@ class Change(NamedTuple):
 
 
 class Example(NamedTuple):
+    """One sample of one case. It holds no tensors, so it survives a worker that the kernel crashes."""
+
     workload: Workload
     case: Case
     number: int  # of the sample
     origin: Workload | None = None  # a larger workload, whose data is cut to this one's shapes
     corners: Mapping[str, tuple[int, ...]] = {}  # by input: where in the origin's data this one's starts
-    changes: tuple[Change, ...] = ()
+    simplifications: tuple[Simplification, ...] = ()
     earlier: Workload | None = None  # whose first sample the kernel is called on beforehand
     twice: bool = False  # the earlier call is on this workload, and its buffers are used again
 
 
-class Order(NamedTuple):
-    """What a worker is to do with an example."""
+class CallRequest(NamedTuple):
+    """Call the kernel on the example, and give the verdict."""
 
-    task: Literal["call", "show", "save", "script"]
     example: Example
-    fresh: bool = False  # in a process that has called nothing yet
-    folder: Path | None = None  # for `save` and `script`
-    about: Mapping[str, Any] = {}  # what a dump's manifest says of the failure
-    call: bool = True  # whether `save` may call the kernel, for its output
+
+
+class ShowRequest(NamedTuple):
+    """Give the example's shapes, and its inputs as text, in the verdict's `extra`."""
+
+    example: Example
+
+
+class SaveRequest(NamedTuple):
+    """Write the example's dump."""
+
+    example: Example
+    folder: Path
+    about: Mapping[str, Any]  # what the manifest says of the failure
+    call: bool  # whether to call the kernel, for its output
+
+
+class VerifyRequest(NamedTuple):
+    """Run the script of the example's dump."""
+
+    example: Example
+    folder: Path
+
+
+Request = CallRequest | ShowRequest | SaveRequest | VerifyRequest

@@ -1,4 +1,4 @@
-"""The job that carries out an order on an example."""
+"""Inside a worker: make an example's inputs, and call the kernel on them or show them."""
 
 from __future__ import annotations
 
@@ -11,42 +11,31 @@ from opspec import devices
 from opspec.compare.outputs import Counts
 from opspec.execute.guarded_call import GuardedCall, Kept, check_survived
 from opspec.execute.invocation import WEIGHT
-from opspec.execute.samples import Sample, Samples
+from opspec.execute.samples import Samples
 from opspec.inputs.sample_specs import AGAIN, FIRST, sample_specs
 from opspec.job import Settings, WorkerContext
 from opspec.plan.case import CaseGroup
-from opspec.repro.example import NO_SUCH_DATA, Example, Order
-from opspec.repro.simplify import editor, shown
+from opspec.repro.example import Example
+from opspec.repro.format import format_value
+from opspec.repro.simplify import editor
 from opspec.tensors import leaves
 from opspec.verdict import Stop, Verdict, skip
 
 
-def run(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
-    order: Order = settings.options["order"]
-    if order.fresh:
-        yield ctx.run_in_fresh_process(group, replace(settings, options={"order": order._replace(fresh=False)}))
-    elif order.task == "script":
-        from opspec.repro.dump.verify import verify_script
-
-        assert order.folder
-        yield verify_script(order.folder, ctx)
-    else:
-        yield _carried_out(order, Replay(order.example, settings, ctx))
+def in_fresh_process(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
+    """Run the job that the option `job` names in a process that has called nothing yet."""
+    yield ctx.run_in_fresh_process(group, replace(settings, job=settings.options["job"]))
 
 
-def _carried_out(order: Order, replay: Replay) -> Verdict:
-    if order.task == "show":
-        values = replay.sample.values
-        shapes = {name: list(t.shape) for name, t in leaves(values) if ":" not in name}
-        inputs = {_title(name): shown(value) for name, value in values.items()}
-        return Verdict("pass", extra={"shapes": shapes, "inputs": inputs})
-    verdict = replay.verdict() if order.call else Verdict("pass")
-    if order.task == "save" and verdict.status in ("pass", "fail"):
-        from opspec.repro.dump.job import save
+def call(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
+    yield Replay(settings.options["request"].example, settings, ctx).verdict()
 
-        assert order.folder
-        return save(order.folder, replay, order.about)
-    return verdict._replace(extra={"label": replay.sample.sample_spec.label(order.example.workload)})
+
+def show(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
+    values = Replay(settings.options["request"].example, settings, ctx).sample.values
+    shapes = {name: list(t.shape) for name, t in leaves(values) if ":" not in name}
+    inputs = {_title(name): format_value(value) for name, value in values.items()}
+    yield Verdict("pass", extra={"shapes": shapes, "inputs": inputs})
 
 
 def _title(name: str) -> str:
@@ -59,16 +48,13 @@ class Replay:
         self.device = device = devices.select(settings.device or "cpu")
         self.actual: dict[str, torch.Tensor] = {}
         # A workload that shrinking made must have all the samples of the workload that it came from.
-        known = {
-            sample_spec.number: sample_spec
-            for sample_spec in (*sample_specs(example.workload._replace(derived_shape=False)), AGAIN)
-        }
+        known = {each.number: each for each in (*sample_specs(example.workload._replace(derived_shape=False)), AGAIN)}
         if example.number not in known:
-            raise skip(NO_SUCH_DATA)
+            raise Stop(Verdict("skip", message="the case has no such sample", code="no_such_sample"))
         edit = editor(example, known[example.number], settings.seed, devices.for_golden(device))
         self.sample = Samples(example.workload, settings.seed, device, ctx, edit).get(known[example.number])
-        self.before = example.workload if example.twice else example.earlier
-        self.earlier: Sample | None = self.before and Samples(self.before, settings.seed, device, ctx).get(FIRST)
+        workload = example.workload if example.twice else example.earlier
+        self.earlier = (workload, Samples(workload, settings.seed, device, ctx).get(FIRST)) if workload else None
 
     def verdict(self) -> Verdict:
         guarded = GuardedCall(self.example.workload, self.example.case, self.device, self.ctx)
@@ -86,12 +72,13 @@ class Replay:
         return Verdict("pass")
 
     def _call_earlier(self, guarded: GuardedCall) -> Kept:
-        """Gives the results that must survive the next call, each with a copy."""
-        if not (self.before and self.earlier):
+        """Returns the results that must survive the next call, each with a copy."""
+        if not self.earlier:
             return {}
-        first = guarded if self.example.twice else GuardedCall(self.before, self.example.case, self.device, self.ctx)
+        workload, sample = self.earlier
+        first = guarded if self.example.twice else GuardedCall(workload, self.example.case, self.device, self.ctx)
         try:
-            first.run(self.earlier, Counts())
+            first.run(sample, Counts())
         except Stop:
             raise skip("the earlier call fails by itself") from None
         return guarded.keep()

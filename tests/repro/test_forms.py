@@ -22,6 +22,8 @@ def jitted(a: pypto.Tensor([], pypto.DT_FP32), b: pypto.Tensor([], pypto.DT_FP32
 SPECS = {
     "jax": "{golden: x * x, variants: [grad], kernel: {python: kernels.py:in_jax, framework: jax, compile: jit}}",
     "paddle": "{golden: x * x, variants: [grad], kernel: {python: kernels.py:in_paddle, framework: paddle}}",
+    "paddle-jit": "{golden: x * x, variants: [grad],"
+    " kernel: {python: kernels.py:in_paddle, framework: paddle, compile: jit}}",
     "pypto": "{kernels: {plain: {pypto: tiles.py:plain}, jitted: {pypto: tiles.py:jitted}}}",
 }
 ON_A_GPU = """
@@ -62,7 +64,7 @@ def shown_until_mended(found, count):
 
 @pytest.mark.parametrize("name", SPECS)
 def test_a_script_fails_until_the_kernel_is_mended(failures, project, name):
-    if not importlib.util.find_spec(name):
+    if not importlib.util.find_spec(name.partition("-")[0]):
         pytest.skip(f"needs {name}")
     project.write("tiles.py", PYPTO)
     project.write("one.yaml", "{extends: _relu.yaml, shapes: [[16, 16]], " + SPECS[name][1:])

@@ -14,6 +14,7 @@ import torch
 
 from opspec.backends.protocol import Call, Form
 from opspec.dtypes import Typed, canonical
+from opspec.expr.names import parse_arguments
 from opspec.expr.runtime import arguments
 from opspec.verdict import stop
 
@@ -21,18 +22,19 @@ POINTER = "pointer"
 OTHER = "other"  # a struct by value, or the like
 
 
+def positional_source(form: Form, call: Call) -> str:
+    """`args`, or else the names of the inputs, the outputs and the attrs."""
+    return ", ".join({**call.inputs, **call.outputs, **call.attrs}) if form.args is None else form.args
+
+
 def positional(form: Form, call: Call) -> tuple[Any, ...]:
-    """What `args` lists, or else the inputs, the outputs and the attrs."""
     if form.args is None:
         return tuple({**call.inputs, **call.outputs, **call.attrs}.values())
-    values, keywords = arguments(form.args, call.scope)
-    if keywords:
-        raise stop("load", f"a `{form.backend}` kernel takes its arguments by position, not by keyword")
-    return values
+    return arguments(form.args, call.scope)[0]
 
 
 def encoded(name: str, kinds: Sequence[str], values: Sequence[Any], device: str) -> list[bytes]:
-    """Each value as the bytes of its parameter's type. The caller keeps `values` alive: some are pointed at."""
+    """Each value as the bytes of its parameter's type. The caller keeps `values` alive: pointers refer to them."""
     if len(values) != len(kinds):
         raise stop("load", f"{name} takes {len(kinds)} arguments ({', '.join(kinds)}), but is given {len(values)}")
     parts: list[bytes] = []
@@ -123,10 +125,8 @@ def _shown(value: Any) -> str:
 
 
 def macros(form: Form, config: Mapping[str, Any], types: Mapping[str, str]) -> tuple[str, ...]:
-    """Config as compiler flags. What is passed whole is left out: its macro would rename the parameter."""
-    call = ast.parse(f"_({form.args or ''}\n)", mode="eval").body
-    assert isinstance(call, ast.Call)
-    passed = {argument.id for argument in call.args if isinstance(argument, ast.Name)}
+    """Config as compiler flags. A name that is also an argument is left out: its macro would hide the parameter."""
+    passed = {argument.id for argument in parse_arguments(form.args or "").args if isinstance(argument, ast.Name)}
     return tuple(
         f"-D{name}={_literal(value, types)}"
         for name, value in config.items()

@@ -1,4 +1,4 @@
-"""Source text that makes the compiler tell a function's parameter types, and call it.
+"""Source text that makes the compiler report a function's parameter types, and call it.
 
 A shim exports `opspec_kinds()`, indexes into KINDS that end in -1, and `opspec_call(slots)`, which takes 8 bytes an
 argument and returns what was thrown, if anything. Names have a prefix, since the user's macros are in force.

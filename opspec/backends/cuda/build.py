@@ -14,16 +14,16 @@ from cuda.bindings import nvrtc
 from cuda.pathfinder import find_nvidia_header_directory
 
 from opspec.backends.c.arguments import KINDS
-from opspec.backends.c.build import Source, compile_error
+from opspec.backends.c.build import SourceFile, compile_error
 from opspec.backends.c.shim import CALLER, TYPES, traits
 from opspec.cache import built, digest
 
 DEVICE_TYPES = {**TYPES, "__half": "float16", "__nv_bfloat16": "bfloat16"}
 _INCLUDE = re.compile(rb'^\s*#\s*include\s*(?:["<]([^">\n]+)|\w)', re.MULTILINE)
 _HEADERS = (".h", ".hpp", ".cuh", ".inc")
-STAND_INS = Path(__file__).with_name("cuda_host.h")
-# NVRTC has no host headers, though most kernels include one of these.
-HOST_HEADERS = ("stdint", "stddef", "math", "float", "limits", "stdio", "assert")
+# NVRTC has no host headers, though most kernels include one. This file is given under each of these names.
+HOST_HEADER = Path(__file__).with_name("cuda_host.h")
+HOST_HEADER_NAMES = ("stdint", "stddef", "math", "float", "limits", "stdio", "assert")
 
 
 class Cubin(NamedTuple):
@@ -39,17 +39,17 @@ def checked(result: tuple[Any, ...]) -> Any:
     return result[-1]
 
 
-def own_flags(source: Source) -> list[str]:
+def own_flags(source: SourceFile) -> list[str]:
     """All but the include folders. NVRTC always optimises, and rejects the -O3 that users of nvcc add by habit."""
     return [flag for before, flag in pairwise(("", *source.flags)) if before != "-I" and not re.match(r"-I|-O\d", flag)]
 
 
-def cubin(source: Source, symbol: str, architecture: str) -> Cubin:
-    near = [source.path.parent, *(source.folder / path for path in source.values("-I"))]
+def cubin(source: SourceFile, symbol: str, architecture: str) -> Cubin:
+    near = [source.path.parent, *source.folders("-I")]
     flags = [*own_flags(source), *(f"-I{folder}" for folder in (*near, *_toolkit())), "-default-device"]
     if not any(flag.startswith(("-arch", "--gpu-architecture")) for flag in flags):
         flags.append(f"-arch={architecture}")
-    # The kinds travel in the mangled name of a template, so that they are known without a device.
+    # The parameters' kinds are read from the mangled name of a template, so that they are known without a device.
     kernel, marker = f"&{symbol}", f"&opspec_marker<decltype(opspec_describe(&{symbol}))>"
     text = source.path.read_text(encoding="utf-8-sig", errors="replace") + _epilogue(symbol)
 
@@ -59,7 +59,7 @@ def cubin(source: Source, symbol: str, architecture: str) -> Cubin:
         (folder / "kernel.cubin").write_bytes(image)
         (folder / "kernel.json").write_text(json.dumps([name, kinds]), encoding="utf-8")
 
-    included = [(path.name, digest(path.read_bytes())) for path in (STAND_INS, *_local_headers(source.path, near))]
+    included = [(path.name, digest(path.read_bytes())) for path in (HOST_HEADER, *_local_headers(source.path, near))]
     folder = built("cuda", (text, flags, included, nvrtc.nvrtcVersion()[1:]), build)
     return Cubin((folder / "kernel.cubin").read_bytes(), *json.loads((folder / "kernel.json").read_bytes()))
 
@@ -93,8 +93,8 @@ def _local_headers(path: Path, folders: list[Path]) -> list[Path]:
 
 
 def _compile(path: Path, text: str, flags: list[str], names: list[str]) -> tuple[bytes, list[str]]:
-    headers = [form.format(name).encode() for name in HOST_HEADERS for form in ("{}.h", "c{}")]
-    contents = [STAND_INS.read_bytes()] * len(headers)
+    headers = [form.format(name).encode() for name in HOST_HEADER_NAMES for form in ("{}.h", "c{}")]
+    contents = [HOST_HEADER.read_bytes()] * len(headers)
     program = checked(nvrtc.nvrtcCreateProgram(text.encode(), bytes(path), len(headers), contents, headers))
     try:
         for name in names:

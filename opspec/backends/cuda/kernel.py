@@ -1,63 +1,53 @@
-"""The `cuda` form: a `__global__` function in a .cu file, launched on torch's current stream."""
+"""Loads a CUDA kernel, and launches it on torch's current stream."""
 
 from __future__ import annotations
 
 import ctypes
 import operator
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import torch
 from cuda.bindings import driver
 
-from opspec.backends.c.arguments import encoded, macros, positional, symbol_for
-from opspec.backends.c.build import Source
-from opspec.backends.c.kernel import Builds
+from opspec.backends.c.arguments import encoded, positional
+from opspec.backends.c.kernel import NativeFunction, NativeKernel
 from opspec.backends.cuda.build import DEVICE_TYPES, checked, cubin
-from opspec.backends.native import file_and_symbol, words
-from opspec.backends.protocol import Call, Form, Kernel
+from opspec.backends.protocol import Call, Form
+from opspec.backends.python import source_of
 from opspec.expr.runtime import evaluate
 from opspec.verdict import skip, stop
 
 
-class _Function(NamedTuple):
-    name: str
-    handle: Any
-    kinds: list[str]
+class CudaKernel(NativeKernel):
+    types = DEVICE_TYPES
 
-
-class _Cuda:
     def __init__(self, form: Form, device: torch.device) -> None:
-        self.form, self.device = form, device
-        self.path, self.symbol = file_and_symbol(form)
-        if not self.path.is_file():
-            raise stop("load", f"there is no file {self.path}")
-        self.functions = Builds(self._build)
+        if device.type != "cuda":
+            raise skip("needs --device cuda")
+        super().__init__(form)
+        self.device = device
 
-    def _build(self, call: Call) -> _Function:
-        flags = (*macros(self.form, call.config, DEVICE_TYPES), *words(self.form.options.get("flags", ())))
-        name = symbol_for(self.symbol, call.dtype, DEVICE_TYPES)
+    def _load(self, name: str, call: Call) -> NativeFunction:
         major, minor = torch.cuda.get_device_capability(self.device)
-        code = cubin(Source(self.path, self.form.folder, flags), name, f"sm_{major}{minor}")
+        code = cubin(self.source(call), name, f"sm_{major}{minor}")
         with torch.cuda.device(self.device):
             torch.cuda.synchronize()  # makes torch's context this thread's
             module = checked(driver.cuModuleLoadData(code.image))
-            return _Function(name, checked(driver.cuModuleGetFunction(module, code.name.encode())), code.kinds)
+            return NativeFunction(name, checked(driver.cuModuleGetFunction(module, code.name.encode())), code.kinds)
 
     def _sizes(self, key: str, call: Call, count: int) -> list[int]:
-        given = self.form.options.get(key, 0)
-        value = evaluate(", ".join(map(str, given)) if isinstance(given, list | tuple) else str(given), call.scope)
+        value = evaluate(source_of(self.form.options.get(key, 0)), call.scope)
         try:
             sizes = [operator.index(size) for size in (value if isinstance(value, list | tuple) else [value])]
         except TypeError:
             sizes = []
         if not 1 <= len(sizes) <= count or not all(0 <= size < 2**31 for size in sizes):
-            wanted = "one to three whole numbers" if count > 1 else "a whole number"
-            raise stop("load", f"`{key}` must be {wanted} from 0 to 2^31 - 1, but is {value!r}", f"bad `{key}`")
+            expected = "one to three whole numbers" if count > 1 else "a whole number"
+            raise stop("load", f"`{key}` must be {expected} from 0 to 2^31 - 1, but is {value!r}", f"bad `{key}`")
         return sizes + [1] * (count - len(sizes))
 
     def bind(self, call: Call) -> Callable[[], None]:
-        name, handle, kinds = self.functions.of(call)
+        name, handle, kinds = self.function(call)
         values = positional(self.form, call)
         slots = [ctypes.create_string_buffer(part, 8) for part in encoded(name, kinds, values, "cuda")]
         addresses = (ctypes.c_void_p * len(slots))(*map(ctypes.addressof, slots))
@@ -80,9 +70,3 @@ class _Cuda:
                 )
 
         return launch
-
-
-def load(form: Form, device: torch.device) -> Kernel:
-    if device.type != "cuda":
-        raise skip("needs --device cuda")
-    return _Cuda(form, device)

@@ -1,4 +1,4 @@
-"""Fits PyPTO into a worker that runs other kernels too."""
+"""Sets PyPTO up so that it can share a worker with other kernels."""
 
 from __future__ import annotations
 

@@ -1,9 +1,8 @@
-"""The `python` and `triton` forms, as far as a spec needs to know them."""
+"""The `python` form: a reference to a callable, or an expression."""
 
 from __future__ import annotations
 
 from opspec.backends.protocol import Backend, Form
-from opspec.expr.references import is_reference
 
 # Framework -> the values of `compile` that it has.
 COMPILERS = {"torch": ("inductor", "jit"), "numpy": (), "jax": ("jit",), "paddle": ("jit", "cinn"), "cupy": ()}
@@ -19,12 +18,12 @@ def source_of(value: object) -> str:
     return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
 
 
-def _python_requires(form: Form) -> tuple[str, ...]:
+def _requires(form: Form) -> tuple[str, ...]:
     name = framework_of(form)
     return {"torch": (), "numpy": (), "cupy": ("cupy", "cuda")}.get(name, (name,))
 
 
-def _python_problems(form: Form) -> dict[str, str]:
+def _problems(form: Form) -> dict[str, str]:
     problems = {}
     name, compiler = framework_of(form), form.options.get("compile")
     if not isinstance(form.target, str):
@@ -37,35 +36,16 @@ def _python_problems(form: Form) -> dict[str, str]:
     return problems
 
 
-def _triton_problems(form: Form) -> dict[str, str]:
-    if not (isinstance(form.target, str) and is_reference(form.target)):
-        return {"triton": "expected a reference to a @triton.jit function, such as file.py:name"}
-    if "grid" not in form.options:
-        return {"triton": 'a triton kernel needs a grid, such as grid: "cdiv(x.numel(), BLOCK)"'}
-    return {}
-
-
-_ARGUMENTS = {"type": ["string", "number", "array"]}
-
-PYTHON = Backend(
+BACKEND = Backend(
     name="python",
     loader="opspec.backends.python.kernel:load",
     options={
         "framework": {"enum": list(COMPILERS), "description": "Whose arrays the kernel takes"},
         "compile": {"enum": ["inductor", "jit", "cinn"], "description": "The compiler to run it through"},
-        "init": {**_ARGUMENTS, "description": "The arguments of a module's constructor"},
+        "init": {"type": ["string", "number", "array"], "description": "The arguments of a module's constructor"},
     },
-    requires=_python_requires,
-    problems=_python_problems,
+    requires=_requires,
+    problems=_problems,
     host=lambda form: framework_of(form) == "numpy",
-)
-TRITON = Backend(
-    name="triton",
-    loader="opspec.backends.triton.kernel:load",
-    options={"grid": {**_ARGUMENTS, "description": "The number of programs: one size, or up to three"}},
-    pointers=True,
-    compiles=True,
-    precompiles=True,
-    requires=lambda form: ("triton",),
-    problems=_triton_problems,
+    repro="opspec.backends.python.repro:write",
 )

@@ -13,6 +13,8 @@ import torch
 
 from opspec.backends.protocol import Call, Form
 from opspec.backends.python import framework_of, source_of
+from opspec.backends.python.frameworks.bridge import connect
+from opspec.backends.python.frameworks.closure import Args, Keywords, Run
 from opspec.backends.triton import import_hook
 from opspec.dtypes import DType, Typed
 from opspec.expr import importer, references
@@ -20,12 +22,8 @@ from opspec.expr.names import names_in
 from opspec.expr.runtime import arguments, torch_dtype
 from opspec.verdict import Stop, skip, stop
 
-Args = tuple[Any, ...]
-Keywords = dict[str, Any]
-Run = Callable[[Callable[..., Any], Args, Keywords], Any]  # calls a function, through a framework or a compiler
 
-
-def plain(value: Any) -> Any:
+def unwrapped(value: Any) -> Any:
     """An argument without the wrappers that expressions use."""
     if isinstance(value, DType):
         return torch_dtype(str(value))
@@ -34,11 +32,11 @@ def plain(value: Any) -> Any:
 
 def evaluated(source: str, scope: dict[str, Any]) -> tuple[Args, Keywords]:
     args, keywords = arguments(source, scope)
-    return tuple(map(plain, args)), {name: plain(value) for name, value in keywords.items()}
+    return tuple(map(unwrapped, args)), {name: unwrapped(value) for name, value in keywords.items()}
 
 
 class Caller:
-    """Calls functions as one form asks."""
+    """Calls functions with the arguments, framework and compiler that one form names."""
 
     def __init__(self, form: Form, device: torch.device) -> None:
         self.form = form
@@ -49,8 +47,6 @@ class Caller:
         self.names: Mapping[str, Any] = {}  # what the framework adds to an expression's scope
         self.run: Run | None = None
         if self.traced or framework_of(form) != "torch":
-            from opspec.backends.python.frameworks.bridge import connect
-
             self.run, self.names = connect(framework_of(form), form.options.get("compile"), device)
 
     def arguments(self, call: Call) -> tuple[Args, Keywords]:
@@ -144,7 +140,7 @@ def from_numpy(array: Any) -> torch.Tensor:
 
 
 def as_tensors(result: Any, call: Call) -> Any:
-    """Numbers and NumPy arrays become tensors. Anything else is left for the judge to refuse."""
+    """Numbers and NumPy arrays become tensors. Anything else is left as it is, and rejected later."""
     if isinstance(result, tuple | list):
         return tuple(as_tensors(item, call) for item in result)
     if isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "biufc":

@@ -1,4 +1,4 @@
-"""The `python` form: a reference to a callable, or an expression."""
+"""Loads a `python` kernel: a callable, a module or an expression."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ import torch
 
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.backends.python.caller import Caller
-from opspec.backends.python.nn_module import Module, is_module
+from opspec.backends.python.nn_module import ModuleKernel, is_module
 from opspec.expr import importer, references
 from opspec.expr.names import names_in
 from opspec.expr.runtime import BUILT_IN, evaluate, is_own
@@ -21,23 +21,23 @@ def load(form: Form, device: torch.device) -> Kernel:
     caller = Caller(form, device)  # first: a framework is set up before the user's file imports it
     source = form.target.strip()
     if not references.is_reference(source):
-        return Expression(source, caller)
+        return ExpressionKernel(source, caller)
     try:
         found = references.resolve(source, form.folder)
     except (ModuleNotFoundError, AttributeError) as error:
         if ":" in source:
             raise
-        return Expression(source, caller, unless_named=error)
+        return ExpressionKernel(source, caller, import_error=error)
     if isinstance(found, type) and issubclass(found, torch.autograd.Function):
         found = found.apply
     if is_module(found) or "init" in form.options:
-        return Module(found, caller)
+        return ModuleKernel(found, caller)
     if type(found).__module__.startswith("triton.runtime"):
         raise stop("load", f"{source} is a Triton kernel: name the function that launches it, or use the `triton` form")
-    return Function(found, caller) if callable(found) else Expression(source, caller)
+    return CallableKernel(found, caller) if callable(found) else ExpressionKernel(source, caller)
 
 
-class Function:
+class CallableKernel:
     def __init__(self, function: Callable[..., Any], caller: Caller) -> None:
         self.function, self.caller, self.traced = function, caller, caller.traced
 
@@ -45,17 +45,17 @@ class Function:
         return self.caller.bind(self.function, call)
 
 
-class Expression:
-    def __init__(self, source: str, caller: Caller, unless_named: Exception | None = None) -> None:
+class ExpressionKernel:
+    def __init__(self, source: str, caller: Caller, import_error: Exception | None = None) -> None:
         self.source, self.caller, self.traced = source, caller, caller.traced
-        self.unless_named = unless_named  # `x.T` reads like a reference, and only a case can tell that it is none
+        self.import_error = import_error  # `x.T` looks like a reference; the error stands if the case has no `x`
         self.names = sorted(names_in(source))
         self.is_lambda = isinstance(ast.parse(f"({source}\n)", mode="eval").body, ast.Lambda)
         self.functions: dict[tuple[str, ...], Callable[..., Any]] = {}
 
     def bind(self, call: Call) -> Callable[[], Any]:
-        if self.unless_named and self.names[0] not in call.scope:
-            raise self.unless_named
+        if self.import_error and self.names[0] not in call.scope:
+            raise self.import_error
         importer.enter(self.caller.roots)
         scope = {**self.caller.names, **call.scope} if self.caller.names else call.scope
         if self.is_lambda or self.caller.form.args is not None:

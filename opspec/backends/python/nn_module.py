@@ -23,7 +23,7 @@ def is_module(found: object) -> bool:
     return isinstance(found, torch.nn.Module) or (isinstance(found, type) and issubclass(found, torch.nn.Module))
 
 
-class Module:
+class ModuleKernel:
     def __init__(self, maker: Any, caller: Caller) -> None:
         self.maker, self.caller, self.traced = maker, caller, caller.traced
         self.init = source_of(caller.form.options.get("init", ""))
@@ -47,7 +47,7 @@ class Module:
             # A golden may be given wider inputs than the case's, and the tables that it keeps must follow.
             dtypes = [x.dtype for x in call.inputs.values() if isinstance(x, torch.Tensor) and x.is_floating_point()]
             if dtypes and dtypes[0].itemsize > torch_dtype(call.dtype).itemsize:
-                _cast(module, dtypes[0])
+                cast_module(module, dtypes[0])
             module.requires_grad_(False)
             if call.weights:
                 self._give(module, call.weights)
@@ -61,7 +61,7 @@ class Module:
         if not isinstance(module, torch.nn.Module):
             return module
         if inexact(dtype := torch_dtype(call.dtype)):
-            _cast(module, dtype)
+            cast_module(module, dtype)
         return module.to(call.device).eval()
 
     def _give(self, module: torch.nn.Module, weights: Mapping[str, torch.Tensor]) -> None:
@@ -81,7 +81,7 @@ class Module:
             slots[leaf] = weights[name] if name in learned else weights[name].detach()
 
 
-def _cast(module: torch.nn.Module, dtype: torch.dtype) -> None:
+def cast_module(module: torch.nn.Module, dtype: torch.dtype) -> None:
     """`module.to` would drop the imaginary part of a complex table."""
     module._apply(
         lambda t: t.to(dtype if dtype.is_complex else at_precision(t.dtype, dtype)) if inexact(t.dtype) else t

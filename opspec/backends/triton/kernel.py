@@ -13,7 +13,8 @@ import triton.language as tl
 
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.backends.python import source_of
-from opspec.backends.python.caller import Args, Keywords, evaluated, plain
+from opspec.backends.python.caller import evaluated, unwrapped
+from opspec.backends.python.frameworks.closure import Args, Keywords
 from opspec.backends.triton import import_hook, precompile
 from opspec.expr import importer, references
 from opspec.expr.names import names_in
@@ -98,7 +99,7 @@ class TritonKernel:
             if name in keywords or name in self.chosen:
                 continue
             if own := next((own for own in (name, name.removesuffix("_ptr")) if is_own(own, call.scope)), None):
-                keywords[name] = plain(call.scope[own])
+                keywords[name] = unwrapped(call.scope[own])
             elif parameters[name].default is inspect.Parameter.empty:
                 raise self._error(f"gets nothing for '{name}'; give it in `args` or `config`")
         return args, keywords
@@ -106,7 +107,7 @@ class TritonKernel:
     def _converted(self, call: Call) -> tuple[Args, Keywords]:
         importer.enter(self.roots)
         args, keywords = self.arguments(call)
-        return tuple(map(_for_triton, args)), {name: _for_triton(value) for name, value in keywords.items()}
+        return tuple(map(for_triton, args)), {name: for_triton(value) for name, value in keywords.items()}
 
     def _error(self, text: str) -> BaseException:
         return stop("load", f"{self.form.target} {text}")
@@ -126,8 +127,8 @@ class TritonKernel:
         return grid
 
 
-def _for_triton(value: Any) -> Any:
+def for_triton(value: Any) -> Any:
     if isinstance(value, torch.dtype):
         name = str(value).removeprefix("torch.")
         return getattr(tl, RENAMED.get(name, name))
-    return tuple(map(_for_triton, value)) if isinstance(value, list | torch.Size) else value
+    return tuple(map(for_triton, value)) if isinstance(value, list | torch.Size) else value

@@ -3,7 +3,3 @@
 VERSION = 1
 MANIFEST, SCRIPT = "manifest.json", "repro.py"
 MAX_BYTES = 256 << 20  # of one dump
-
-
-class Unsupported(Exception):
-    """What cannot be written down."""

@@ -1,4 +1,4 @@
-"""What the judge would accept of one output, boiled down to tensors that a short script can apply."""
+"""What the comparison would accept for one output, as tensors that a short script can apply."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from opspec.spec.op import Tolerance
 from opspec.tensors import computable, inexact, rounded, same, widened
 
 
-class Limits(NamedTuple):
+class Bounds(NamedTuple):
     golden: Tensor
     allowed: Tensor | None = None  # the error of each element; infinite where any value will do
     also_right: Tensor | None = None
@@ -29,11 +29,11 @@ def _judged(actual: Tensor, name: str, oracle: Oracle, tolerance: Tolerance) -> 
     return mismatches.mask, bound.double().nan_to_num(0.0).where(mismatches.expected.isfinite(), 0.0)
 
 
-def limits(name: str, actual: Tensor | None, oracle: Oracle, tolerance: Tolerance) -> Limits:
+def bounds_of(name: str, actual: Tensor | None, oracle: Oracle, tolerance: Tolerance) -> Bounds:
     expected, dtype = oracle.reference.expected[name], oracle.dtypes[name]
     golden = widened(expected) if inexact(dtype) else expected.to(dtype)
     if not expected.numel():
-        return Limits(golden)
+        return Bounds(golden)
     flat = widened(golden).flatten()
     allowed = torch.zeros_like(flat.real)
     if inexact(dtype):
@@ -55,4 +55,4 @@ def limits(name: str, actual: Tensor | None, oracle: Oracle, tolerance: Toleranc
         allowed = error.where(beyond(actual) & ~wrong, allowed)
     native = oracle.reference.native.get(name) if tolerance.form == "auto" else None
     other = native.to(dtype) if native is not None and beyond(native.to(dtype)).any() else None
-    return Limits(golden, allowed.view(expected.shape) if allowed.any() else None, other)
+    return Bounds(golden, allowed.view(expected.shape) if allowed.any() else None, other)

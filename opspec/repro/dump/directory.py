@@ -1,4 +1,4 @@
-"""The folder of dumps, from outside the workers. A dump appears in it whole or not at all."""
+"""The folder of a run's dumps, which workers fill. A dump appears in it whole or not at all."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ import uuid
 from pathlib import Path
 
 from opspec.repro.dump import MANIFEST, SCRIPT
-from opspec.repro.example import Example, Order
+from opspec.repro.example import Example, SaveRequest, VerifyRequest
 from opspec.repro.replayer import Replayer
 from opspec.verdict import Result
 
 MAX_DUMPS, MAX_RUN_BYTES = 200, 2 << 30
 SCRIPT_SECONDS = 120.0  # it may have to compile
-DEADLY = ("crash", "timeout")
+ENDS_PROCESS = ("crash", "timeout")
 # Why a script may find nothing wrong, by the failure's kind.
 _UNSEEN = {
     "overread": "opspec saw a read outside a tensor, and a script sees that only if the value reaches the output",
@@ -26,7 +26,7 @@ _UNSEEN = {
 
 
 def folder_name(id: str) -> str:
-    """The digest keeps ids apart that differ only in case, in punctuation or far along."""
+    """The digest keeps ids apart that differ only in case, in punctuation or after the first 100 characters."""
     return f"{re.sub(r'[^A-Za-z0-9_]+', '-', id).strip('-')[:100]}-{hashlib.sha256(id.encode()).hexdigest()[:8]}"
 
 
@@ -41,25 +41,25 @@ class DumpDirectory:
         return f"the run's dumps have reached {MAX_RUN_BYTES >> 30} GiB" if self.bytes >= MAX_RUN_BYTES else ""
 
     def put(
-        self, stage: Replayer, example: Example, seen: Result | None, rerun: str, suffix: str = ""
+        self, replayer: Replayer, example: Example, seen: Result | None, rerun: str, suffix: str = ""
     ) -> dict[str, str]:
-        """What the result's `extra` is to say of it. `seen` is the example's failure, if the replay showed one."""
-        failure = stage.failure
+        """Save a dump, and return entries for the result's `extra`. `seen` is the replay's failure, if it had one."""
+        failure = replayer.failure
         target = self.folder / (folder_name(failure.id) + suffix)
         draft = self.folder.absolute() / f".draft-{uuid.uuid4().hex}"
         message = seen.message if seen and suffix else failure.message
         about = {"id": failure.id, "kind": failure.kind, "cause": failure.cause, "message": message, "rerun": rerun}
-        setting = {"timeout": stage.timeout, "environment": stage.pool.environment}
-        order = Order("save", example, True, draft, {**about, **setting})
+        setting = {"timeout": replayer.timeout, "environment": replayer.pool.environment}
+        request = SaveRequest(example, draft, {**about, **setting}, call=failure.kind not in ENDS_PROCESS)
         try:
             draft.mkdir()
-            saved = stage.run(order._replace(call=failure.kind not in DEADLY))
-            if saved.kind in DEADLY:
-                saved = stage.run(order._replace(call=False))
+            saved = replayer.run(request, fresh=True)
+            if saved.kind in ENDS_PROCESS:
+                saved = replayer.run(request._replace(call=False), fresh=True)
             if saved.status != "pass":
                 return {"not_dumped": saved.message.partition("\n")[0]}
-            caveat = saved.message or _rehearsed(stage, order, seen is not None)
-            if stage.pool.interrupted:
+            caveat = saved.message or _verified(replayer, VerifyRequest(example, draft), seen is not None)
+            if replayer.pool.interrupted:
                 return {}
             _add_caveat(draft, caveat)
             size = sum(file.stat().st_size for file in draft.iterdir())
@@ -74,20 +74,20 @@ class DumpDirectory:
         return {"dump": str(target), **({"caveat": caveat} if caveat else {})}
 
 
-def _rehearsed(stage: Replayer, order: Order, repeats: bool) -> str:
-    """Run the script, so that none is handed out that would call a wrong kernel right. Gives its caveat."""
-    failure = stage.failure
-    seconds = None if failure.kind == "timeout" else max(stage.timeout, SCRIPT_SECONDS)
-    ended = stage.run(order._replace(task="script"), seconds)
+def _verified(replayer: Replayer, request: VerifyRequest, repeats: bool) -> str:
+    """Run the script, so that one that calls a wrong kernel right gets a caveat. Returns the caveat, if any."""
+    failure = replayer.failure
+    seconds = None if failure.kind == "timeout" else max(replayer.timeout, SCRIPT_SECONDS)
+    ended = replayer.run(request, fresh=True, timeout=seconds)
     if ended.status == "pass":
         why = _UNSEEN.get(failure.kind or "", "it takes opspec's own checks to see it")
         return f"this script cannot show the fault: {why if repeats else 'it comes and goes'}"
     if ended.kind == "exception":
-        shows = ended.cause in failure.message
+        shows = ended.exception == failure.exception
     else:
-        shows = ended.kind == "mismatch" or (ended.kind in DEADLY and failure.kind in (*DEADLY, *_UNSEEN))
-    said = ended.message.partition("\n")[0].removeprefix("the kernel ")
-    return "" if shows else f"this script cannot show the fault: when it was saved, it {said}"
+        shows = ended.kind == "mismatch" or (ended.kind in ENDS_PROCESS and failure.kind in (*ENDS_PROCESS, *_UNSEEN))
+    said = ended.message.partition("\n")[0]
+    return "" if shows else f"this script cannot show the fault: when it was saved, {said}"
 
 
 def _add_caveat(draft: Path, caveat: str) -> None:

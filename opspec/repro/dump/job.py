@@ -1,50 +1,76 @@
-"""Writes one dump, inside a worker."""
+"""Inside a worker: write a dump, and try its script."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+import runpy
+import sys
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import torch
 from torch import Tensor
 
+from opspec.backends.codegen import Unsupported
 from opspec.compare.outputs import tolerance_of
-from opspec.repro.dump import MANIFEST, SCRIPT, VERSION, Unsupported, script
-from opspec.repro.dump.bounds import Limits, limits
+from opspec.job import Settings, WorkerContext
+from opspec.plan.case import CaseGroup
+from opspec.repro.dump import MANIFEST, SCRIPT, VERSION
+from opspec.repro.dump.bounds import Bounds, bounds_of
 from opspec.repro.dump.manifest import Store, encoded
+from opspec.repro.dump.script import write_script
+from opspec.repro.example import SaveRequest
+from opspec.repro.replay_job import Replay
 from opspec.verdict import Verdict
 
-if TYPE_CHECKING:
-    from opspec.repro.replay_job import Replay
 
-
-def save(folder: Path, replay: Replay, about: Mapping[str, Any]) -> Verdict:
-    """A pass, with the script's caveat if it has one already; or a skip that says why there is no dump."""
+def save(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
+    """A pass, whose message is the script's caveat if one is known already. Any other verdict says why not."""
+    request: SaveRequest = settings.options["request"]
+    replay = Replay(request.example, settings, ctx)
+    verdict = replay.verdict() if request.call else Verdict("pass")
     try:
-        return Verdict("pass", message=_write(Store(folder), replay, about))
+        if verdict.status in ("pass", "fail"):
+            verdict = Verdict("pass", message=_write(Store(request.folder), replay, request.about))
     except Unsupported as reason:
-        return Verdict("skip", message=str(reason))
+        verdict = Verdict("skip", message=str(reason))
     except OSError as error:
-        return Verdict("skip", message=f"cannot write it: {error.strerror or error}")
+        verdict = Verdict("skip", message=f"cannot write it: {error.strerror or error}")
+    yield verdict
+
+
+def verify_script(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
+    """`mismatch` if the script finds a fault, `exception` if it raises. A fresh worker saves it the import of torch."""
+    # Users will run the script on plain Triton, so opspec's import hooks must go.
+    sys.meta_path[:] = [finder for finder in sys.meta_path if not type(finder).__module__.startswith("opspec.")]
+    sys.argv[1:] = []
+    ctx.enter("kernel")
+    verdict = Verdict("pass")
+    try:
+        runpy.run_path(str(settings.options["request"].folder / SCRIPT), run_name="__main__")
+    except SystemExit as ended:
+        verdict = Verdict("fail", "mismatch", str(ended.code)) if ended.code else verdict
+    except Exception as error:
+        name = type(error).__name__
+        verdict = Verdict("fail", "exception", f"it raised {name}: {error}", exception=name)
+    yield verdict
 
 
 def _dense(tensors: Mapping[str, Tensor | None]) -> dict[str, Tensor]:
     return {name: t.clone(memory_format=torch.contiguous_format) for name, t in tensors.items() if t is not None}
 
 
-def _limits(replay: Replay) -> dict[str, Limits]:
+def _bounds(replay: Replay) -> dict[str, Bounds]:
     op, oracle = replay.example.workload.op, replay.sample.oracle
     settings = {output.name: output for output in op.outputs}
     found = {}
     for name, expected in oracle.reference.expected.items():
         output, dtype = settings.get(name), oracle.dtypes[name]
         if output and output.check is not None:
-            found[name] = Limits(oracle.reference.native.get(name, expected).to(dtype))
+            found[name] = Bounds(oracle.reference.native.get(name, expected).to(dtype))
         else:
             tolerance = tolerance_of(output, op.kernels[replay.example.case.kernel].tolerance, dtype)
-            found[name] = limits(name, replay.actual.get(name), oracle, tolerance)
+            found[name] = bounds_of(name, replay.actual.get(name), oracle, tolerance)
     return found
 
 
@@ -52,13 +78,14 @@ def _write(store: Store, replay: Replay, about: Mapping[str, Any]) -> str:
     workload, case = replay.example.workload, replay.example.case
     replay.ctx.enter("golden")
     stored = {"inputs": store.put(replay.sample.values)}
-    stored["earlier_inputs"] = store.put(replay.earlier.values if replay.earlier else {}, "earlier-")
-    store.reserve(sum(t.nbytes for t in replay.sample.oracle.reference.expected.values()))  # before bounds take long
+    stored["earlier_inputs"] = store.put(replay.earlier[1].values if replay.earlier else {}, "earlier-")
+    # Give up on a dump that will be too large before the bounds, which take long.
+    store.reserve(sum(t.nbytes for t in replay.sample.oracle.reference.expected.values()))
     stored["output"] = store.put(_dense(replay.actual), "output-")
-    found = _limits(replay)
-    for field in Limits._fields:
+    found = _bounds(replay)
+    for field in Bounds._fields:
         stored[field] = store.put(_dense({name: getattr(each, field) for name, each in found.items()}), f"{field}-")
-    source, caveat = script.written(replay, stored, about, store.folder)
+    caveat = write_script(replay, stored, about, store.folder)
     sections = {"symbols": workload.symbols, "attrs": workload.attrs, "config": case.config, **stored}
     manifest = {
         "version": VERSION,
@@ -67,6 +94,5 @@ def _write(store: Store, replay: Replay, about: Mapping[str, Any]) -> str:
         "caveat": "",
         **{key: {name: encoded(value) for name, value in values.items()} for key, values in sections.items()},
     }
-    (store.folder / SCRIPT).write_text(source, encoding="utf-8")
     (store.folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     return caveat

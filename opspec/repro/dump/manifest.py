@@ -13,8 +13,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from opspec.backends.codegen import Unsupported
 from opspec.dtypes import DType, canonical
-from opspec.repro.dump import MANIFEST, MAX_BYTES, VERSION, Unsupported
+from opspec.repro.dump import MANIFEST, MAX_BYTES, VERSION
 from opspec.tensors import by_storage, fill_view, leaves, mapped, name_of, span
 
 POISON = 0x7FFB  # as 16-bit words, it is NaN in every float dtype of two bytes or more
@@ -37,7 +38,7 @@ class Store:
         self.files: set[str] = set()
 
     def put(self, values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-        """The values with a `Stored` for each tensor. Views of one storage stay so, in one file."""
+        """The values with a `Stored` for each tensor. Views of one storage share one file."""
         for name, t in leaves(dict(values)):
             if t.layout != torch.strided or t.is_quantized:
                 raise Unsupported(f"{name} is a sparse or quantized tensor")
@@ -58,7 +59,7 @@ class Store:
         size = span(views) * dtype.itemsize
         self.reserve(size)
         self.bytes += size
-        # Poison between the elements, and not whatever this process last kept there.
+        # The gaps between elements get POISON, so that no stale memory of this process is saved.
         raw = torch.full([size // 2 + 1], POISON, dtype=torch.int16).view(torch.uint8)[:size]
         for t in views:
             if t.numel():
@@ -72,7 +73,7 @@ class Store:
 
 
 def encoded(value: Any) -> Any:
-    """Strict JSON. What it has no form for is an object with one key, which names the type."""
+    """Strict JSON. A value that JSON lacks becomes an object with one key, which names the type."""
     if isinstance(value, Stored):
         return {"tensor": value._asdict()}
     if isinstance(value, torch.dtype | DType):

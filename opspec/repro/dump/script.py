@@ -2,47 +2,71 @@
 
 from __future__ import annotations
 
+import inspect
+import pkgutil
 import re
+import shutil
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import jinja2
+import torch
+from torch.utils._pytree import tree_leaves
 
+from opspec.backends.codegen import Context, FunctionWriter, Unsupported, definitions, literal, quoted
+from opspec.backends.registry import backends
+from opspec.compare.standalone import close
 from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.invocation import UPSTREAM, WEIGHT, Invocation
 from opspec.execute.samples import Sample
+from opspec.expr.names import cdiv, next_pow2
 from opspec.inputs.generate import written_inputs
 from opspec.plan.case import Workload
-from opspec.repro.dump import Unsupported
-from opspec.repro.dump.backends import FORMS
-from opspec.repro.dump.codegen import Function, literal, loading, quoted
+from opspec.repro.dump import SCRIPT
 from opspec.repro.dump.manifest import POISON, Stored
+from opspec.repro.replay_job import Replay
+from opspec.tensors import same
 
-if TYPE_CHECKING:
-    from opspec.repro.replay_job import Replay
-
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader("opspec.repro.dump"), trim_blocks=True, lstrip_blocks=True, keep_trailing_newline=True
-)
-_TEMPLATES.filters.update(literal=literal, quoted=quoted)
-_SCRIPT = _TEMPLATES.get_template("repro.py.jinja")
 _NO_BFLOAT16 = "Triton's own interpreter lacks bfloat16, so set DEVICE to 'cuda' and CAVEAT to '' and use a GPU"
 
 
-def _views(value: Any) -> Iterator[Stored]:
-    if isinstance(value, Stored):
-        yield value
-    elif isinstance(value, list | tuple | dict):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _views(item)
+def _views(value: Any) -> list[Stored]:
+    return [leaf for leaf in tree_leaves(value, lambda node: type(node) is Stored) if type(leaf) is Stored]
+
+
+def _load_file(view: Stored) -> str:
+    return f"load({quoted(view.file)}, torch.{view.dtype})"
+
+
+def _load_view(view: Stored, variable: str | None) -> str:
+    if 0 in view.shape:
+        return f"torch.empty_strided({view.shape}, {view.stride}, dtype=torch.{view.dtype}, device=DEVICE)"
+    if variable or view.offset or view.stride != [*torch.empty(view.shape, device="meta").stride()]:
+        return f"{variable or _load_file(view)}.as_strided({view.shape}, {view.stride}, {view.offset})"
+    return f"{_load_file(view)}.view({view.shape})"
+
+
+def _source(value: Any, variables: Mapping[str, str] = {}) -> str:
+    """Source that gives a value and loads its tensors. `variables` hold the files that are loaded already."""
+    return literal(value, {id(view): _load_view(view, variables.get(view.file)) for view in _views(value)})
+
+
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.FunctionLoader(lambda path: Path(path).read_text(encoding="utf-8")),
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+_TEMPLATES.filters.update(literal=_source, quoted=quoted)
+_SCRIPT = _TEMPLATES.get_template(str(Path(__file__).with_name("repro.py.jinja")))
 
 
 class _Call:
-    """One call of the kernel, as two functions of the script: one gives its values, and one makes it."""
+    """One call of the kernel, as two functions of the script: one loads its values, and one makes the call."""
 
     def __init__(
         self, replay: Replay, workload: Workload, sample: Sample, stored: dict[str, Any], prefix: str = ""
@@ -56,15 +80,18 @@ class _Call:
         files = Counter(view.file for view in views)
         shared = {view.file: view for view in views if files[view.file] > 1}
         names = {file: f"storage{number}" for number, file in enumerate(shared)}
-        self.storages = {names[file]: loading(view) for file, view in shared.items()}
-        self.values = {name: literal(value, names) for name, value in stored.items()}
+        self.storages = {names[file]: _load_file(view) for file, view in shared.items()}
+        self.values = {name: _source(value, names) for name, value in stored.items()}
         self.values |= {name: f"blank({[*t.shape]}, {t.dtype})" for name, t in call.outputs.items()}
-        self.scope, self.function = call.scope, Function(call.scope, [*self.values])
-        self.context: dict[str, Any] = {}
+        self.scope, self.function = call.scope, FunctionWriter(call.scope, [*self.values])
+        self.context: Context = {}
         try:
-            if form.backend not in FORMS:
+            if not (repro := backends()[form.backend].repro):
                 raise Unsupported(f"opspec has no script for a `{form.backend}` kernel")
-            self.context = FORMS[form.backend](self.function, form, guarded.loaded.kernel, call)
+            write = pkgutil.resolve_name(repro)
+            self.context = write(self.function, form, guarded.loaded.kernel, call)
+            if (template := Path(f"{inspect.getfile(write)}.jinja")).exists():
+                self.context["template"] = str(template)
         except Unsupported as reason:
             self.caveat = f"this script cannot show the fault, and only loads the data: {reason}"
             self.function.body = ["sys.exit(2)"]
@@ -84,20 +111,18 @@ def _comments(about: Mapping[str, Any]) -> list[str]:
     return [line if line.isprintable() else ascii(line) for line in lines]
 
 
-def written(
-    replay: Replay, stored: Mapping[str, dict[str, Any]], about: Mapping[str, Any], folder: Path
-) -> tuple[str, str]:
-    """The script, and its caveat. Files that it needs beside it go into `folder`."""
+def write_script(replay: Replay, stored: Mapping[str, dict[str, Any]], about: Mapping[str, Any], folder: Path) -> str:
+    """Write the script, and the files that it needs beside it. Returns its caveat, if one is known already."""
     example, oracle = replay.example, replay.sample.oracle
     op, kernel_spec = example.workload.op, example.workload.op.kernels[example.case.kernel]
     calls = [last := _Call(replay, example.workload, replay.sample, stored["inputs"])]
-    if replay.before and replay.earlier:
-        calls.insert(0, _Call(replay, replay.before, replay.earlier, stored["earlier_inputs"], "earlier_"))
-    for name, content in last.context.get("files", {}).items():
-        (folder / name).write_text(content, encoding="utf-8")
+    if replay.earlier:
+        calls.insert(0, _Call(replay, *replay.earlier, stored["earlier_inputs"], "earlier_"))
+    for file in last.context.get("files", ()):
+        shutil.copyfile(file, folder / file.name)
     names = last.invocation.names or ["out"]
     settings = {output.name: output for output in op.outputs}
-    checks = Function({**last.scope, **dict.fromkeys(names)}, [*dict.fromkeys([*last.values, *names])])
+    checks = FunctionWriter({**last.scope, **dict.fromkeys(names)}, [*dict.fromkeys([*last.values, *names])])
     for check in (check for output in op.outputs if output.name in names for check in output.check or ()):
         checks.body.append(f"yield {quoted(check)}, {checks.expression(check)}")
     compared = {}
@@ -106,19 +131,23 @@ def written(
             given = {key: stored[key][name] for key in ("golden", "allowed", "also_right") if name in stored[key]}
             compared[name] = oracle.dtypes[name], given
     used = {name for function in (checks, *(call.function for call in calls)) for name in function.used}
+    used = {name for name in used if not last.function.owns(name)}
+    helpers: list[object] = [function for function in (cdiv, next_pow2, close) if function.__name__ in used]
+    helpers += [same] if compared or about["kind"] == "unstable" else []
     interpreted = last.device.type == "cpu" and "triton" in sys.modules
-    doubted = interpreted and any(view.dtype == "bfloat16" for view in _views([stored["inputs"], stored["output"]]))
+    needs_gpu = interpreted and any(view.dtype == "bfloat16" for view in _views([stored["inputs"], stored["output"]]))
     writable = written_inputs(example.workload)
     source = _SCRIPT.render(
         **last.context,
-        form=not last.caveat and kernel_spec.form.backend,
         folder=kernel_spec.form.folder,
         comments=_comments(about),
         kind=about["kind"],
         cause=about["cause"],
         device=last.device.type,
         interpreted=interpreted,
-        used={name for name in used if not last.function.owns(name)},
+        used=used,
+        definitions=definitions([*helpers, *last.context.get("helpers", ())]),
+        weight_prefix=WEIGHT,
         poison=hex(POISON),
         calls=calls,
         twice=example.twice,
@@ -134,4 +163,5 @@ def written(
         raises=op.raises and op.raises.rpartition(".")[2],
         timeout=about["timeout"],
     )
-    return re.sub(r"\n{4,}", "\n\n\n", source), last.caveat or _NO_BFLOAT16 * doubted
+    (folder / SCRIPT).write_text(re.sub(r"\n{4,}", "\n\n\n", source), encoding="utf-8")
+    return last.caveat or _NO_BFLOAT16 * needs_gpu

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from opspec import dtypes
-from opspec.backends.native import FIELD, words
+from opspec.backends.command import FIELD
+from opspec.backends.native import words
 from opspec.backends.protocol import Backend, Form
 from opspec.backends.registry import backends
 from opspec.spec import variants

@@ -1,4 +1,4 @@
-"""Tensors inside lists, tuples and mappings."""
+"""Splits a call into its tensors and a function of those tensors."""
 
 from __future__ import annotations
 
@@ -7,8 +7,13 @@ from typing import Any, NamedTuple
 
 import torch
 
+Args = tuple[Any, ...]
+Keywords = dict[str, Any]
+Run = Callable[[Callable[..., Any], Args, Keywords], Any]  # calls a function, through a framework or a compiler
+
 
 def replaced(tree: Any, chosen: Callable[[Any], bool], change: Callable[[Any], Any]) -> Any:
+    """Unlike `opspec.tensors.mapped`, it finds any kind of value, also in the named tuples that frameworks return."""
     if chosen(tree):
         return change(tree)
     if isinstance(tree, dict):
@@ -19,7 +24,7 @@ def replaced(tree: Any, chosen: Callable[[Any], bool], change: Callable[[Any], A
     return tree
 
 
-def leaves(tree: Any, chosen: Callable[[Any], bool]) -> list[Any]:
+def selected(tree: Any, chosen: Callable[[Any], bool]) -> list[Any]:
     found: list[Any] = []
     replaced(tree, chosen, found.append)
     return found
@@ -29,14 +34,14 @@ class _Slot(NamedTuple):
     place: int
 
 
-class Pure(NamedTuple):
-    """A call with all but its tensors filled in, which is what compilers and differentiation want."""
+class Closure(NamedTuple):
+    """A call with all but its tensors filled in, as compilers and differentiation need it."""
 
     function: Callable[..., Any]
     template: Any
 
     @classmethod
-    def of(cls, function: Callable[..., Any], args: Any, keywords: Any) -> tuple[Pure, list[torch.Tensor]]:
+    def of(cls, function: Callable[..., Any], args: Any, keywords: Any) -> tuple[Closure, list[torch.Tensor]]:
         tensors: list[torch.Tensor] = []
 
         def slot(tensor: torch.Tensor) -> _Slot:

@@ -1,4 +1,4 @@
-"""JAX."""
+"""Kernels that take JAX arrays."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ import numpy as np
 import torch
 
 from opspec.backends.python.frameworks.bridge import Backward
-from opspec.backends.python.frameworks.closure import Pure, leaves
+from opspec.backends.python.frameworks.closure import Closure, selected
 from opspec.verdict import skip
 
 
 class Jax:
     def __init__(self, device: torch.device, compiler: str | None) -> None:
-        jax.config.update("jax_enable_x64", True)  # or 64-bit inputs are narrowed without a word
+        jax.config.update("jax_enable_x64", True)  # or 64-bit inputs are silently narrowed
         if device.type == "cpu":
             jax.config.update("jax_platforms", "cpu")
         try:
@@ -37,7 +37,7 @@ class Jax:
         return jax.numpy.dtype(name)
 
     def array(self, tensor: torch.Tensor) -> Any:
-        # JAX has no strides and takes its arrays never to change, so it gets an aligned, dense copy.
+        # JAX has no strides and assumes that its arrays never change, so it gets an aligned, dense copy.
         dtype, dense = self.dtype(tensor.dtype), tensor.resolve_conj().clone(memory_format=torch.contiguous_format)
         if dense.is_floating_point() and dense.itemsize == 1:  # older torch has no float8 in DLPack
             return jax.dlpack.from_dlpack(dense.view(torch.uint8)).view(dtype)
@@ -48,18 +48,18 @@ class Jax:
             return self.tensor(array.view(np.uint8)).view(getattr(torch, array.dtype.name))
         return torch.utils.dlpack.from_dlpack(array.block_until_ready())
 
-    def call(self, function: Pure, arrays: Sequence[Any]) -> Any:
+    def call(self, function: Closure, arrays: Sequence[Any]) -> Any:
         if self.jit and function.key not in self.compiled:
             self.compiled[function.key] = jax.jit(lambda *arrays: function.run(*arrays))
         with jax.default_device(self.device):
             return (self.compiled[function.key] if self.jit else function.run)(*arrays)
 
-    def differentiate(self, function: Pure, arrays: Sequence[Any], wanted: Sequence[int]) -> tuple[Any, Backward]:
-        def of_wanted(*varied: Any) -> list[Any]:
-            given = dict(zip(wanted, varied, strict=True))
-            return leaves(self.call(function, [given.get(*item) for item in enumerate(arrays)]), self.is_array)
+    def differentiate(self, function: Closure, arrays: Sequence[Any], varied: Sequence[int]) -> tuple[Any, Backward]:
+        def of_varied(*inputs: Any) -> list[Any]:
+            given = dict(zip(varied, inputs, strict=True))
+            return selected(self.call(function, [given.get(*item) for item in enumerate(arrays)]), self.is_array)
 
-        results, pull = jax.vjp(of_wanted, *(arrays[place] for place in wanted))
+        results, pull = jax.vjp(of_varied, *(arrays[place] for place in varied))
 
         def backward(upstream: Sequence[Any]) -> Sequence[Any]:
             # An integer result takes an empty cotangent, and JAX's complex gradients are the conjugates of torch's.

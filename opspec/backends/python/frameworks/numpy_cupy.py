@@ -1,4 +1,4 @@
-"""NumPy and CuPy."""
+"""Kernels that take NumPy or CuPy arrays."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 import torch
 
-from opspec.backends.python.frameworks.closure import Pure
+from opspec.backends.python.frameworks.closure import Closure
 from opspec.verdict import skip
 
 
@@ -34,11 +34,11 @@ class NumPy:
     def tensor(self, array: Any) -> torch.Tensor:
         return torch.from_numpy(array)
 
-    def call(self, function: Pure, arrays: Sequence[Any]) -> Any:
-        with np.errstate(all="ignore"):  # infinities and NaN are planted on purpose
+    def call(self, function: Closure, arrays: Sequence[Any]) -> Any:
+        with np.errstate(all="ignore"):  # infinities and NaN are in the inputs on purpose
             return function.run(*arrays)
 
-    def differentiate(self, function: Pure, arrays: Sequence[Any], wanted: Sequence[int]) -> NoReturn:
+    def differentiate(self, function: Closure, arrays: Sequence[Any], varied: Sequence[int]) -> NoReturn:
         raise skip(f"{self.title} has no gradients")
 
 
@@ -64,7 +64,7 @@ class CuPy(NumPy):
         # torch has no negative strides.
         return torch.utils.dlpack.from_dlpack(array if min(array.strides, default=0) >= 0 else array.copy())
 
-    def call(self, function: Pure, arrays: Sequence[Any]) -> Any:
+    def call(self, function: Closure, arrays: Sequence[Any]) -> Any:
         # Both libraries work on the device's default stream, so each sees what the other wrote.
         with self.cupy.cuda.Device(torch.cuda.current_device() if self.device.index is None else self.device.index):
             return function.run(*arrays)

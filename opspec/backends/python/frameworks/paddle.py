@@ -10,7 +10,7 @@ import paddle
 import torch
 
 from opspec.backends.python.frameworks.bridge import Backward
-from opspec.backends.python.frameworks.closure import Pure, leaves
+from opspec.backends.python.frameworks.closure import Closure, selected
 from opspec.tensors import bits, fill_view
 from opspec.verdict import skip
 
@@ -55,14 +55,14 @@ class Paddle:
             return torch.zeros(tuple(array.shape), dtype=dtype, device=self.device)
         return _to_torch(array.detach().contiguous())
 
-    def call(self, function: Pure, arrays: Sequence[Any]) -> Any:
+    def call(self, function: Closure, arrays: Sequence[Any]) -> Any:
         result = self._call_static(function, arrays) if self.compiler else function.run(*arrays)
         if self.device.type != "cpu":
             paddle.device.synchronize()
         return result
 
-    def _call_static(self, function: Pure, arrays: Sequence[Any]) -> Any:
-        """On copies: the executor frees tensors in other threads, which deadlocks Paddle if the memory is torch's."""
+    def _call_static(self, function: Closure, arrays: Sequence[Any]) -> Any:
+        """Runs on copies: Paddle frees tensors in other threads, and deadlocks if their memory is torch's."""
         if function.key not in self.compiled:
             self.compiled[function.key] = _static(function, "CINN" if self.compiler == "cinn" else None)
         copies = [array.clone() for array in arrays]
@@ -72,18 +72,18 @@ class Paddle:
                 fill_view(_to_torch(array), after)
         return result
 
-    def differentiate(self, function: Pure, arrays: Sequence[Any], wanted: Sequence[int]) -> tuple[Any, Backward]:
-        for place in wanted:
+    def differentiate(self, function: Closure, arrays: Sequence[Any], varied: Sequence[int]) -> tuple[Any, Backward]:
+        for place in varied:
             arrays[place].stop_gradient = False
-        results = leaves(self.call(function, arrays), self.is_array)
+        results = selected(self.call(function, arrays), self.is_array)
 
         def backward(upstream: Sequence[Any]) -> Sequence[Any]:
             live = [place for place, result in enumerate(results) if not result.stop_gradient]
             if not live:
-                return [None] * len(wanted)
+                return [None] * len(varied)
             outputs = [results[place] for place in live]
             gradients = [upstream[place].clone() if self.compiler else upstream[place] for place in live]
-            inputs = [arrays[place] for place in wanted]
+            inputs = [arrays[place] for place in varied]
             return list(paddle.grad(outputs, inputs, gradients, retain_graph=True, allow_unused=True))
 
         return results, backward
@@ -104,7 +104,7 @@ def _no_cinn(device: torch.device) -> str | None:
     return None
 
 
-def _static(function: Pure, backend: str | None) -> Callable[..., Any]:
+def _static(function: Closure, backend: str | None) -> Callable[..., Any]:
     if not paddle.jit.dy2static.program_translator.ProgramTranslator().enable_to_static:
         raise skip("Paddle's to_static is turned off here, so the kernel would run eagerly")
 

@@ -10,8 +10,7 @@ import torch
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from opspec.backends import timing
-from opspec.backends.python.caller import Args, Keywords, Run
-from opspec.backends.python.frameworks.closure import Pure
+from opspec.backends.python.frameworks.closure import Args, Closure, Keywords, Run
 from opspec.oom import oom_message
 from opspec.verdict import skip, stop
 
@@ -25,7 +24,7 @@ def _call(function: Callable[..., Any], args: Args, keywords: Keywords) -> tuple
 def inductor() -> Run:
     from torch._dynamo import config, exc
 
-    # Each shape is compiled as itself, so that a case does not depend on those before it.
+    # Each shape is compiled separately, so that a case does not depend on those before it.
     config.cache_size_limit = config.accumulated_cache_size_limit = _UNLIMITED
     config.suppress_errors = False
     compiled = torch.compile(_call, backend="inductor", fullgraph=True, dynamic=False)
@@ -51,9 +50,9 @@ def inductor() -> Run:
 class _Owner(torch.nn.Module):
     """The tracer takes weights for constants, unless they belong to the module that it is given."""
 
-    def __init__(self, pure: Pure) -> None:
+    def __init__(self, closure: Closure) -> None:
         super().__init__()
-        self.owned, self.run = pure.function, pure.run
+        self.owned, self.run = closure.function, closure.run
 
     def forward(self, *tensors: torch.Tensor) -> Any:
         return self.run(*tensors)
@@ -64,13 +63,13 @@ def jit() -> Run:
         if is_in_torch_dispatch_mode():
             return function(*args, **keywords)
         timing.stand_in = "torch.jit's tracing"
-        pure, tensors = Pure.of(function, args, keywords)
+        closure, tensors = Closure.of(function, args, keywords)
         examples = tuple(tensor.detach().clone() for tensor in tensors)  # tracing runs the function, in-place ops too
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            subject = _Owner(pure) if isinstance(function, torch.nn.Module) else lambda *given: pure.run(*given)
-            traced = torch.jit.trace(subject, examples, check_trace=False)
-        if traced is subject:
+            traceable = _Owner(closure) if isinstance(function, torch.nn.Module) else lambda *given: closure.run(*given)
+            traced = torch.jit.trace(traceable, examples, check_trace=False)
+        if traced is traceable:
             raise skip("torch.jit is turned off here, so the kernel would run eagerly")
         return traced(*tensors)
 
