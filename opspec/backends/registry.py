@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
-from opspec.backends import c, command, cuda, pypto, python, triton
+from opspec.backends import c, command, cuda, launching, pypto, python, triton
 from opspec.backends.protocol import Backend, Form, Kernel
 from opspec.backends.triton import import_hook
 
@@ -50,7 +50,7 @@ def load(form: Form, device: torch.device) -> Kernel:
     try:
         kernel: Kernel = pkgutil.resolve_name(backends()[form.backend].loader)(form, device)
     except (RuntimeError, AssertionError) as error:  # a file may ask about the GPU as it is imported
-        raise import_hook.verdict_on(error) or error from None
+        raise launching.verdict_on(error) or error from None
     return kernel
 
 

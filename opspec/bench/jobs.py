@@ -15,6 +15,7 @@ import torch
 
 from opspec import devices
 from opspec.backends import timing as backend
+from opspec.backends.python import on_torch_stream
 from opspec.bench import timer
 from opspec.bench.record import KEY, Timing
 from opspec.bench.timer import Measurement, Work
@@ -78,7 +79,7 @@ def _work(guarded: GuardedCall, sample: Sample, phase: Phase) -> Work:
         for view, original in saved:
             fill_view(view, original)
 
-    on_stream = guarded.device.type != "cpu" and backend.on_torch_stream(guarded.kernel_spec.form)
+    on_stream = guarded.device.type != "cpu" and on_torch_stream(guarded.kernel_spec.form)
     return Work(launch, restore, partial(guarded.ctx.enter, phase), guarded.device, on_stream)
 
 

@@ -54,6 +54,7 @@ class CaseRun:
             guarded.run(sample, self.counts)
         except Stop as stopped:
             verdict = _labelled(stopped.verdict, sample.sample_spec.label(self.workload))
+            verdict = verdict._replace(sample=sample.sample_spec.number)
             if called_before and self.passes_when_fresh(verdict, self.workload, sample.sample_spec, failed=True):
                 raise unstable(verdict, "after an earlier call") from None
             raise Stop(verdict) from None

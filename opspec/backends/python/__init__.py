@@ -13,6 +13,11 @@ def framework_of(form: Form) -> str:
     return name
 
 
+def on_torch_stream(form: Form) -> bool:
+    """Whether events on torch's stream can bracket its work."""
+    return framework_of(form) == "torch"
+
+
 def source_of(value: object) -> str:
     """An argument list, from the text, number or YAML list that a spec gave."""
     return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

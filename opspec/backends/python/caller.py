@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from opspec.backends import launching
 from opspec.backends.protocol import Call, Form
 from opspec.backends.python import framework_of, source_of
 from opspec.backends.python.frameworks.bridge import connect
 from opspec.backends.python.frameworks.closure import Args, Keywords, Run
-from opspec.backends.triton import import_hook
 from opspec.dtypes import DType, Typed
 from opspec.expr import importer, references
 from opspec.expr.names import names_in
@@ -71,7 +71,7 @@ class Caller:
         run = self.run
 
         def launch() -> Any:
-            import_hook.is_blank = call.is_blank
+            launching.is_blank = call.is_blank
             try:
                 result = run(function, args, keywords) if run else function(*args, **keywords)
             except Exception as error:
@@ -81,7 +81,7 @@ class Caller:
                     raise self._lacks(lacking, call) from None
                 if call.device.type == "cpu" and _asserts_cuda(error):
                     raise skip("the kernel asserts that its tensors are on a CUDA device") from None
-                if verdict := import_hook.verdict_on(error):
+                if verdict := launching.verdict_on(error):
                     raise verdict from None
                 raise
             return result if type(result) is torch.Tensor else as_tensors(result, call)

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from triton.runtime.autotuner import Autotuner
 
-from opspec.backends.triton import import_hook
+from opspec.backends import launching
 
 
 def install(interpret: bool) -> None:
@@ -19,7 +19,7 @@ def install(interpret: bool) -> None:
         if interpret:
             self.do_bench = _hashed_timer(self, {**dict(zip(self.arg_names, args, strict=False)), **meta}, config)
         tensors = [value for value in (*args, *meta.values()) if isinstance(value, torch.Tensor)]
-        unwritten = [tensor.untyped_storage() for tensor in tensors if import_hook.is_blank(tensor)]
+        unwritten = [tensor.untyped_storage() for tensor in tensors if launching.is_blank(tensor)]
         poison = [storage.clone() for storage in unwritten]
         timing = trial(self, *args, config=config, **meta)
         for storage, saved in zip(unwritten, poison, strict=True):

@@ -5,16 +5,12 @@ from __future__ import annotations
 import importlib.util
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from opspec.verdict import Stop, skip, stop
-
-_COMPILED_KERNEL_ATTRIBUTES = ("_init_handles", "n_regs", "n_spills", "asm")
-_NO_CUDA = ("Torch not compiled with CUDA", "Found no NVIDIA driver", "No CUDA GPUs are available")
-is_blank: Callable[[Any], bool] = lambda tensor: False  # noqa: E731 (set to the current Call's, for autotune.py)
+from opspec.verdict import skip
 
 
 def install(interpret: bool) -> None:
@@ -57,25 +53,6 @@ def _launch_through_run(kernel_class: Any, interface: Any) -> None:
 
 def _too_old(*args: object, **keywords: object) -> None:
     raise skip("this Triton's interpreter is too old for opspec to trust: it needs Triton 3.4 or later")
-
-
-def verdict_on(error: Exception) -> Stop | None:
-    """The verdict for an exception which shows that the kernel never ran; None for any other."""
-    classes = {kind.__name__ for kind in type(error).__mro__ if kind.__module__.startswith("triton.")}
-    if classes & {"CompilationError", "OutOfResources", "PTXASError"}:
-        # A compile error shows source first, and has its reason last, in the innermost of a chain.
-        innermost: BaseException = error
-        while innermost.__cause__:
-            innermost = innermost.__cause__
-        reason = (getattr(innermost, "error_message", None) or str(innermost)).strip().partition("\n")[0]
-        return stop("load", f"Triton cannot compile it: {reason}\n{error}", f"Triton's {type(error).__name__}")
-    if isinstance(error, RuntimeError) and str(error).startswith("0 active drivers"):
-        return skip("the kernel's Python code asks Triton about the GPU, and the interpreter has none")
-    if isinstance(error, AttributeError) and error.obj is None and error.name in _COMPILED_KERNEL_ATTRIBUTES:
-        return skip("the kernel's Python code looks at what Triton compiled, and the interpreter compiles nothing")
-    if str(error).startswith(_NO_CUDA):
-        return skip("the kernel's Python code asks torch for a CUDA device, and there is none")
-    return None
 
 
 class _TritonFinder:

@@ -11,11 +11,12 @@ import torch
 import triton
 import triton.language as tl
 
+from opspec.backends import launching
 from opspec.backends.protocol import Call, Form, Kernel
 from opspec.backends.python import source_of
 from opspec.backends.python.caller import evaluated, unwrapped
 from opspec.backends.python.frameworks.closure import Args, Keywords
-from opspec.backends.triton import import_hook, precompile
+from opspec.backends.triton import precompile
 from opspec.expr import importer, references
 from opspec.expr.names import names_in
 from opspec.expr.runtime import is_own
@@ -61,13 +62,13 @@ class TritonKernel:
         run = self.kernel[lambda meta: self._grid(meta, call)]
 
         def launch() -> None:
-            import_hook.is_blank = call.is_blank
+            launching.is_blank = call.is_blank
             try:
                 run(*args, **keywords)
             except Exception as error:
                 if isinstance(error, KeyError) and "unrecognised" in str(error):
                     raise stop("load", f"Triton refuses the config: {error.args[0]}") from None
-                if verdict := import_hook.verdict_on(error):
+                if verdict := launching.verdict_on(error):
                     raise verdict from None
                 raise
 
