@@ -3,7 +3,6 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 # These have wheels for only some machines. Without them their cases and tests are skipped.
-TRITON := "triton; sys_platform == 'linux'"
 PADDLE := "paddlepaddle; python_version < '3.14' and platform_machine != 'aarch64'"
 PYPTO := "pypto; python_version < '3.13' and sys_platform == 'linux'"
 
@@ -33,9 +32,9 @@ $(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable . $(TRITON)
+	$(INSTALL) --editable ".[triton]"
 	touch $@
 
 $(VENV)/.test: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable ".[jax,cuda,dask,dev]" $(TRITON) $(PADDLE) $(PYPTO)
+	$(INSTALL) --editable ".[triton,jax,cuda,dask,dev]" $(PADDLE) $(PYPTO)
 	touch $@ $(VENV)/.run

@@ -23,7 +23,16 @@ FAIL_KINDS = (
     "timeout",
 )
 # Tells apart the verdicts that other code acts on, so that it never has to read a message.
-Code = Literal["not_run", "time_limit", "no_case", "earlier_call", "state_unchecked", "no_such_sample"]
+Code = Literal[
+    "not_run",
+    "time_limit",
+    "no_case",
+    "earlier_call",
+    "state_unchecked",
+    "no_such_sample",
+    "shared_buffer",
+    "wrote_in_gaps",
+]
 DETAIL = " / "  # in a cause: what follows tells failures apart that are reported as one
 ERROR_KINDS = ("load", "golden", "input", "memory")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
@@ -117,7 +126,7 @@ def without_numbers(text: str) -> str:
     return _NUMBER.sub("#", text)
 
 
-def stop(kind: str, message: str, cause: str = "") -> Stop:
+def stop(kind: str, message: str, cause: str = "", code: Code | None = None) -> Stop:
     """A failure or an error, as `kind` implies. By default its cause is its first line, whatever the numbers."""
     cause = cause or without_numbers(message.lstrip().partition("\n")[0])
-    return Stop(Verdict("fail" if kind in FAIL_KINDS else "error", kind, message, cause))
+    return Stop(Verdict("fail" if kind in FAIL_KINDS else "error", kind, message, cause, code=code))

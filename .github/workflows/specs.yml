@@ -19,8 +19,8 @@ jobs:
         with:
           python-version: "3.12"
       - name: Install opspec
-        # Elsewhere: pip install triton "opspec @ git+URL", with the URL of your copy of opspec
-        run: pip install --constraint constraints.txt triton .
+        # Elsewhere: pip install "opspec[triton] @ git+URL", with the URL of your copy of opspec
+        run: pip install --constraint constraints.txt ".[triton]"
         env:
           # The runner has no GPU, and PyPI's torch brings several GB of CUDA libraries.
           PIP_EXTRA_INDEX_URL: https://download.pytorch.org/whl/cpu

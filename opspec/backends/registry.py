@@ -69,7 +69,7 @@ def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -
 
 
 def install_hint(requirement: str) -> str:
-    if requirement == "triton":  # no extra brings it, since that would overwrite a vendor's
+    if requirement == "triton":  # the extra would overwrite a vendor's
         return "pip install triton, or your device vendor's build of it"
     extra = EXTRAS.get(requirement)
     return f'pip install ".[{extra}]"' if extra else ""

@@ -15,7 +15,7 @@ from opspec.oom import may_be_oom
 from opspec.verdict import stop
 
 
-def _complaint(check: str, scope: dict[str, Any]) -> str | None:
+def _complaint(check: str, scope: dict[str, Any]) -> tuple[str, Exception | None] | None:
     try:
         held = torch.as_tensor(evaluate(check, scope)).bool()
         if held.all():
@@ -23,11 +23,11 @@ def _complaint(check: str, scope: dict[str, Any]) -> str | None:
     except Exception as error:
         if may_be_oom(error):
             raise
-        return f"raised {type(error).__name__}: {error}"
+        return f"raised {type(error).__name__}: {error}", error
     if not held.ndim:
-        return "is false"
+        return "is false", None
     first = ", ".join(map(str, (~held).nonzero()[0].tolist()))
-    return f"is false at {int((~held).sum())} of {held.numel()} places, first at [{first}]"
+    return f"is false at {int((~held).sum())} of {held.numel()} places, first at [{first}]", None
 
 
 def run_checks(
@@ -39,13 +39,12 @@ def run_checks(
 ) -> None:
     known = {"close": close, "golden": SimpleNamespace(**golden), **scope}
     for check in checks:
-        if (complaint := _complaint(check, {**known, **actual})) is None:
+        if (found := _complaint(check, {**known, **actual})) is None:
             continue
+        complaint, error = found
         if golden and (own := _complaint(check, {**known, **golden})):
-            raise stop("golden", f"the check `{check}` rejects the golden's own {name}: it {own}", check)
+            raise stop("golden", f"the check `{check}` rejects the golden's own {name}: it {own[0]}", check)
         # With no golden to try it on, a check that raises may itself be at fault.
-        if complaint.startswith(
-            ("raised NameError", "raised AttributeError", "raised TypeError") if golden else "raised"
-        ):
+        if isinstance(error, NameError | AttributeError | TypeError if golden else Exception):
             raise stop("golden", f"the check `{check}` {complaint}", check)
         raise stop("mismatch", f"{name} fails its check: `{check}` {complaint}", check)

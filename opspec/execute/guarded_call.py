@@ -33,7 +33,7 @@ def check_survived(kept: Kept) -> None:
     for name, (t, copy) in kept.items():
         if not torch.equal(bits(t), bits(copy)):
             message = f"a second call overwrote the {name} that the first had returned: they share a buffer"
-            raise stop("unstable", message, "shared buffer")
+            raise stop("unstable", message, "shared buffer", "shared_buffer")
 
 
 def _is_rejection(error: Exception, raises: str) -> bool:

@@ -156,7 +156,8 @@ def _explain(shared: _Shared) -> None:
                 count = f"{int(changed.sum())} of {changed.numel()} values, first at [{place}]"
                 what = member.name.replace(":", " of ")
                 raise stop("mutated", f"the kernel changed its input {what} ({count}){advice}", what)
-        raise stop("overrun", f"the kernel wrote between the elements of {name}, which is not dense", "wrote in gaps")
+        message = f"the kernel wrote between the elements of {name}, which is not dense"
+        raise stop("overrun", message, "wrote in gaps", "wrote_in_gaps")
     finally:
         _fill(written)
 

@@ -180,8 +180,9 @@ def test_a_wrapper_that_needs_a_gpu_is_skipped(project):
     assert statuses == {**dict.fromkeys("abcd", "skip"), "e": "fail"}
 
 
-def test_no_install_of_opspec_asks_for_triton(root):
+def test_only_the_triton_extra_asks_for_triton(root):
     """pip would write it over a vendor's Triton, which has another package name."""
     project = pytest.importorskip("tomllib").loads((root / "pyproject.toml").read_text())["project"]
+    del project["optional-dependencies"]["triton"]
     requirements = itertools.chain(project["dependencies"], *project["optional-dependencies"].values())
     assert [requirement for requirement in requirements if "triton" in requirement.lower()] == []

@@ -49,7 +49,7 @@ class DumpDirectory:
         draft = self.folder.absolute() / f".draft-{uuid.uuid4().hex}"
         message = seen.message if seen and suffix else failure.message
         about = {"id": failure.id, "kind": failure.kind, "cause": failure.cause, "message": message, "rerun": rerun}
-        setting = {"timeout": replayer.timeout, "environment": replayer.pool.environment}
+        setting = {"code": failure.code, "timeout": replayer.timeout, "environment": replayer.pool.environment}
         request = SaveRequest(example, draft, {**about, **setting}, call=failure.kind not in ENDS_PROCESS)
         try:
             draft.mkdir()

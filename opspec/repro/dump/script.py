@@ -137,12 +137,14 @@ def write_script(replay: Replay, stored: Mapping[str, dict[str, Any]], about: Ma
     interpreted = last.device.type == "cpu" and "triton" in sys.modules
     needs_gpu = interpreted and any(view.dtype == "bfloat16" for view in _views([stored["inputs"], stored["output"]]))
     writable = written_inputs(example.workload)
+    tables = [kernel_spec.tolerance, *(output.tolerance for output in example.workload.op.outputs)]
     source = _SCRIPT.render(
         **last.context,
         folder=kernel_spec.form.folder,
         comments=_comments(about),
         kind=about["kind"],
-        cause=about["cause"],
+        code=about["code"],
+        signed_zero=any(each.signed_zero for table in tables if table for each in table.values()),
         device=last.device.type,
         interpreted=interpreted,
         used=used,
