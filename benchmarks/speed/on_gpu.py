@@ -65,7 +65,7 @@ def large(contest):
     if ours.sound:
         warm(ours, [case["seconds"] for case in reported(contest) if case["suite"] != "watched"])
         peaks = [line.split() for line in (contest.folder / "peaks.txt").read_text().splitlines()]
-        for step, words in {"judge": "the comparison", "inspect": "the check of the buffers"}.items():
+        for step, words in {"compare_outputs": "the comparison", "inspect": "the check of the buffers"}.items():
             peak = max(int(size) for name, size in peaks if name == step)
             print(f"  temporaries of {words}: {f'{peak / MIB:.0f} MiB' if cases.DEVICE == 'cuda' else 'not measured'}")
     if rivals and rivals[0].sound:

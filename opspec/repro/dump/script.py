@@ -19,6 +19,7 @@ from torch.utils._pytree import tree_leaves
 
 from opspec.backends.codegen import Context, FunctionWriter, Unsupported, definitions, literal, quoted
 from opspec.backends.registry import backends
+from opspec.compare.outputs import tolerance_of
 from opspec.compare.standalone import close
 from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.invocation import UPSTREAM, WEIGHT, Invocation
@@ -129,6 +130,8 @@ def write_script(replay: Replay, stored: Mapping[str, dict[str, Any]], about: Ma
     for name in stored["golden"]:
         if name not in settings or settings[name].check is None:
             given = {key: stored[key][name] for key in ("golden", "allowed", "also_right") if name in stored[key]}
+            if tolerance_of(settings.get(name), kernel_spec.tolerance, oracle.dtypes[name]).signed_zero:
+                given["signed_zero"] = True
             compared[name] = oracle.dtypes[name], given
     used = {name for function in (checks, *(call.function for call in calls)) for name in function.used}
     used = {name for name in used if not last.function.owns(name)}
@@ -137,14 +140,13 @@ def write_script(replay: Replay, stored: Mapping[str, dict[str, Any]], about: Ma
     interpreted = last.device.type == "cpu" and "triton" in sys.modules
     needs_gpu = interpreted and any(view.dtype == "bfloat16" for view in _views([stored["inputs"], stored["output"]]))
     writable = written_inputs(example.workload)
-    tables = [kernel_spec.tolerance, *(output.tolerance for output in example.workload.op.outputs)]
     source = _SCRIPT.render(
         **last.context,
         folder=kernel_spec.form.folder,
         comments=_comments(about),
         kind=about["kind"],
         code=about["code"],
-        signed_zero=any(each.signed_zero for table in tables if table for each in table.values()),
+        signed_zero=any("signed_zero" in given for _, given in compared.values()),
         device=last.device.type,
         interpreted=interpreted,
         used=used,
