@@ -59,8 +59,8 @@ def select(name: str) -> torch.device:
 def for_golden(device: torch.device) -> torch.device:
     """The device itself, if it has float64. An NPU takes that dtype without an error, and holds float32."""
     try:
-        probe = torch.tensor([1 + 2**-40], dtype=torch.float64).to(device)
-        return device if (probe * probe).item() == (1 + 2**-40) ** 2 else CPU
+        value = torch.tensor([1 + 2**-40], dtype=torch.float64).to(device)
+        return device if (value * value).item() == (1 + 2**-40) ** 2 else CPU
     except (RuntimeError, TypeError) as error:
         if oom_message(error):
             raise

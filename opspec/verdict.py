@@ -60,7 +60,7 @@ class Evidence(NamedTuple):
 
 
 class Verdict(NamedTuple):
-    """A worker's word on one case."""
+    """What a worker found for one case."""
 
     status: Status
     kind: str | None = None

@@ -51,17 +51,16 @@ class AuditedKernel:
             overrides, kernel_spec = spec.overrides.get(kernel, KernelOverrides()), spec.op.kernels.get(kernel)
             if kernel_spec:  # `skip` and `where` are to see the device that the kernel would run on
                 device = next((name for name in kernel_spec.requires if name in DEVICES), device)
-            kept.append(
-                replace(
-                    spec,
-                    op=replace(spec.op, kernels={kernel: kernel_spec} if kernel_spec else {}),
-                    variants=spec.variants if overrides.variants is None else overrides.variants,
-                    tolerance=kernel_spec.tolerance if kernel_spec else spec.tolerance,
-                    skip=spec.skip + overrides.skip,
-                    xfail=spec.xfail + overrides.xfail,
-                    overrides={kernel: overrides._replace(variants=None, skip=(), xfail=())},
-                )
+            alone = replace(
+                spec,
+                op=replace(spec.op, kernels={kernel: kernel_spec} if kernel_spec else {}),
+                variants=spec.variants if overrides.variants is None else overrides.variants,
+                tolerance=kernel_spec.tolerance if kernel_spec else spec.tolerance,
+                skip=spec.skip + overrides.skip,
+                xfail=spec.xfail + overrides.xfail,
+                overrides={kernel: overrides._replace(variants=None, skip=(), xfail=())},
             )
+            kept.append(alone)
         return cls(kernel, tuple(kept), selection, device)
 
     def cases(self) -> Iterator[AuditCase]:

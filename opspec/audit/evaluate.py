@@ -43,10 +43,7 @@ class Rules(NamedTuple):
         def as_auto(table: Tolerances) -> Tolerances:
             return {key: replace(each, form="auto", rtol=0.0, atol=0.0, ulp=0.0) for key, each in table.items()}
 
-        outputs = {
-            name: replace(output, tolerance=output.tolerance and as_auto(output.tolerance))
-            for name, output in self.outputs.items()
-        }
+        outputs = {name: replace(o, tolerance=o.tolerance and as_auto(o.tolerance)) for name, o in self.outputs.items()}
         return Rules(outputs, as_auto(self.tolerance))
 
     def unchecked(self) -> Rules:

@@ -43,12 +43,9 @@ Mutants = Iterator[Mutant]
 
 def _lookalikes(data: MutationInput, result: Tensor) -> dict[str, Tensor]:
     """The inputs that could stand in for a result."""
-    return {
-        name: t
-        for name, t in data.operands
-        if expands_to(t, result.shape)
-        and (t.dtype == result.dtype or (t.is_floating_point() and result.is_floating_point()))
-    }
+    fitting = {name: t for name, t in data.operands if expands_to(t, result.shape)}
+    floating = result.is_floating_point()
+    return {name: t for name, t in fitting.items() if t.dtype == result.dtype or (floating and t.is_floating_point())}
 
 
 def _negated(t: Tensor) -> Tensor:

@@ -36,9 +36,8 @@ class MutationInput:
 
     def given(self, changed: Values) -> Outputs:
         """What that kernel gives for other inputs. Nothing, if the golden rejects them."""
-        return self._stored(
-            self.reference.attempt({**self.reference.values, **changed}, self.reference.precision) or {}
-        )
+        reference = self.reference
+        return self._stored(reference.attempt({**reference.values, **changed}, reference.precision) or {})
 
     @property
     def results(self) -> Outputs:
@@ -82,8 +81,7 @@ def returning(name: str, operands: tuple[str, ...], combine: Callable[..., Tenso
         if name not in data.right or not data.inputs.keys() >= set(operands):
             return {}
         made, right = combine(*(computable(data.inputs[each]) for each in operands)), data.right[name]
-        return {
-            name: (made.expand(right.shape) if expands_to(made, right.shape) else made).to(right.dtype).contiguous()
-        }
+        made = made.expand(right.shape) if expands_to(made, right.shape) else made
+        return {name: made.to(right.dtype).contiguous()}
 
     return change

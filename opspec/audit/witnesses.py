@@ -46,9 +46,8 @@ class Candidate(NamedTuple):
         """An input's `values` may be there to keep it from setting a huge size. A variant replaces them too."""
         workload = self.case.workload
         counts = (each for each in workload.op.inputs if each.values and each.name in workload.dtypes)
-        return bool(
-            self.freed or (workload.values and not all(is_inexact(workload.dtypes[each.name]) for each in counts))
-        )
+        replaces_a_count = workload.values and not all(is_inexact(workload.dtypes[each.name]) for each in counts)
+        return bool(self.freed or replaces_a_count)
 
 
 class Witness(NamedTuple):
@@ -63,25 +62,22 @@ def by_size(case: AuditCase) -> tuple[bool, int]:
     return not ample, case.size if ample else -case.size
 
 
+def _complexity(case: AuditCase) -> tuple[object, ...]:
+    return case.workload.derived_shape, bool(case.workload.values or case.workload.layout), by_size(case)
+
+
 def representatives(cases: Iterable[AuditCase]) -> list[AuditCase]:
     """A small, simple case for each dtype of each suite, for its gradients, and for a few more attrs."""
-
-    def simplest(case: AuditCase) -> tuple[object, ...]:
-        workload = case.workload
-        return workload.derived_shape, bool(workload.values or workload.layout), by_size(case)
-
     alike: dict[object, list[AuditCase]] = {}
     for case in cases:
-        workload = case.workload
-        alike.setdefault((workload.op.key, workload.grad or repr(workload.dtypes)), []).append(case)
+        alike.setdefault((case.workload.op.key, case.workload.grad or repr(case.workload.dtypes)), []).append(case)
     found: list[AuditCase] = []
     others: dict[object, AuditCase] = {}
     for members in alike.values():
-        first, *rest = sorted(members, key=simplest)
+        first, *rest = sorted(members, key=_complexity)
         found.append(first)
         for case in rest:
-            workload = case.workload
-            attrs = repr(workload.attrs)
+            workload, attrs = case.workload, repr(case.workload.attrs)
             if workload.variant == "base" and case.size <= LARGE and attrs != repr(first.workload.attrs):
                 others.setdefault((workload.op.key, attrs), case)
     return [*found, *list(others.values())[:OTHER_ATTRS]]
@@ -156,9 +152,8 @@ def _narrowness(dtype: str) -> tuple[int, bool]:
 
 def candidates(audited: AuditedKernel, samples: Sequence[tuple[AuditCase, MutationInput]]) -> Iterator[Candidate]:
     """The spec's own shapes, dtypes and attrs: without its `values`, in each variant of values, and off by one."""
-    small = [
-        (each, _freeable(case.workload, data)) for case, data in samples for each in _manageable(case, audited.device)
-    ]
+    device = audited.device
+    small = [(each, _freeable(case.workload, data)) for case, data in samples for each in _manageable(case, device)]
     for case, choices in small:
         for names in ((), *choices):
             yield from _with_values(case, None, names)
@@ -172,7 +167,7 @@ def candidates(audited: AuditedKernel, samples: Sequence[tuple[AuditCase, Mutati
         for names in ((), *filter(computed.intersection, choices)):
             yield from _with_values(case, values, names)
     for case in _tails(audited, [case for case, _ in samples]):
-        yield from map(Candidate, _manageable(case, audited.device))
+        yield from map(Candidate, _manageable(case, device))
 
 
 def find(runner: MutantRunner, mutants: Iterable[Mutant], tried: Iterable[Candidate]) -> dict[Mutant, Witness]:

@@ -7,7 +7,8 @@ from opspec.verdict import Stop, skip, stop
 
 _COMPILED_KERNEL_ATTRIBUTES = ("_init_handles", "n_regs", "n_spills", "asm")
 _NO_CUDA = ("Torch not compiled with CUDA", "Found no NVIDIA driver", "No CUDA GPUs are available")
-is_blank: Callable[[Any], bool] = lambda tensor: False  # noqa: E731 (set to the current Call's, for triton/autotune.py)
+# `Call.is_blank` of the launch in progress. The patched Triton autotuner reads it, to poison outputs again.
+is_blank: Callable[[Any], bool] = lambda tensor: False  # noqa: E731
 
 
 def verdict_on(error: Exception) -> Stop | None:

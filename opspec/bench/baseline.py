@@ -83,8 +83,7 @@ class Baseline:
             problems.append("No case has a time both here and in the baseline.")
         if slower:
             problems.append(f"Over {threshold:g}% slower than the baseline: {len(slower):,} of {cases}.")
-        gone, new = (
-            sorted(a.keys() - b.keys(), key=text.natural) for a, b in ((self.seconds, now), (now, self.seconds))
-        )
+        gone = sorted(self.seconds.keys() - now.keys(), key=text.natural)
+        new = sorted(now.keys() - self.seconds.keys(), key=text.natural)
         title = f"Against {self.path}: {cases} compared, with a threshold of {threshold:g}%"
         return Comparison(title, slower, faster, gone, new, problems)

@@ -15,7 +15,7 @@ import torch
 
 from opspec import devices
 from opspec.backends import timing as backend
-from opspec.backends.python import on_torch_stream
+from opspec.backends.python import framework_of
 from opspec.bench import timer
 from opspec.bench.record import KEY, Timing
 from opspec.bench.timer import Measurement, Work
@@ -79,7 +79,8 @@ def _work(guarded: GuardedCall, sample: Sample, phase: Phase) -> Work:
         for view, original in saved:
             fill_view(view, original)
 
-    on_stream = guarded.device.type != "cpu" and on_torch_stream(guarded.kernel_spec.form)
+    # Other frameworks launch on streams of their own, which events on torch's stream do not bracket.
+    on_stream = guarded.device.type != "cpu" and framework_of(guarded.kernel_spec.form) == "torch"
     return Work(launch, restore, partial(guarded.ctx.enter, phase), guarded.device, on_stream)
 
 
@@ -111,14 +112,14 @@ def _time(guarded: GuardedCall, sample: Sample) -> dict[str, Any]:
     except Stop as stopped:
         raise Stop(_when_repeated(stopped.verdict)) from None
     low, median, high = np.quantile([measurement.seconds for measurement in measurements], [0.2, 0.5, 0.8]).tolist()
+    inputs = {name: value for name, value in sample.values.items() if is_passed(name)}
     return Timing(
         median_seconds=median,
         p20_seconds=low,
         p80_seconds=high,
         samples=len(measurements),
         clock="device" if work.on_stream and not stand_in else "host",
-        bytes=_bytes({name: value for name, value in sample.values.items() if is_passed(name)})
-        + _bytes(guarded.actual),
+        bytes=_bytes(inputs) + _bytes(guarded.actual),
         stand_in=stand_in,
         host_bound=2 * sum(measurement.late for measurement in measurements) > len(measurements),
         golden_seconds=None if stand_in else _golden_seconds(guarded.workload, sample, guarded.device, guarded.ctx),

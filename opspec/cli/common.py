@@ -48,9 +48,8 @@ def on_signal(action: Callable[[], None]) -> Iterator[None]:
             signal.signal(number, signal.default_int_handler)
 
     # A signal that is ignored stays so, as under nohup.
-    before = {
-        number: signal.signal(number, first) for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN
-    }
+    handled = [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    before = {number: signal.signal(number, first) for number in handled}
     try:
         yield
     finally:

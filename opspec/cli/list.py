@@ -54,9 +54,8 @@ def _counts(specs: Sequence[Spec], groups: Iterable[CaseGroup], selection: Selec
             name = op.name if op.suite is None else f"{op.name}/{op.suite}"
             kernels = ", ".join(op.kernels) or "none"
             cases = "manual" if "manual" in spec.tags and not counts[op.key] else str(counts[op.key])
-            rows.append(
-                (name, kernels if len(kernels) <= 24 else _plural(len(op.kernels), "kernel"), cases, op.source[1])
-            )
+            kernels = kernels if len(kernels) <= 24 else _plural(len(op.kernels), "kernel")
+            rows.append((name, kernels, cases, op.source[1]))
     if rows[1:]:
         _table(rows, numbers=2)
     click.echo(f"{_plural(sum(counts.values()), 'case')} in {_plural(len(rows) - 1, 'spec')}")
@@ -65,13 +64,11 @@ def _counts(specs: Sequence[Spec], groups: Iterable[CaseGroup], selection: Selec
 def _call(suites: Sequence[Spec]) -> str:
     """How a Python kernel is called: inputs by position, attrs by keyword."""
     op = suites[0].op
-    rows = [row for spec in suites for factor in spec.attrs.factors for row in factor]
-    attrs = dict.fromkeys(
-        [*(name for row in rows for name in row), *(name for spec in suites for name in sorted(spec.row_attrs))]
-    )
+    attrs = [name for spec in suites for factor in spec.attrs.factors for row in factor for name in row]
+    attrs += [name for spec in suites for name in sorted(spec.row_attrs)]
     results = [each.name for each in op.outputs if not each.name.endswith(".grad")]
     returns = f" -> {', '.join(results)}" if results and results != ["out"] else ""
-    return f"{op.name}({', '.join([*op.passed, *(f'{name}=' for name in attrs)])}){returns}"
+    return f"{op.name}({', '.join([*op.passed, *(f'{name}=' for name in dict.fromkeys(attrs))])}){returns}"
 
 
 def _catalog(specs: Sequence[Spec], selection: Selection) -> None:

@@ -120,7 +120,5 @@ def run_options(command: Command) -> Command:
     )
 
 
-spec_paths: Decorator = click.argument(
-    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path)
-)
-kernel_option: Decorator = click.option("--kernel", metavar="REFERENCE", help="Test this kernel, not the spec's.")
+spec_paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
+kernel_option = click.option("--kernel", metavar="REFERENCE", help="Test this kernel, not the spec's.")

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from opspec.memory.poison import Role
-from opspec.memory.redzones import Block, Breach, new_block
+from opspec.memory.redzones import Buffer, StrayAccess, new_buffer
 from opspec.tensors import Values, bits, by_storage, extent, fill_view, leaves, mapped, span
 from opspec.verdict import Stop, stop
 
@@ -22,31 +22,31 @@ class _Placed:
     view: Tensor  # ours; the kernel gets an alias, whose shape it could change
     given: Tensor
     writable: bool
-    form: tuple[object, ...]
+    layout: tuple[object, ...]
 
     def is_moved(self) -> bool:
-        return _form(self.given) != self.form or self.given.data_ptr() != self.view.data_ptr()
+        return _layout(self.given) != self.layout or self.given.data_ptr() != self.view.data_ptr()
 
 
 @dataclass(slots=True)
 class _Shared:
     """Inputs that are views of one storage stay so."""
 
-    block: Block
+    buffer: Buffer
     members: list[_Placed]
     snapshot: Any = None
 
     def load(self) -> None:
         for member in self.members:
             fill_view(member.view, member.original)
-        self.snapshot = self.block.snapshot()
+        self.snapshot = self.buffer.snapshot()
 
 
 class Arena:
     def __init__(self, device: torch.device) -> None:
         self.device = device
         self._inputs: list[_Shared] = []
-        self._outputs: list[tuple[str, Block]] = []
+        self._outputs: list[tuple[str, Buffer]] = []
 
     def place(self, values: Values, writable: Collection[str]) -> dict[str, Any]:
         """Guarded copies of these values, with the same strides and offsets."""
@@ -57,14 +57,14 @@ class Arena:
             dense = len(group) == 1 and not start and first.is_contiguous()
             count = first.numel() if dense else span(t for _, t in group)
             around = Role.AROUND_INPUT
-            block = new_block(count, dtype, self.device, around, None if dense else around, start)
-            shared = _Shared(block, [])
+            buffer = new_buffer(count, dtype, self.device, around, None if dense else around, start)
+            shared = _Shared(buffer, [])
             for name, t in group:
                 shape, strides = t.shape, t.stride()
-                view = block.body.as_strided(shape, strides, block.body.storage_offset() + t.storage_offset())
+                view = buffer.body.as_strided(shape, strides, buffer.body.storage_offset() + t.storage_offset())
                 given = copies.setdefault(id(t), view.detach())
-                form = shape, strides, dtype
-                shared.members.append(_Placed(name, t, view, given, name.partition("[")[0] in writable, form))
+                layout = shape, strides, dtype
+                shared.members.append(_Placed(name, t, view, given, name.partition("[")[0] in writable, layout))
             shared.load()
             self._inputs.append(shared)
         placed: dict[str, Any] = mapped(lambda t: copies[id(t)] if id(t) in copies else t.to(self.device), values)
@@ -74,7 +74,7 @@ class Arena:
         """New values in the buffers that hold the old ones; None if they are laid out differently."""
         members = {member.name: member for shared in self._inputs for member in shared.members}
         fresh = dict(leaves(values))
-        if fresh.keys() != members.keys() or any(_form(t) != members[n].form for n, t in fresh.items()):
+        if fresh.keys() != members.keys() or any(_layout(t) != members[n].layout for n, t in fresh.items()):
             return None
         for name, t in fresh.items():
             member = members[name]
@@ -93,27 +93,27 @@ class Arena:
     ) -> Tensor:
         """A guarded tensor full of poison, for the kernel to fill."""
         count = torch.Size(shape).numel() if strides is None else extent(shape, strides)
-        block = new_block(count, dtype, self.device, Role.AROUND_OUTPUT, Role.BLANK)
-        self._outputs.append((name, block))
+        buffer = new_buffer(count, dtype, self.device, Role.AROUND_OUTPUT, Role.BLANK)
+        self._outputs.append((name, buffer))
         # Detached, since autograd restricts what may be done to a view.
-        return (block.body.view(shape) if strides is None else block.body.as_strided(shape, strides)).detach()
+        return (buffer.body.view(shape) if strides is None else buffer.body.as_strided(shape, strides)).detach()
 
     def aliases_input(self, t: Tensor) -> bool:
         start = t.data_ptr()
-        bodies = (shared.block.body for shared in self._inputs)
+        bodies = (shared.buffer.body for shared in self._inputs)
         return any(0 <= start - body.data_ptr() < body.nbytes for body in bodies)
 
     def inspect(self) -> None:
         """Raise the first thing that the call should not have done to memory."""
-        doubts: list[Any] = [block.doubt(None) for _, block in self._outputs]
-        doubts += [shared.block.doubt(shared.snapshot) for shared in self._inputs]
-        if doubts and isinstance(doubts[0], Tensor):
-            doubts = torch.stack(doubts).tolist()  # one wait for all
-        for (name, block), doubt in zip(self._outputs, doubts, strict=False):
-            if doubt and (breach := block.breach()):
-                raise _outside(name, block, breach)
-        for shared, doubt in zip(self._inputs, doubts[len(self._outputs) :], strict=True):
-            if doubt:
+        flags: list[Any] = [buffer.is_touched(None) for _, buffer in self._outputs]
+        flags += [shared.buffer.is_touched(shared.snapshot) for shared in self._inputs]
+        if flags and isinstance(flags[0], Tensor):
+            flags = torch.stack(flags).tolist()  # one wait for all
+        for (name, buffer), touched in zip(self._outputs, flags, strict=False):
+            if touched and (access := buffer.stray_access()):
+                raise _outside(name, buffer, access)
+        for shared, touched in zip(self._inputs, flags[len(self._outputs) :], strict=True):
+            if touched:
                 _explain(shared)
             for member in shared.members:
                 if not member.writable and member.is_moved():
@@ -121,32 +121,32 @@ class Arena:
 
     def release(self) -> None:
         for shared in self._inputs:
-            shared.block.release()
-        for _, block in self._outputs:
-            block.release()
+            shared.buffer.release()
+        for _, buffer in self._outputs:
+            buffer.release()
 
 
-def _form(t: Tensor) -> tuple[object, ...]:
+def _layout(t: Tensor) -> tuple[object, ...]:
     return t.shape, t.stride(), t.dtype
 
 
-def _outside(name: str, block: Block, breach: Breach) -> Stop:
-    count = block.body.numel()
-    side = "before the start" if breach.element < 0 else "past the end"
-    verb, kind = ("wrote", "overrun") if breach.wrote else ("read", "overread")
-    message = f"the kernel {verb} {side} of {name}: element {breach.element}, where it has {count}"
+def _outside(name: str, buffer: Buffer, access: StrayAccess) -> Stop:
+    count = buffer.body.numel()
+    side = "before the start" if access.element < 0 else "past the end"
+    verb, kind = ("wrote", "overrun") if access.wrote else ("read", "overread")
+    message = f"the kernel {verb} {side} of {name}: element {access.element}, where it has {count}"
     return stop(kind, message, f"{verb} {side}")
 
 
 def _explain(shared: _Shared) -> None:
     """Something in or around these inputs changed, or a fence was touched. Raise, unless that was allowed."""
     name = shared.members[0].name
-    if breach := shared.block.breach():
-        raise _outside(name, shared.block, breach)
+    if access := shared.buffer.stray_access():
+        raise _outside(name, shared.buffer, access)
     written = [(member, member.view.clone()) for member in shared.members if member.writable]
     _fill((member, member.original) for member, _ in written)
     try:
-        if shared.block.matches(shared.snapshot):
+        if shared.buffer.matches(shared.snapshot):
             return
         for member in shared.members:
             changed = bits(member.view) != bits(member.original.to(member.view.device))
@@ -164,7 +164,7 @@ def _explain(shared: _Shared) -> None:
 
 def _explain_move(member: _Placed) -> None:
     """Other memory with the same values is no change: cuDNN moves a module's weights into one buffer."""
-    if _form(member.given) != member.form:
+    if _layout(member.given) != member.layout:
         raise stop("mutated", f"the kernel changed the shape or strides of its input {member.name}")
     if not torch.equal(bits(member.given.to(member.view.device)), bits(member.view)):
         raise stop("mutated", f"the kernel replaced the data of its input {member.name}")

@@ -1,4 +1,4 @@
-"""Host memory between pages that no one may touch, and a trap that notes who did."""
+"""Host memory between inaccessible pages (fences), and a SIGSEGV handler that records the first access to one."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ _earlier = _Action()
 
 
 def _on_fault(number: int, info: int, context: int) -> None:
-    """Open the fence and let the kernel go on, which saves a worker. Any other fault strikes again, for real."""
+    """Make the fence accessible so that the kernel can go on. Any other fault recurs under the earlier handler."""
     address = ctypes.c_size_t.from_address(info + 16).value  # siginfo_t.si_addr
     for slab in list(_live):
         if 0 <= address - slab.address < slab.end + FENCE:

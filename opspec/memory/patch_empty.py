@@ -1,6 +1,6 @@
-"""Guard and poison what a kernel takes from `torch.empty` and its kin.
+"""Guard and poison what a kernel takes from `torch.empty` and similar functions.
 
-The functions are swapped for the length of a call. A TorchFunctionMode would tax every other torch call, and is off
+The functions are swapped for the length of a call. A TorchFunctionMode would slow every other torch call, and is off
 inside custom ops and backward passes, where many kernels allocate.
 """
 

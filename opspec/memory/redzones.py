@@ -17,19 +17,19 @@ DEVICE_BAND = 2**16
 ALIGNMENT = 64
 
 
-class Breach(NamedTuple):
-    element: int  # counted from the block's first: negative before it
+class StrayAccess(NamedTuple):
+    element: int  # counted from the buffer's first: negative before it
     wrote: bool
 
 
-class Block(Protocol):
+class Buffer(Protocol):
     body: Tensor  # flat; its storage is no larger, where the device allows
 
     def snapshot(self) -> Any: ...
     def matches(self, snapshot: Any) -> bool: ...
-    def breach(self) -> Breach | None: ...
-    def doubt(self, snapshot: Any) -> Tensor | bool:
-        """Whether the block differs from a snapshot or, given none, has a breach. Does not wait for a device."""
+    def stray_access(self) -> StrayAccess | None: ...
+    def is_touched(self, snapshot: Any) -> Tensor | bool:
+        """Whether it differs from a snapshot or, given none, shows a stray access. Does not wait for a device."""
 
     def release(self) -> None: ...
 
@@ -40,7 +40,7 @@ def _host_band(role: Role, dtype: torch.dtype) -> bytes:
     return one * (HOST_BAND // len(one))
 
 
-class HostBlock:
+class HostBuffer:
     __slots__ = ("_band", "_end", "_slab", "_start", "body")
 
     def __init__(self, count: int, dtype: torch.dtype, around: Role, inside: Role | None, offset: int) -> None:
@@ -68,25 +68,25 @@ class HostBlock:
     def matches(self, snapshot: Any) -> bool:
         return self._slab.touched is None and bool(self.snapshot() == snapshot)
 
-    def breach(self) -> Breach | None:
+    def stray_access(self) -> StrayAccess | None:
         slab, itemsize = self._slab, self.body.element_size()
         for first, last in ((self._end, slab.end), (self._start - HOST_BAND, self._start)):
             band = slab.memory[first:last]
             if not self._band.startswith(band):
                 byte = next(i for i, value in enumerate(band) if value != self._band[i])
-                return Breach((first + byte - self._start) // itemsize, wrote=True)
+                return StrayAccess((first + byte - self._start) // itemsize, wrote=True)
         if slab.touched is None:
             return None
-        return Breach((slab.touched - self._start) // itemsize, slab.fence_was_written())
+        return StrayAccess((slab.touched - self._start) // itemsize, slab.fence_was_written())
 
-    def doubt(self, snapshot: Any) -> bool:
-        return self.breach() is not None if snapshot is None else not self.matches(snapshot)
+    def is_touched(self, snapshot: Any) -> bool:
+        return self.stray_access() is not None if snapshot is None else not self.matches(snapshot)
 
     def release(self) -> None:
         guard_pages.give_back(self._slab)
 
 
-class DeviceBlock:
+class DeviceBuffer:
     __slots__ = ("_around", "_band", "_parts", "_whole", "body")
 
     def __init__(self, count: int, dtype: torch.dtype, around: Role, inside: Role | None, device: torch.device) -> None:
@@ -111,24 +111,24 @@ class DeviceBlock:
     def _changed_bands(self) -> Tensor:
         return self._whole.as_strided((2, self._band), (len(self._whole) - self._band, 1)) != self._around
 
-    def doubt(self, snapshot: Any) -> Tensor:
+    def is_touched(self, snapshot: Any) -> Tensor:
         return (self._changed_bands() if snapshot is None else self._whole != snapshot).any()
 
-    def breach(self) -> Breach | None:
+    def stray_access(self) -> StrayAccess | None:
         words, changed = len(self._whole) - 2 * self._band, self._changed_bands()
         if not changed.any():
             return None
         after, place = changed.nonzero()[0].tolist()
-        return Breach((place + (words if after else -self._band)) // self._parts, wrote=True)
+        return StrayAccess((place + (words if after else -self._band)) // self._parts, wrote=True)
 
     def release(self) -> None:
         """torch's allocator reuses the memory once no tensor refers to it."""
 
 
-def new_block(
+def new_buffer(
     count: int, dtype: torch.dtype, device: torch.device, around: Role, inside: Role | None, offset: int = 0
-) -> Block:
+) -> Buffer:
     """`offset` is the storage offset of the view that will be laid over it."""
     if device == CPU:
-        return HostBlock(count, dtype, around, inside, offset)
-    return DeviceBlock(count, dtype, around, inside, device)
+        return HostBuffer(count, dtype, around, inside, offset)
+    return DeviceBuffer(count, dtype, around, inside, device)

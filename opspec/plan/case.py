@@ -25,7 +25,7 @@ class Workload(NamedTuple):
     derived_shape: bool = False  # a variant changed the shapes
 
 
-class Expected(NamedTuple):
+class Xfail(NamedTuple):
     """An `xfail` that applies."""
 
     reason: str
@@ -37,7 +37,7 @@ class Case(NamedTuple):
     kernel: str  # a key of `workload.op.kernels`
     config: Mapping[str, Any]
     skip: str | None = None  # the reason
-    xfail: Expected | None = None
+    xfail: Xfail | None = None
 
 
 class CaseGroup(NamedTuple):

@@ -10,7 +10,7 @@ from typing import Any
 
 from opspec.expr.static import frozen
 from opspec.plan import applicability, ids
-from opspec.plan.case import Case, Expected, Workload
+from opspec.plan.case import Case, Workload, Xfail
 from opspec.plan.sizes import Frame, Sizes, typing_of
 from opspec.spec.axes import Axis, Position, Row
 from opspec.spec.errors import SpecError, mistake
@@ -131,9 +131,8 @@ class Grid:
             if not (where or kernel.skip or kernel.xfail):
                 found += [Case(f"{head}{text}/{label}", name, config) for text, config in kernel.configs]
                 continue
-            context = {"variant": Label(label), "kernel": name}
-            for key in self.hidden.intersection(context):
-                del context[key]
+            own = {"variant": Label(label), "kernel": name}
+            context = {key: value for key, value in own.items() if key not in self.hidden}
             for text, config in kernel.configs:
                 scope = _CaseScope(context)
                 scope.sizes = sizes
@@ -141,9 +140,9 @@ class Grid:
                     scope[key] = frozen(value)
                 if _holds(where, scope, derived):
                     skip = next((each.reason for each in kernel.skip if _holds(each.when, scope, derived)), None)
-                    xfail = next((each for each in kernel.xfail if _holds(each.when, scope, derived)), None)
-                    expected = xfail and Expected(xfail.reason, xfail.kind)
-                    found.append(Case(f"{head}{text}/{label}", name, config, skip, expected))
+                    rule = next((each for each in kernel.xfail if _holds(each.when, scope, derived)), None)
+                    xfail = rule and Xfail(rule.reason, rule.kind)
+                    found.append(Case(f"{head}{text}/{label}", name, config, skip, xfail))
         return found
 
     def neighbours(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -108,12 +109,9 @@ class _Walk:
         if case_filter.ids and sizes.text not in case_filter.segments:
             return []
         if step.crossed:
-            kernels = [
-                kernel
-                for kernel in kernels
-                if (better := kernel.variants[variant]) is None
-                or not (rank or any(applicability.fits_shapes(other, sizes) for other in better))
-            ]
+            fits = partial(applicability.fits_shapes, sizes=sizes)
+            preferred = ((kernel, kernel.variants[variant]) for kernel in kernels)
+            kernels = [kernel for kernel, better in preferred if better is None or not (rank or any(map(fits, better)))]
         every = grid.cases(sizes, stem, step.label, kernels, variant.shape is not None)
         if not (cases := case_filter.kept(every) if case_filter.ids or case_filter.text else every):
             return []

@@ -11,7 +11,7 @@ from opspec.plan.sizes import Sizes
 from opspec.spec.axes import Row
 from opspec.spec.errors import SpecError
 from opspec.spec.expression import Expr
-from opspec.spec.schema.rows import COMMON, names_in
+from opspec.spec.schema.rows import COMMON, names_in_shape
 
 
 class FreeSize(NamedTuple):
@@ -50,7 +50,7 @@ class ShapeEditor:
         for name, value in sizes.symbols.items():
             if not self._follows(sizes.row[name]):
                 self.row[name] = value
-        self.literal = not any(names_in(self.row[key]) for key in self.keys)
+        self.literal = not any(names_in_shape(self.row[key]) for key in self.keys)
         self.free_sizes = [*self._axes(), *self._symbols()]
 
     def _follows(self, value: Any) -> bool:
@@ -82,9 +82,8 @@ class ShapeEditor:
     def _symbols(self) -> Iterator[FreeSize]:
         used: list[str] = []
         for name in self.frame.inputs:
-            used += (
-                each for size in self.sizes.template(name) if isinstance(size, Expr) for each in sorted(size.names)
-            )
+            sizes = self.sizes.template(name)
+            used += (each for size in sizes if isinstance(size, Expr) for each in sorted(size.names))
         for name in used:  # the list grows: a computed symbol adds those that it is computed from
             if isinstance(value := self.row.get(name), Expr):
                 used += sorted(value.names - set(used))

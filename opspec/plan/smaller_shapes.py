@@ -12,8 +12,7 @@ from opspec.plan.shape_editor import ShapeEditor
 from opspec.plan.sizes import Frame, Sizes
 from opspec.spec.axes import Row
 from opspec.spec.errors import SpecError
-from opspec.spec.expression import Expr
-from opspec.spec.schema.rows import COMMON
+from opspec.spec.schema.rows import COMMON, names_in_shape
 from opspec.spec.spec import Spec
 from opspec.spec.variants import named
 
@@ -37,21 +36,11 @@ _CUTS: tuple[Callable[[int], int], ...] = (
 
 def _rows_like(frame: Frame, workload: Workload) -> Iterator[Row]:
     """Rows that may give the workload. The spec's own come first, since they know which sizes follow from others."""
-    inputs = frame.inputs
     for row in frame.spec.shapes:
-        computed = {
-            name: value
-            for name, value in row.items()
-            if name != COMMON
-            and any(
-                isinstance(each, Expr) and not each.names.isdisjoint([*row, *inputs])
-                for each in (value if isinstance(value, tuple) else [value])
-            )
-        }
-        shaped = {
-            name: workload.shapes[name] for name in inputs if name in row or (COMMON in row and name in frame.free)
-        }
-        yield {**workload.symbols, **shaped, **computed}
+        uses = {key: names_in_shape(value if isinstance(value, tuple) else (value,)) for key, value in row.items()}
+        computed = {key: row[key] for key in row if key != COMMON and not uses[key].isdisjoint([*row, *frame.inputs])}
+        shaped = [name for name in frame.inputs if name in row or (COMMON in row and name in frame.free)]
+        yield {**workload.symbols, **{name: workload.shapes[name] for name in shaped}, **computed}
     yield {**workload.symbols, **{name: workload.shapes[name] for name in frame.free}}
 
 

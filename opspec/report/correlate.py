@@ -114,9 +114,7 @@ class Correlation:
 
         @lru_cache(1024)
         def test(passed: bool, *values: Any) -> int:
-            broken = [
-                index for index, condition in on_axes if not self.refuted >> index & 1 and not _meets(condition, values)
-            ]
+            broken = [i for i, condition in on_axes if not self.refuted >> i & 1 and not _meets(condition, values)]
             for index in broken:
                 if passed and values[0] is not None and len(self.passing[index]) < MAX_VALUES:
                     self.passing[index].add(values[0])

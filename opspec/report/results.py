@@ -168,9 +168,7 @@ class Results:
         groups = []
         for causes in faults.values():
             # Show a cause that has a detail, unless it is rare.
-            telling = [
-                cause for cause in causes if DETAIL in cause.text and row.causes[cause] * 4 >= row.causes[causes[0]]
-            ]
+            telling = [each for each in causes if DETAIL in each.text and row.causes[each] * 4 >= row.causes[causes[0]]]
             result = self._annotated(row.smallest[(telling or causes)[0]][1])
             groups.append(FailureGroup(row, frozenset(causes), sum(row.causes[cause] for cause in causes), result))
         return sorted(groups, key=lambda group: -group.cases)

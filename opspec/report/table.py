@@ -27,13 +27,13 @@ GAP = 2
 _SHORT = {"bfloat": "bf", "float8_": "", "float": "f", "uint": "u", "int": "i", "complex": "c"}
 
 
-class _Form(NamedTuple):
+class _Look(NamedTuple):
     short: bool = False  # "bf16"
     bare: bool = False  # passes are a number with no "ok"
     stacked: bool = False  # a cell's counts stand one above the other
 
 
-FORMS = (_Form(), _Form(short=True), _Form(short=True, stacked=True), _Form(short=True, stacked=True, bare=True))
+LOOKS = (_Look(), _Look(short=True), _Look(short=True, stacked=True), _Look(short=True, stacked=True, bare=True))
 
 
 def tables(rows: Sequence[Row], width: int) -> Iterator[Table]:
@@ -41,51 +41,51 @@ def tables(rows: Sequence[Row], width: int) -> Iterator[Table]:
     dtypes = summary.dtypes(rows)
     while dtypes:
         count = 1
-        while count < len(dtypes) and _width(rows, dtypes[: count + 1], FORMS[-1], width) <= width:
+        while count < len(dtypes) and _width(rows, dtypes[: count + 1], LOOKS[-1], width) <= width:
             count += 1
         # Floats and integers mostly belong to different ops, so a break between them repeats few rows.
         count = min(range(count, count // 2, -1), key=lambda n: len(_having(_having(rows, dtypes[:n]), dtypes[n:])))
         some, dtypes = dtypes[:count], dtypes[count:]
-        form = next((form for form in FORMS if _width(rows, some, form, width) <= width), FORMS[-1])
-        yield _table(_having(rows, some), some, form, width)
+        look = next((look for look in LOOKS if _width(rows, some, look, width) <= width), LOOKS[-1])
+        yield _table(_having(rows, some), some, look, width)
 
 
 def _having(rows: Sequence[Row], dtypes: Sequence[str]) -> list[Row]:
     return [row for row in rows if not row.dtypes.keys().isdisjoint(dtypes)]
 
 
-def _heading(dtype: str, form: _Form) -> str:
-    return text.inline(re.sub("|".join(_SHORT), lambda found: _SHORT[found[0]], dtype) if form.short else dtype)
+def _heading(dtype: str, look: _Look) -> str:
+    return text.inline(re.sub("|".join(_SHORT), lambda found: _SHORT[found[0]], dtype) if look.short else dtype)
 
 
-def _cell(row: Row, dtype: str, form: _Form) -> list[tuple[Status, str]]:
+def _cell(row: Row, dtype: str, look: _Look) -> list[tuple[Status, str]]:
     parts = summary.counts(row.dtypes.get(dtype))
-    return [(status, words.split()[0] if form.bare and status == "pass" else words) for status, words in parts]
+    return [(status, words.split()[0] if look.bare and status == "pass" else words) for status, words in parts]
 
 
 def _name_width(rows: Sequence[Row], width: int) -> int:
     return min(max(len("op/kernel"), *(cell_len(text.inline(row.name)) for row in rows)), width // 2)
 
 
-def _width(rows: Sequence[Row], dtypes: Sequence[str], form: _Form, width: int) -> int:
+def _width(rows: Sequence[Row], dtypes: Sequence[str], look: _Look, width: int) -> int:
     rows = _having(rows, dtypes)
     total = _name_width(rows, width) + GAP + max(len("ulps"), *(len(summary.worst(row, dtypes)) for row in rows))
     for dtype in dtypes:
-        cells = [[words for _, words in _cell(row, dtype, form)] for row in rows if dtype in row.dtypes]
-        lines = (line for cell in cells for line in (cell if form.stacked else [" ".join(cell)]))
-        total += GAP + max(cell_len(_heading(dtype, form)), *map(len, lines))
+        cells = [[words for _, words in _cell(row, dtype, look)] for row in rows if dtype in row.dtypes]
+        lines = (line for cell in cells for line in (cell if look.stacked else [" ".join(cell)]))
+        total += GAP + max(cell_len(_heading(dtype, look)), *map(len, lines))
     return total
 
 
-def _table(rows: Sequence[Row], dtypes: Sequence[str], form: _Form, width: int) -> Table:
+def _table(rows: Sequence[Row], dtypes: Sequence[str], look: _Look, width: int) -> Table:
     # Pad on the right: rich 13 widens a first column by its left padding, though `pad_edge` is off.
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, GAP - 1, 0, 0))
     table.add_column("op/kernel", width=_name_width(rows, width), overflow="fold")
-    for heading in (*(_heading(dtype, form) for dtype in dtypes), "ulps"):
+    for heading in (*(_heading(dtype, look) for dtype in dtypes), "ulps"):
         table.add_column(Text(heading), justify="right", overflow="fold")
-    between = Text("\n" if form.stacked else " ")
+    between = Text("\n" if look.stacked else " ")
     for row in rows:
-        cells = (between.join(Text(words, STYLES[status]) for status, words in _cell(row, d, form)) for d in dtypes)
+        cells = (between.join(Text(words, STYLES[status]) for status, words in _cell(row, d, look)) for d in dtypes)
         name = Text(text.inline(row.name), "bold" if row.count(*BAD) else "")
         table.add_row(name, *(cell or Text("-", "dim") for cell in cells), Text(summary.worst(row, dtypes)))
     return table

@@ -13,8 +13,7 @@ from opspec.plan import matrix
 from opspec.plan.selection import Selection
 from opspec.report.results import FailureGroup, Results
 from opspec.repro.dump.directory import DumpDirectory
-from opspec.repro.example import ShowRequest
-from opspec.repro.replayer import Replayer
+from opspec.repro.replayer import SHOW, Replayer
 from opspec.repro.shrink import shrink
 from opspec.spec.spec import Spec
 from opspec.workers.executor import Executor
@@ -24,7 +23,7 @@ SHRINK_SECONDS = 300  # for all causes together
 
 
 def follow_up(
-    pool: Executor,
+    executor: Executor,
     specs: Sequence[Spec],
     results: Results,
     shrinks: bool,
@@ -32,13 +31,11 @@ def follow_up(
     on_replay: Callable[[str], object],
 ) -> None:
     """Each kernel's biggest cause comes first, in case a limit is reached. `on_replay` gets each case's id."""
-    by_kernel = [
-        [failures for failures in results.groups(row) if failures.result.status == "fail"] for row in results.rows
-    ]
+    by_kernel = [[each for each in results.groups(row) if each.result.status == "fail"] for row in results.rows]
     directory, deadline = DumpDirectory(dump) if dump else None, monotonic() + SHRINK_SECONDS
     for rank, ranked in enumerate(zip_longest(*by_kernel)):
         for failures in filter(None, ranked):
-            if pool.interrupted:
+            if executor.interrupted:
                 return
             unshrunk = "" if monotonic() < deadline else f"the run's {SHRINK_SECONDS} s for shrinking were spent"
             unsaved = directory.full() if directory else ""
@@ -48,14 +45,14 @@ def follow_up(
             shrinks_it, saves_in = shrinks and not unshrunk, None if unsaved else directory
             if shrinks_it or saves_in:
                 on_replay(failures.result.id)
-                extra |= _replayed(pool, specs, results, failures, shrinks_it, saves_in)
+                extra |= _replayed(executor, specs, results, failures, shrinks_it, saves_in)
             # After an interrupt, a reason such as "it did not fail again" would be false.
-            kept = ("dump", "caveat") if pool.interrupted else extra
+            kept = ("dump", "caveat") if executor.interrupted else extra
             results.annotate(failures.result.id, {key: extra[key] for key in kept if extra.get(key)})
 
 
 def _replayed(
-    pool: Executor,
+    executor: Executor,
     specs: Sequence[Spec],
     results: Results,
     failures: FailureGroup,
@@ -63,17 +60,17 @@ def _replayed(
     directory: DumpDirectory | None,
 ) -> dict[str, Any]:
     failure = failures.result
-    groups = partial(matrix.groups, selection=Selection(ids=(failure.id,)), device=pool.environment["device"])
+    groups = partial(matrix.groups, selection=Selection(ids=(failure.id,)), device=executor.environment["device"])
     spec, group = next((spec, group) for spec in specs for group in groups([spec]))
     passes = (result.seconds for result in results.of(failures.row) if result.status == "pass")
-    replayer = Replayer(pool, group, failure, max(passes, default=None) if failure.kind == "timeout" else None)
+    replayer = Replayer(executor, group, failure, max(passes, default=None) if failure.kind == "timeout" else None)
     example, again = replayer.locate()
     extra: dict[str, Any] = directory.put(replayer, example, again, results.rerun(failure)) if directory else {}
     if shrinks and not again:
         extra["not_shrunk"] = "it did not fail in the same way when it was run again"
     elif shrinks and again:
         small, result, finished = shrink(replayer, spec, example, again)
-        if small is example or not (shown := replayer.run(ShowRequest(small)).extra):
+        if small is example or not (shown := replayer.run(SHOW, small).extra):
             extra["not_shrunk"] = "nothing simpler " + ("fails in the same way" if finished else "was found in time")
         else:
             saved = directory.put(replayer, small, result, results.rerun(failure), "-shrunk") if directory else {}

@@ -1,10 +1,9 @@
-"""An example of a failure, and what a worker can be asked to do with it."""
+"""An example of a failure, in a form that can be sent to a worker."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from opspec.plan.case import Case, Workload
 
@@ -32,34 +31,3 @@ class Example(NamedTuple):
     simplifications: tuple[Simplification, ...] = ()
     earlier: Workload | None = None  # whose first sample the kernel is called on beforehand
     twice: bool = False  # the earlier call is on this workload, and its buffers are used again
-
-
-class CallRequest(NamedTuple):
-    """Call the kernel on the example, and give the verdict."""
-
-    example: Example
-
-
-class ShowRequest(NamedTuple):
-    """Give the example's shapes, and its inputs as text, in the verdict's `extra`."""
-
-    example: Example
-
-
-class SaveRequest(NamedTuple):
-    """Write the example's dump."""
-
-    example: Example
-    folder: Path
-    about: Mapping[str, Any]  # what the manifest says of the failure
-    call: bool  # whether to call the kernel, for its output
-
-
-class VerifyRequest(NamedTuple):
-    """Run the script of the example's dump."""
-
-    example: Example
-    folder: Path
-
-
-Request = CallRequest | ShowRequest | SaveRequest | VerifyRequest

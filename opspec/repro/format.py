@@ -23,9 +23,7 @@ def _number(value: Any, dtype: torch.dtype) -> str:
 
 
 def _nested(items: Any, dtype: torch.dtype) -> str:
-    return (
-        f"[{', '.join(_nested(item, dtype) for item in items)}]" if isinstance(items, list) else _number(items, dtype)
-    )
+    return f"[{', '.join(_nested(x, dtype) for x in items)}]" if isinstance(items, list) else _number(items, dtype)
 
 
 def _tensor(t: Tensor) -> str:

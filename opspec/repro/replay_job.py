@@ -28,11 +28,12 @@ def in_fresh_process(group: CaseGroup, settings: Settings, ctx: WorkerContext) -
 
 
 def call(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
-    yield Replay(settings.options["request"].example, settings, ctx).verdict()
+    yield Replay(settings, ctx).verdict()
 
 
 def show(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
-    values = Replay(settings.options["request"].example, settings, ctx).sample.values
+    """The example's shapes, and its inputs as text, in the verdict's `extra`."""
+    values = Replay(settings, ctx).sample.values
     shapes = {name: list(t.shape) for name, t in leaves(values) if ":" not in name}
     inputs = {_title(name): format_value(value) for name, value in values.items()}
     yield Verdict("pass", extra={"shapes": shapes, "inputs": inputs})
@@ -43,7 +44,8 @@ def _title(name: str) -> str:
 
 
 class Replay:
-    def __init__(self, example: Example, settings: Settings, ctx: WorkerContext) -> None:
+    def __init__(self, settings: Settings, ctx: WorkerContext) -> None:
+        example: Example = settings.options["example"]
         self.example, self.settings, self.ctx = example, settings, ctx
         self.device = device = devices.select(settings.device or "cpu")
         self.actual: dict[str, torch.Tensor] = {}

@@ -5,51 +5,49 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import count
+from typing import Any
 
 from opspec.inputs.sample_specs import AGAIN, FIRST
 from opspec.plan.case import CaseGroup
-from opspec.repro.example import CallRequest, Example, Request, SaveRequest, ShowRequest, VerifyRequest
+from opspec.repro.example import Example
 from opspec.verdict import Result
 from opspec.workers.executor import Executor
 
-_JOBS = {
-    CallRequest: "opspec.repro.replay_job:call",
-    ShowRequest: "opspec.repro.replay_job:show",
-    SaveRequest: "opspec.repro.dump.job:save",
-    VerifyRequest: "opspec.repro.dump.job:verify_script",
-}
+# The jobs that take an example.
+CALL, SHOW = "opspec.repro.replay_job:call", "opspec.repro.replay_job:show"
+SAVE, VERIFY = "opspec.repro.dump.job:save", "opspec.repro.dump.job:verify_script"
 ROUNDS = 3  # over a case's samples, since a race may not show each time
 # The least seconds that a replay gets. To wait for the spec's timeout on each would use up the time for shrinking.
 HANG_SECONDS, OTHER_SECONDS = 2.0, 30.0
 
 
 class Replayer:
-    def __init__(self, pool: Executor, group: CaseGroup, failure: Result, slowest_pass: float | None) -> None:
-        self.pool, self.group, self.failure = pool, group, failure
-        self.timeout = pool.settings.timeout or group.workload.op.timeout
+    def __init__(self, executor: Executor, group: CaseGroup, failure: Result, slowest_pass: float | None) -> None:
+        self.executor, self.group, self.failure = executor, group, failure
+        self.timeout = executor.settings.timeout or group.workload.op.timeout
         if failure.kind == "timeout":
             self.replay_timeout = min(self.timeout, max(HANG_SECONDS, 10 * (slowest_pass or 0)))
         else:
             self.replay_timeout = min(self.timeout, max(OTHER_SECONDS, 10 * failure.seconds))
 
-    def run(self, request: Request, fresh: bool = False, timeout: float | None = None) -> Result:
-        group = CaseGroup(request.example.workload, (request.example.case._replace(xfail=None),))
-        options = {"request": request, "job": _JOBS[type(request)]}
-        job = "opspec.repro.replay_job:in_fresh_process" if fresh else _JOBS[type(request)]
-        settings = replace(self.pool.settings, job=job, timeout=timeout or self.replay_timeout, options=options)
-        (result,) = self.pool.run([group], settings=settings)
+    def run(self, job: str, example: Example, fresh: bool = False, timeout: float = 0, **options: Any) -> Result:
+        group = CaseGroup(example.workload, (example.case._replace(xfail=None),))
+        options |= {"example": example, "job": job}
+        job = "opspec.repro.replay_job:in_fresh_process" if fresh else job
+        settings = replace(self.executor.settings, job=job, timeout=timeout or self.replay_timeout, options=options)
+        (result,) = self.executor.run([group], settings=settings)
         return result
 
     def fails(self, example: Example, fresh: bool = False) -> Result | None:
         """The example's failure, if it is of the same kind and cause."""
-        result = self.run(CallRequest(example), fresh or self.failure.kind == "unstable")
+        result = self.run(CALL, example, fresh or self.failure.kind == "unstable")
         return result if self._alike(example, result) else None
 
     def _alike(self, example: Example, result: Result) -> bool:
         if result.status != "fail":
             return False
         if self.failure.code == "earlier_call" and result.kind != "unstable":
-            return self.run(CallRequest(example._replace(earlier=None, twice=False)), fresh=True).status == "pass"
+            return self.run(CALL, example._replace(earlier=None, twice=False), fresh=True).status == "pass"
         return (result.kind, result.cause) == (self.failure.kind, self.failure.cause)
 
     def locate(self) -> tuple[Example, Result | None]:
@@ -70,9 +68,9 @@ class Replayer:
         else:
             others.insert(0, second)
             for example in (first._replace(number=number) for number in count()):
-                result = self.run(CallRequest(example), fresh)
-                if result.code == "no_such_sample" or result.status == "error" or self.pool.interrupted:
+                result = self.run(CALL, example, fresh)
+                if result.code == "no_such_sample" or result.status == "error" or self.executor.interrupted:
                     break
                 yield example, result
         for example in others:
-            yield example, self.run(CallRequest(example), fresh)
+            yield example, self.run(CALL, example, fresh)

@@ -29,7 +29,7 @@ class _Search:
         return self.found[-1][0]
 
     def out_of_time(self, share: float = 1.0) -> bool:
-        return self.replayer.pool.interrupted or monotonic() > self.started + share * SECONDS
+        return self.replayer.executor.interrupted or monotonic() > self.started + share * SECONDS
 
     def accept(self, example: Example) -> bool:
         if not self.out_of_time() and (result := self.replayer.fails(example)):
@@ -40,7 +40,7 @@ class _Search:
     def shapes(self, spec: Spec) -> bool:
         """Move to the smallest of the next shapes that fails. False if none does."""
         example, result = self.found[-1]
-        device = self.replayer.pool.environment["device"]
+        device = self.replayer.executor.environment["device"]
         for group in smaller(spec, CaseGroup(example.workload, (example.case,)), device):
             if self.out_of_time(SHAPES_SHARE):
                 return False
@@ -72,7 +72,7 @@ class _Search:
     def confirmed(self) -> tuple[Example, Result]:
         """The simplest example that fails in a fresh process too. In the search, earlier calls may have left state."""
         found = self.found[1:]
-        while found and not self.replayer.pool.interrupted:
+        while found and not self.replayer.executor.interrupted:
             if result := self.replayer.fails(found[-1][0], fresh=True):
                 return found[-1][0], result
             found = found[: len(found) // 2]

@@ -23,7 +23,7 @@ from opspec.workers.resources import cores
 
 JOB = "opspec.execute.precompile:precompile"
 CORES_PER_WORKER = 4
-LIMIT_SECONDS = 2.0  # seconds after the last compilation; a run that lasts longer than that gets all its workers
+LIMIT_SECONDS = 2.0  # a run that lasts this long after the last compilation gets all its workers
 
 
 def _precompiles(kernel_spec: KernelSpec) -> bool:

@@ -48,9 +48,8 @@ def _row_attrs(parts: Parts, keys: Iterable[str]) -> set[str]:
     of_golden = _names(expressions_of(parts.golden))
     shapes = [each.settings.get("shape") for each in parts.outputs.values() if each.settings]
     of_others = _names(expressions_of([shapes, [(each.code, each.lists) for each in parts.kernels.values()]]))
-    return {
-        key for key in keys if not key.isupper() and key not in of_inputs and (key in of_golden or key not in of_others)
-    }
+    candidates = {key for key in keys if not key.isupper()} - of_inputs
+    return candidates - (of_others - of_golden)
 
 
 def _shapes(parts: Parts) -> tuple[Axis, frozenset[str]]:
@@ -80,15 +79,15 @@ def _kernels(parts: Parts) -> dict[str, KernelSpec]:
         return (*parsed.overrides.get("requires", ()), *backends()[parsed.form.backend].requires(parsed.form))
 
     shared = (*values.get("requires", ()), *needs(parts.golden))
-    return {
-        name: KernelSpec(
-            name,
-            kernel.form,
-            kernel.overrides.get("tolerance", values.get("tolerance", AUTO)),
-            tuple(dict.fromkeys((*shared, *needs(kernel)))),
-        )
-        for name, kernel in parts.kernels.items()
-    }
+    kernels = {}
+    for name, kernel in parts.kernels.items():
+        tolerance = kernel.overrides.get("tolerance", values.get("tolerance", AUTO))
+        kernels[name] = KernelSpec(name, kernel.form, tolerance, tuple(dict.fromkeys((*shared, *needs(kernel)))))
+    return kernels
+
+
+def _overrides(given: Mapping[str, Any]) -> KernelOverrides:
+    return KernelOverrides(**{key: given[key] for key in KernelOverrides._fields if key in given})
 
 
 def _parts(layer: Layer, kernel: ParsedKernel | None) -> Parts:
@@ -130,12 +129,7 @@ def build(
         row_attrs=row_attrs,
         tolerance=values.get("tolerance", AUTO),
         own_shapes={name: settings["shape"] for name, settings in tensors.items() if "shape" in settings},
-        overrides={
-            name: KernelOverrides(
-                **{key: each.overrides[key] for key in KernelOverrides._fields if key in each.overrides}
-            )
-            for name, each in parts.kernels.items()
-        },
+        overrides={name: _overrides(each.overrides) for name, each in parts.kernels.items()},
         **{key: values[key] for key in _AS_WRITTEN if key in values},
     )
     check(spec, parts, problems)

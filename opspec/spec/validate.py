@@ -112,8 +112,7 @@ class _Checker:
             self.problems.add(self.row_keys[name].place, f"{name!r} is an output: give its shape under `outputs`")
         for place, axis in self.declared("config", self.spec.config):
             for name in axis.names & {*self.defined, *self.results}:
-                message = f"{name!r} is in `config`, and also names a tensor, symbol or attr"
-                self.problems.add(place, message)
+                self.problems.add(place, f"{name!r} is in `config`, and also names a tensor, symbol or attr")
 
     def tensors(self) -> None:
         shaped = {*self.defined, *self.spec.own_shapes}
@@ -141,7 +140,7 @@ class _Checker:
             return
         free = self.parts.inputs.keys() - spec.own_shapes.keys()
         needed = [name for name, declared in self.parts.inputs.items() if declared.needs_shape]
-        sizes = {name for shape in spec.own_shapes.values() for name in rows.names_in(shape)} & self.row_keys.keys()
+        sizes = set().union(*map(rows.names_in_shape, spec.own_shapes.values())) & self.row_keys.keys()
         for keys, row in self.rows.kinds.items():
             if keys is None and not free:
                 message = "no input takes this shape, as each has its own; give symbols, as in {N: 64}"

@@ -113,9 +113,8 @@ class _Reader:
         node: Node
         self.values += 1
         if self.values > MAX_VALUES:
-            raise Node(self.file, event.start_mark).mistake(
-                f"the file has more than the limit of {MAX_VALUES:,} values"
-            )
+            here = Node(self.file, event.start_mark)
+            raise here.mistake(f"the file has more than the limit of {MAX_VALUES:,} values")
         if type(event) is yaml.ScalarEvent:
             node = Scalar(self.file, event.start_mark)
             node.text = event.value
@@ -132,11 +131,9 @@ class _Reader:
         return node
 
     def alias(self, event: Any, depth: int) -> Node:
-        here = Node(self.file, event.start_mark)
-        if (node := self.anchors.get(event.anchor)) is None:
-            raise here.mistake(
-                f"no anchor &{event.anchor} is complete before this alias; quote text that starts with *"
-            )
+        here, name = Node(self.file, event.start_mark), event.anchor
+        if (node := self.anchors.get(name)) is None:
+            raise here.mistake(f"no anchor &{name} is complete before this alias; quote text that starts with *")
         self.aliased += node.size
         if self.aliased > MAX_ALIASED:
             raise here.mistake(f"aliases expand to more than the limit of {MAX_ALIASED:,} values")

@@ -107,11 +107,8 @@ class _Task:
             pool.environment  # noqa: B018  # the wait for torch says nothing of how large a task should be
             start = monotonic()
             results = pool.run(self.groups, Recorder(self.max_failures, self.exit_first), self.settings)
-            return {result.id: _verdict(result) for result in results}, monotonic() - start
-
-
-def _verdict(result: Result) -> Verdict:
-    return Verdict._make(result[-len(Verdict._fields) :])
+            verdicts = {result.id: Verdict._make(result[-len(Verdict._fields) :]) for result in results}
+            return verdicts, monotonic() - start
 
 
 class Cluster(Executor):

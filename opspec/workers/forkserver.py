@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any
 
 OPEN_FILES = 8192  # a worker takes four, and the usual limit is too low for the largest machines
-_START = (
-    "import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; import opspec.workers.forkserver_main as m; m.serve()"
-)
+_MAIN = "opspec.workers.forkserver_main"
+_START = f"import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; from {_MAIN} import serve; serve()"
 
 
 def _import_path() -> list[str]:

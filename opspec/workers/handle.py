@@ -23,26 +23,25 @@ from opspec.plan.case import Case, CaseGroup, Workload
 from opspec.verdict import Verdict
 from opspec.workers import ipc
 from opspec.workers.ipc import Batch, Hello
-from opspec.workers.outcomes import death_verdict, expect
+from opspec.workers.outcomes import death_verdict, with_xfail
 from opspec.workers.resources import host_bytes
 from opspec.workers.work_queue import footprint
 
 TICK = 0.05
 # A short timeout is meant for the kernel, not for a compiler or a float64 golden.
 LEAST_SECONDS = {"kernel": 0.0, "input": 120.0, "golden": 120.0, "load": 600.0}
-_OWN_FRAMES = re.compile(
-    rf'^(  File "({re.escape(str(Path(__file__).parents[1]) + os.sep)}|<string>).*|Extension modules: .*)\n?', re.M
-)
+_PACKAGE = re.escape(str(Path(__file__).parents[1]) + os.sep)
+_OWN_FRAMES = re.compile(rf'^(  File "({_PACKAGE}|<string>).*|Extension modules: .*)\n?', re.M)
 
 Outcome = tuple[Workload, Case, Verdict]
 
 
-def wait(handles: Iterable[WorkerHandle], seconds: float = TICK) -> None:
-    """Wait until one of these workers has verdicts to read, or has died."""
+def wait(handles: Iterable[WorkerHandle]) -> None:
+    """Wait until one of these workers has verdicts to read or has died, for at most `TICK` seconds."""
     poll = select.poll()
     for handle in handles:
         poll.register(handle.connection, select.POLLIN)
-    poll.poll(seconds * 1000)
+    poll.poll(TICK * 1000)
 
 
 class WorkerHandle:
@@ -189,7 +188,7 @@ class WorkerHandle:
             self._groups.extend([CaseGroup(group.workload, group.cases[:1], cut_short=True), *rest, *others])
             return []
         workload, case, verdict = self._complete(verdict._replace(seconds=monotonic() - since, printed=self.printed()))
-        return [(workload, case, expect(case.xfail, verdict) if case.xfail else verdict)]
+        return [(workload, case, with_xfail(case.xfail, verdict) if case.xfail else verdict)]
 
     def printed(self) -> str:
         return _OWN_FRAMES.sub("", ipc.read_printed(self._printed))

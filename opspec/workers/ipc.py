@@ -73,9 +73,8 @@ def open_status_page(fd: int) -> memoryview[float]:
 
 def request_worker(server_socket: socket.socket, fds: WorkerFds, preload: tuple[str, ...], at_once: bool) -> None:
     """Have the fork server import `preload`, and fork after that or `at_once`."""
-    socket.send_fds(
-        server_socket, [pickle.dumps((preload, at_once))], fds
-    )  # one datagram, since all workers share the socket
+    # One datagram, since all workers share the socket.
+    socket.send_fds(server_socket, [pickle.dumps((preload, at_once))], fds)
 
 
 def write_record(fd: int, value: object) -> None:

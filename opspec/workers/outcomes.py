@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from time import monotonic
 
-from opspec.plan.case import Case, CaseGroup, Expected, Workload
+from opspec.plan.case import Case, CaseGroup, Workload, Xfail
 from opspec.verdict import BAD, Result, Verdict
 
 MAX_TIMEOUTS = 3
@@ -29,15 +29,15 @@ def death_verdict(phase: str, kind: str, what: str) -> Verdict:
     return Verdict("fail", kind, message, message) if phase == "kernel" else Verdict("error", phase, message, message)
 
 
-def expect(expected: Expected, verdict: Verdict) -> Verdict:
+def with_xfail(xfail: Xfail, verdict: Verdict) -> Verdict:
     """An error says nothing of the kernel, so it is expected only where its kind is named."""
     if verdict.status == "pass":
-        return verdict._replace(status="xpass", message=expected.reason, cause=expected.reason)
-    if verdict.status != "fail" and not (verdict.status == "error" and verdict.kind == expected.kind):
+        return verdict._replace(status="xpass", message=xfail.reason, cause=xfail.reason)
+    if verdict.status != "fail" and not (verdict.status == "error" and verdict.kind == xfail.kind):
         return verdict
-    if expected.kind not in (None, verdict.kind):
-        return verdict._replace(notes=(*verdict.notes, f"its xfail expects {expected.kind}, not {verdict.kind}"))
-    return verdict._replace(status="xfail", message=f"{expected.reason}\n{verdict.message}")
+    if xfail.kind not in (None, verdict.kind):
+        return verdict._replace(notes=(*verdict.notes, f"its xfail expects {xfail.kind}, not {verdict.kind}"))
+    return verdict._replace(status="xfail", message=f"{xfail.reason}\n{verdict.message}")
 
 
 def _key(workload: Workload, case: Case) -> KernelKey:
@@ -62,9 +62,8 @@ class Recorder:
     def record(self, workload: Workload, case: Case, verdict: Verdict) -> None:
         op = workload.op
         head = (case.id, op.name, case.kernel, workload.dtype, workload.variant, op.suite, op.source)
-        self._results.append(
-            tuple.__new__(Result, (*head, workload.shapes, workload.symbols, workload.attrs, case.config, *verdict))
-        )
+        axes = (workload.shapes, workload.symbols, workload.attrs, case.config)
+        self._results.append(tuple.__new__(Result, (*head, *axes, *verdict)))
         if verdict.status in BAD:
             self._count(_key(workload, case), verdict)
 

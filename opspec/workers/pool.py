@@ -14,7 +14,7 @@ from opspec.plan.case import CaseGroup
 from opspec.verdict import Result
 from opspec.workers.executor import Executor
 from opspec.workers.forkserver import ForkServer
-from opspec.workers.handle import TICK, WorkerHandle, wait
+from opspec.workers.handle import WorkerHandle, wait
 from opspec.workers.ipc import Hello
 from opspec.workers.outcomes import INTERRUPTED, Recorder
 from opspec.workers.resources import cores, host_bytes
@@ -106,13 +106,11 @@ class Pool(Executor):
                     recorder.halted = INTERRUPTED
                 if recorder.halted:
                     break
-                self._dispatch(
-                    queue, settings, stop_at_failure=recorder.exit_first or recorder.max_failures is not None
-                )
+                self._dispatch(queue, settings, recorder.exit_first or recorder.max_failures is not None)
                 yield from recorder.take()
                 queue.fill(MAX_BATCH * len(self._slots))
                 if busy := [slot.handle for slot in self._slots if slot.handle and slot.busy]:
-                    wait(busy, TICK)
+                    wait(busy)
                     self._collect(queue, recorder)
                 elif queue.exhausted and not queue.cases:
                     break

@@ -34,11 +34,8 @@ class WorkQueue:
         op = workload.op
         if op.key not in self._compiled:
             # On an accelerator a plain Python kernel is often a wrapper around one that compiles.
-            self._compiled[op.key] = frozenset(
-                name
-                for name, kernel_spec in op.kernels.items()
-                if self._accelerated or backends()[kernel_spec.form.backend].compiles
-            )
+            compiles = {name for name, kernel in op.kernels.items() if backends()[kernel.form.backend].compiles}
+            self._compiled[op.key] = frozenset(op.kernels if self._accelerated else compiles)
         return self._compiled[op.key]
 
     def _add(self, group: CaseGroup) -> None:

@@ -19,20 +19,18 @@ from opspec.plan.case import Case, CaseGroup
 from opspec.verdict import BAD, Stop, Verdict
 from opspec.workers import ipc
 from opspec.workers.handle import WorkerHandle
-from opspec.workers.ipc import Batch, Hello
-from opspec.workers.outcomes import death_verdict, expect
+from opspec.workers.ipc import Batch, Hello, WorkerFds
+from opspec.workers.outcomes import death_verdict, with_xfail
 
 BATCH_SECONDS = 0.2  # then the rest is handed back, for whichever worker is free
 _job: Callable[[str], Job] = cache(pkgutil.resolve_name)
-_PHASE_NUMBERS = {phase: float(code) for code, phase in enumerate(ipc.PHASES)}
+_PHASE_NUMBERS = {phase: float(number) for number, phase in enumerate(ipc.PHASES)}
 
 
 class _Worker:
     """The `WorkerContext` that jobs see."""
 
-    def __init__(
-        self, fds: ipc.WorkerFds, connection: socket.socket, server_socket: socket.socket, hello: Hello
-    ) -> None:
+    def __init__(self, fds: WorkerFds, connection: socket.socket, server_socket: socket.socket, hello: Hello) -> None:
         from opspec.devices import modes
 
         self.modes, self.first_modes, self.op = modes, modes(), ""
@@ -124,7 +122,7 @@ class _Worker:
                 verdict = verdict._replace(printed=ipc.read_printed(self.fds.printed) + verdict.printed)
             os.ftruncate(self.fds.printed, 0)
         if case.xfail:
-            verdict = expect(case.xfail, verdict)
+            verdict = with_xfail(case.xfail, verdict)
         self.status[ipc.PHASE], self.status[ipc.IN_STATE_CHECK] = _PHASE_NUMBERS[None], 0.0
         ipc.write_record(self.fds.pipe, tuple(verdict))
         if failed:  # these are large, and would soon fill the pipe
@@ -141,7 +139,7 @@ def _describe(device: str | None) -> object:
         return str(error)
 
 
-def main(fds: ipc.WorkerFds, server_socket: socket.socket) -> NoReturn:
+def main(fds: WorkerFds, server_socket: socket.socket) -> NoReturn:
     faulthandler.enable(all_threads=False)
     faulthandler.register(ipc.TRACE_SIGNAL, all_threads=False, chain=True)
     connection = socket.socket(fileno=fds.socket)

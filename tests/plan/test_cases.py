@@ -189,15 +189,15 @@ def test_neighbours_differ_in_one_axis(loader):
     assert [group.workload.key for group in groups] == [
         f"t/float32/{shape}/dim=0,keep=true/base" for shape in ("5", "2x3x4x5", "x=4x6,y=6")
     ]
-    assert [cell.key for cell in groups[0].neighbours] == [
+    assert [workload.key for workload in groups[0].neighbours] == [
         "t/int8/5/dim=0,keep=true/base",
         "t/float32/2x3x4x5/dim=0,keep=true/base",
         "t/float32/5/dim=-1,keep=true/base",
         "t/float32/5/dim=0,keep=false/base",
     ]
-    keys = [cell.key for cell in groups[0].neighbours]
+    keys = [workload.key for workload in groups[0].neighbours]
     for selection in ({"ids": (groups[0].cases[0].id,)}, {"dtypes": ("float32",), "text": ("/b/",)}):
-        assert [cell.key for cell in loader.groups(WIDE, **selection)[0].neighbours] == keys
+        assert [workload.key for workload in loader.groups(WIDE, **selection)[0].neighbours] == keys
 
 
 def test_a_neighbour_is_never_a_workload_that_the_kernel_skips(loader):
@@ -208,7 +208,7 @@ def test_a_neighbour_is_never_a_workload_that_the_kernel_skips(loader):
         skip: {when: dtype == float16, reason: no}
         xfail: {when: dtype == int8, reason: no}
     """
-    assert [cell.key for cell in loader.groups(text)[0].neighbours] == ["t/int16/1/base", "t/float32/3/base"]
+    assert [workload.key for workload in loader.groups(text)[0].neighbours] == ["t/int16/1/base", "t/float32/3/base"]
 
 
 def test_smaller_keeps_to_the_spec(loader):
@@ -233,9 +233,9 @@ def test_every_variant_shrinks_and_stays_itself(loader):
     (spec,) = loader.specs(WIDE)
     for group in matrix.groups([spec], Selection(text=("a/float32/",), variants=("all",)), "cpu"):
         if group.workload.attrs == {"dim": 0, "keep": True} and max(map(math.prod, group.workload.shapes.values())) > 2:
-            cell = next(smaller(spec, group, "cpu")).workload
-            assert (cell.variant, cell.attrs) == (group.workload.variant, group.workload.attrs)
-            assert sum(map(math.prod, cell.shapes.values())) < sum(map(math.prod, group.workload.shapes.values()))
+            workload = next(smaller(spec, group, "cpu")).workload
+            assert (workload.variant, workload.attrs) == (group.workload.variant, group.workload.attrs)
+            assert sum(map(math.prod, workload.shapes.values())) < sum(map(math.prod, group.workload.shapes.values()))
 
 
 def test_every_variant_name_has_its_code():

@@ -16,10 +16,10 @@ from opspec.spec.op import Tolerance
 def test_defaults(loader):
     loader.write("a.yaml", "{op: relu, golden: torch.relu, kernel: 'k.py:f'}")
     (spec,) = load(["a.yaml"])
-    cells = [group.workload for group in matrix.groups([spec], Selection(), "cpu")]
-    assert {len(cell.shapes["x"]) for cell in cells} == {1, 2, 3, 4}
-    assert {cell.dtype for cell in cells} == {"float32"}
-    assert {cell.values for cell in cells} > {None, "nan", "offset"}
+    workloads = [group.workload for group in matrix.groups([spec], Selection(), "cpu")]
+    assert {len(workload.shapes["x"]) for workload in workloads} == {1, 2, 3, 4}
+    assert {workload.dtype for workload in workloads} == {"float32"}
+    assert {workload.values for workload in workloads} > {None, "nan", "offset"}
     assert spec.op.kernels["python"].tolerance == {"default": Tolerance()}
     assert (spec.op.timeout, spec.op.promote, spec.op.source) == (120, True, ("run", "a.yaml"))
 
@@ -112,10 +112,10 @@ def test_dtypes(loader):
         inputs: {x: {}, y: {}, i: {dtype: long}}
         dtypes: [floats, FP16, torch.int8, {out: half, x: float8_e4m3fn}]
     """
-    cells = [group.workload for group in loader.groups(text)]
-    assert [cell.dtype for cell in cells] == ["float32", "float16", "bfloat16", "int8", "float8_e4m3fn"]
-    assert cells[-1].dtypes == {"x": "float8_e4m3fn", "y": "float8_e4m3fn", "i": "int64", "out": "float16"}
-    assert cells[-1].key == "t/x=float8_e4m3fn,out=float16/4/base"
+    workloads = [group.workload for group in loader.groups(text)]
+    assert [workload.dtype for workload in workloads] == ["float32", "float16", "bfloat16", "int8", "float8_e4m3fn"]
+    assert workloads[-1].dtypes == {"x": "float8_e4m3fn", "y": "float8_e4m3fn", "i": "int64", "out": "float16"}
+    assert workloads[-1].key == "t/x=float8_e4m3fn,out=float16/4/base"
 
 
 def test_inputs_and_outputs(loader):

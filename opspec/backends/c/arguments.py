@@ -127,11 +127,8 @@ def _shown(value: Any) -> str:
 def macros(form: Form, config: Mapping[str, Any], types: Mapping[str, str]) -> tuple[str, ...]:
     """Config as compiler flags. A name that is also an argument is left out: its macro would hide the parameter."""
     passed = {argument.id for argument in parse_arguments(form.args or "").args if isinstance(argument, ast.Name)}
-    return tuple(
-        f"-D{name}={_literal(value, types)}"
-        for name, value in config.items()
-        if name not in passed and value is not None
-    )
+    defined = {name: value for name, value in config.items() if name not in passed and value is not None}
+    return tuple(f"-D{name}={_literal(value, types)}" for name, value in defined.items())
 
 
 def _literal(value: Any, types: Mapping[str, str]) -> str:

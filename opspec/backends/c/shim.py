@@ -39,9 +39,8 @@ _EXPORT = '__attribute__((visibility("default")))'
 def _for_each(types: Mapping[str, str], line: Callable[[str, int], str]) -> str:
     """A line for each type that the compiler has."""
     lines = {name: line(name, KINDS.index(kind)) for name, kind in types.items()}
-    return "\n".join(
-        f"#ifdef {_ONLY_IF[name]}\n{text}\n#endif" if name in _ONLY_IF else text for name, text in lines.items()
-    )
+    lines |= {name: f"#ifdef {macro}\n{lines[name]}\n#endif" for name, macro in _ONLY_IF.items() if name in lines}
+    return "\n".join(lines.values())
 
 
 def traits(types: Mapping[str, str]) -> str:
@@ -63,7 +62,7 @@ opspec_list<opspec_kind<opspec_A>::opspec_is...> opspec_describe(opspec_R (*)(op
 """
 
 
-def _cpp(symbol: str, preprocessed: str) -> str:
+def _cpp(symbol: str) -> str:
     return f"""
 #include <exception>
 {traits(HOST_TYPES)}
@@ -163,5 +162,5 @@ def _split(tokens: list[str]) -> list[str]:
 
 def shim(language: str, symbol: str, preprocessed: str) -> str:
     """A header to include after the user's file. As a system header, it is spared the user's -Werror."""
-    body = (_c if language == "c" else _cpp)(symbol, preprocessed)
+    body = _c(symbol, preprocessed) if language == "c" else _cpp(symbol)
     return f'#pragma GCC system_header\n#line 1 "{CALLER}"{body}'

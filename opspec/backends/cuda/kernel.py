@@ -65,8 +65,7 @@ class CudaKernel(NativeKernel):
                 stream = torch.cuda.current_stream().cuda_stream
                 (status,) = driver.cuLaunchKernel(handle, *grid, *block, shared, stream, ctypes.addressof(addresses), 0)
             if status:
-                raise RuntimeError(
-                    f"{status.name} at the launch of {name}\ngrid {grid}, block {block}, shared {shared}"
-                )
+                sizes = f"grid {grid}, block {block}, shared {shared}"
+                raise RuntimeError(f"{status.name} at the launch of {name}\n{sizes}")
 
         return launch

@@ -9,13 +9,7 @@ COMPILERS = {"torch": ("inductor", "jit"), "numpy": (), "jax": ("jit",), "paddle
 
 
 def framework_of(form: Form) -> str:
-    name: str = form.options.get("framework") or ("paddle" if form.options.get("compile") == "cinn" else "torch")
-    return name
-
-
-def on_torch_stream(form: Form) -> bool:
-    """Whether events on torch's stream can bracket its work."""
-    return framework_of(form) == "torch"
+    return str(form.options.get("framework") or ("paddle" if form.options.get("compile") == "cinn" else "torch"))
 
 
 def source_of(value: object) -> str:

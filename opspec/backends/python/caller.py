@@ -96,7 +96,8 @@ class Caller:
             function = function.forward
         try:
             signature = inspect.signature(function, follow_wrapped=False)
-            if hasattr(function, "__wrapped__") and all(_is_variadic(p) for p in signature.parameters.values()):
+            variadic = all(p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) for p in signature.parameters.values())
+            if variadic and hasattr(function, "__wrapped__"):
                 signature = inspect.signature(function)
         except (TypeError, ValueError):
             return
@@ -127,10 +128,6 @@ class Caller:
 def _asserts_cuda(error: Exception) -> bool:
     line = traceback.extract_tb(error.__traceback__)[-1].line if isinstance(error, AssertionError) else None
     return bool(line and re.match(r"""assert\b.*(\.is_cuda\b|== ["']cuda["'])""", line))
-
-
-def _is_variadic(parameter: inspect.Parameter) -> bool:
-    return parameter.kind in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
 
 
 def from_numpy(array: Any) -> torch.Tensor:

@@ -15,7 +15,7 @@ def _problems(form: Form) -> dict[str, str]:
 _GRID = {"type": ["string", "number", "array"], "description": "The number of programs: one size, or up to three"}
 BACKEND = Backend(
     name="triton",
-    loader="opspec.backends.triton.kernel:load",
+    loader="opspec.backends.triton.kernel:TritonKernel",
     options={"grid": _GRID},
     pointers=True,
     compiles=True,

@@ -12,7 +12,7 @@ import triton
 import triton.language as tl
 
 from opspec.backends import launching
-from opspec.backends.protocol import Call, Form, Kernel
+from opspec.backends.protocol import Call, Form
 from opspec.backends.python import source_of
 from opspec.backends.python.caller import evaluated, unwrapped
 from opspec.backends.python.frameworks.closure import Args, Keywords
@@ -32,19 +32,13 @@ RENAMED = {
 }
 
 
-def load(form: Form, device: torch.device) -> Kernel:
-    kernel = references.resolve(form.target, form.folder)
-    # Before Triton 3.6, an interpreted function is no KernelInterface.
-    if not isinstance(kernel, triton.runtime.KernelInterface) and type(kernel).__name__ != "InterpretedFunction":
-        raise stop(
-            "load", f"{form.target} is no @triton.jit function; a function that launches one is a `python` kernel"
-        )
-    return TritonKernel(kernel, form)
-
-
 class TritonKernel:
-    def __init__(self, kernel: Any, form: Form) -> None:
+    def __init__(self, form: Form, device: torch.device) -> None:
+        kernel = references.resolve(form.target, form.folder)
         self.kernel, self.form = kernel, form
+        # Before Triton 3.6, an interpreted function is no KernelInterface.
+        if not isinstance(kernel, triton.runtime.KernelInterface) and type(kernel).__name__ != "InterpretedFunction":
+            raise self._error("is no @triton.jit function; a function that launches one is a `python` kernel")
         self.roots = references.roots(form.target, form.folder)
         self.grid = source_of(form.options["grid"])
         self.used = names_in(form.args or "") | names_in(self.grid)

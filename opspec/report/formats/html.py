@@ -17,9 +17,8 @@ MAX_LINES = 200
 def write(results: Results, file: TextIO) -> None:
     import jinja2  # only this report pays for the import
 
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("opspec.report.formats"), autoescape=True, trim_blocks=True, lstrip_blocks=True
-    )
+    loader = jinja2.PackageLoader("opspec.report.formats")
+    templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     templates.filters.update(inline=text.inline, value=text.value)
     shown = findings.findings(results, causes=MAX_CAUSES)
     rows = results.rows

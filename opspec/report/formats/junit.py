@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import html
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
 from opspec.report import findings, summary, text
@@ -21,25 +21,22 @@ def write(results: Results, file: TextIO) -> None:
     problems = summary.warnings(results) if results.interrupted or results.problems else []
     file.write('<?xml version="1.0" encoding="utf-8"?>\n')
     file.write(f'<testsuites name="opspec"{_attributes(_counts(rows, len(problems)))}>\n')
-    properties = "".join(
-        f"<property{_attributes({'name': name, 'value': text.value(value)})}/>"
-        for name, value in results.environment.items()
-    )
+    pairs = ({"name": name, "value": text.value(value)} for name, value in results.environment.items())
+    properties = "".join(f"<property{_attributes(pair)}/>" for pair in pairs)
     for row in rows:
-        file.write(f"<testsuite{_attributes({'name': row.name, **_counts([row]), 'skipped': _skipped(row)})}>\n")
+        counts = {**_counts([row]), "skipped": row.count("skip", "xfail")}
+        file.write(f"<testsuite{_attributes({'name': row.name, **counts})}>\n")
         if properties:
             file.write(f"<properties>{properties}</properties>\n")
         file.writelines(_case(results, result) for result in results.of(row))
         file.write("</testsuite>\n")
     if problems:
         file.write(f'<testsuite name="opspec"{_attributes(_counts([], len(problems)))} skipped="0">\n')
-        file.writelines(_problems(problems))
+        for problem in problems:
+            file.write(f'<testcase classname="opspec"{_attributes({"name": problem})} time="0.000">')
+            file.write(f'<error type="incomplete"{_attributes({"message": problem})}/></testcase>\n')
         file.write("</testsuite>\n")
     file.write("</testsuites>\n")
-
-
-def _skipped(row: Row) -> int:
-    return row.count("skip", "xfail")
 
 
 def _counts(rows: Sequence[Row], problems: int = 0) -> dict[str, object]:
@@ -49,12 +46,6 @@ def _counts(rows: Sequence[Row], problems: int = 0) -> dict[str, object]:
         "errors": sum(row.count("error") for row in rows) + problems,
         "time": f"{sum(cell.seconds for row in rows for cell in row.dtypes.values()):.3f}",
     }
-
-
-def _problems(problems: Sequence[str]) -> Iterable[str]:
-    for problem in problems:
-        yield f'<testcase classname="opspec"{_attributes({"name": problem})} time="0.000">'
-        yield f'<error type="incomplete"{_attributes({"message": problem})}/></testcase>\n'
 
 
 def _case(results: Results, result: Result) -> str:
@@ -74,7 +65,7 @@ def _case(results: Results, result: Result) -> str:
     return f"{opening}><{element}{attributes}>{_body(lines)}</{element}>{output}</testcase>\n"
 
 
-def _attributes(values: dict[str, object]) -> str:
+def _attributes(values: Mapping[str, object]) -> str:
     return "".join(f' {name}="{html.escape(text.inline(str(value)))}"' for name, value in values.items())
 
 

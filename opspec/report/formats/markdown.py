@@ -59,10 +59,8 @@ def _table(results: Results) -> Iterator[str]:
     yield f"| op/kernel | {' | '.join(map(_escape, dtypes))} | worst error, ulps |"
     yield "|:--|" + "--:|" * (len(dtypes) + 1)
     for row in rows:
-        cells = (
-            "<br>".join(f"{MARKS[status]} {words}" for status, words in summary.counts(row.dtypes.get(dtype)))
-            for dtype in dtypes
-        )
+        counts = (summary.counts(row.dtypes.get(dtype)) for dtype in dtypes)
+        cells = ("<br>".join(f"{MARKS[status]} {words}" for status, words in cell) for cell in counts)
         yield f"| {_escape(row.name)} | {' | '.join(cells)} | {summary.worst(row, dtypes)} |"
 
 

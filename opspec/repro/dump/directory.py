@@ -7,11 +7,12 @@ import json
 import re
 import shutil
 import uuid
+from functools import partial
 from pathlib import Path
 
 from opspec.repro.dump import MANIFEST, SCRIPT
-from opspec.repro.example import Example, SaveRequest, VerifyRequest
-from opspec.repro.replayer import Replayer
+from opspec.repro.example import Example
+from opspec.repro.replayer import SAVE, VERIFY, Replayer
 from opspec.verdict import Result
 
 MAX_DUMPS, MAX_RUN_BYTES = 200, 2 << 30
@@ -49,19 +50,20 @@ class DumpDirectory:
         draft = self.folder.absolute() / f".draft-{uuid.uuid4().hex}"
         message = seen.message if seen and suffix else failure.message
         about = {"id": failure.id, "kind": failure.kind, "cause": failure.cause, "message": message, "rerun": rerun}
-        setting = {"code": failure.code, "timeout": replayer.timeout, "environment": replayer.pool.environment}
-        request = SaveRequest(example, draft, {**about, **setting}, call=failure.kind not in ENDS_PROCESS)
+        setting = {"code": failure.code, "timeout": replayer.timeout, "environment": replayer.executor.environment}
+        save = partial(replayer.run, SAVE, example, fresh=True, folder=draft, about={**about, **setting})
         try:
             draft.mkdir()
-            saved = replayer.run(request, fresh=True)
+            saved = save(call_kernel=failure.kind not in ENDS_PROCESS)
             if saved.kind in ENDS_PROCESS:
-                saved = replayer.run(request._replace(call=False), fresh=True)
+                saved = save(call_kernel=False)
             if saved.status != "pass":
                 return {"not_dumped": saved.message.partition("\n")[0]}
-            caveat = saved.message or _verified(replayer, VerifyRequest(example, draft), seen is not None)
-            if replayer.pool.interrupted:
+            caveat = saved.message or _verified(replayer, example, draft, seen is not None)
+            if replayer.executor.interrupted:
                 return {}
-            _add_caveat(draft, caveat)
+            if caveat:
+                _add_caveat(draft, caveat)
             size = sum(file.stat().st_size for file in draft.iterdir())
             if (target / MANIFEST).is_file():
                 shutil.rmtree(target)
@@ -74,11 +76,11 @@ class DumpDirectory:
         return {"dump": str(target), **({"caveat": caveat} if caveat else {})}
 
 
-def _verified(replayer: Replayer, request: VerifyRequest, repeats: bool) -> str:
+def _verified(replayer: Replayer, example: Example, folder: Path, repeats: bool) -> str:
     """Run the script, so that one that calls a wrong kernel right gets a caveat. Returns the caveat, if any."""
     failure = replayer.failure
-    seconds = None if failure.kind == "timeout" else max(replayer.timeout, SCRIPT_SECONDS)
-    ended = replayer.run(request, fresh=True, timeout=seconds)
+    seconds = 0 if failure.kind == "timeout" else max(replayer.timeout, SCRIPT_SECONDS)
+    ended = replayer.run(VERIFY, example, fresh=True, timeout=seconds, folder=folder)
     if ended.status == "pass":
         why = _UNSEEN.get(failure.kind or "", "it takes opspec's own checks to see it")
         return f"this script cannot show the fault: {why if repeats else 'it comes and goes'}"
@@ -91,8 +93,7 @@ def _verified(replayer: Replayer, request: VerifyRequest, repeats: bool) -> str:
 
 
 def _add_caveat(draft: Path, caveat: str) -> None:
-    if caveat:
-        script, manifest = draft / SCRIPT, draft / MANIFEST
-        told = script.read_text(encoding="utf-8").replace('\nCAVEAT = ""\n', f"\nCAVEAT = {caveat!r}\n", 1)
-        script.write_text(told, encoding="utf-8")
-        manifest.write_text(json.dumps({**json.loads(manifest.read_bytes()), "caveat": caveat}, indent=1) + "\n")
+    script, manifest = draft / SCRIPT, draft / MANIFEST
+    source = script.read_text(encoding="utf-8").replace('\nCAVEAT = ""\n', f"\nCAVEAT = {caveat!r}\n", 1)
+    script.write_text(source, encoding="utf-8")
+    manifest.write_text(json.dumps({**json.loads(manifest.read_bytes()), "caveat": caveat}, indent=1) + "\n")

@@ -19,19 +19,17 @@ from opspec.repro.dump import MANIFEST, SCRIPT, VERSION
 from opspec.repro.dump.bounds import Bounds, bounds_of
 from opspec.repro.dump.manifest import Store, encoded
 from opspec.repro.dump.script import write_script
-from opspec.repro.example import SaveRequest
 from opspec.repro.replay_job import Replay
 from opspec.verdict import Verdict
 
 
 def save(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
     """A pass, whose message is the script's caveat if one is known already. Any other verdict says why not."""
-    request: SaveRequest = settings.options["request"]
-    replay = Replay(request.example, settings, ctx)
-    verdict = replay.verdict() if request.call else Verdict("pass")
+    replay, options = Replay(settings, ctx), settings.options
+    verdict = replay.verdict() if options["call_kernel"] else Verdict("pass")
     try:
         if verdict.status in ("pass", "fail"):
-            verdict = Verdict("pass", message=_write(Store(request.folder), replay, request.about))
+            verdict = Verdict("pass", message=_write(Store(options["folder"]), replay, options["about"]))
     except Unsupported as reason:
         verdict = Verdict("skip", message=str(reason))
     except OSError as error:
@@ -47,7 +45,7 @@ def verify_script(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> I
     ctx.enter("kernel")
     verdict = Verdict("pass")
     try:
-        runpy.run_path(str(settings.options["request"].folder / SCRIPT), run_name="__main__")
+        runpy.run_path(str(settings.options["folder"] / SCRIPT), run_name="__main__")
     except SystemExit as ended:
         verdict = Verdict("fail", "mismatch", str(ended.code)) if ended.code else verdict
     except Exception as error:

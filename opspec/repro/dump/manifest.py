@@ -19,7 +19,7 @@ from opspec.repro.dump import MANIFEST, MAX_BYTES, VERSION
 from opspec.tensors import by_storage, fill_view, leaves, mapped, name_of, span
 
 POISON = 0x7FFB  # as 16-bit words, it is NaN in every float dtype of two bytes or more
-SECTIONS = ("inputs", "earlier_inputs", "output", "golden", "also_right", "allowed")
+SECTIONS = ("symbols", "attrs", "config", "inputs", "earlier_inputs", "output", "golden", "also_right", "allowed")
 
 
 class Stored(NamedTuple):
@@ -95,16 +95,15 @@ def encoded(value: Any) -> Any:
 
 def read(folder: Path) -> dict[str, Any]:
     """The manifest, with values in the place of their descriptions. Raises ValueError or OSError."""
-    manifest = json.loads((folder / MANIFEST).read_bytes())
+    path = folder / MANIFEST
+    manifest = json.loads(path.read_bytes())
     if (version := manifest.get("version") if isinstance(manifest, dict) else None) != VERSION:
-        raise ValueError(
-            f"{folder / MANIFEST} is of version {version}, and this opspec reads dumps of version {VERSION}"
-        )
+        raise ValueError(f"{path} is of version {version}, and this opspec reads dumps of version {VERSION}")
     storages: dict[str, Tensor] = {}
 
     def tensor(stored: Stored) -> Tensor:
         if Path(stored.file).name != stored.file:
-            raise ValueError(f"{folder / MANIFEST} names a file outside its folder: {stored.file}")
+            raise ValueError(f"{path} names a file outside its folder: {stored.file}")
         if stored.file not in storages:
             raw = torch.from_numpy(np.fromfile(folder / stored.file, np.uint8))
             dtype = decoded({"dtype": stored.dtype})
@@ -127,7 +126,6 @@ def read(folder: Path) -> dict[str, Any]:
         return list(map(decoded, value)) if isinstance(value, list) else value
 
     try:
-        sections = ("symbols", "attrs", "config", *SECTIONS)
-        return {**manifest, **{key: {name: decoded(v) for name, v in manifest[key].items()} for key in sections}}
+        return {**manifest, **{key: {name: decoded(v) for name, v in manifest[key].items()} for key in SECTIONS}}
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise ValueError(f"the dump in {folder} is damaged: {type(error).__name__}: {error}") from None

@@ -9,26 +9,11 @@ from typing import Any
 from opspec.spec.axes import MAX_DIMS, MAX_SIZE, Axis, Row, Shape
 from opspec.spec.errors import each, quoted
 from opspec.spec.expression import Expr, expression
-from opspec.spec.schema.rules import (
-    Rule,
-    entries_of,
-    expected,
-    identifier,
-    items_of,
-    literal,
-    no_list,
-    text_of,
-    tuple_items,
-)
+from opspec.spec.schema import rules
+from opspec.spec.schema.rules import Rule, filled, identifier, items_of
 from opspec.spec.yaml_nodes import Entries, Items, Node, Scalar, is_blank, typed
 
 _NUMBERS = re.compile(r"-?\d[\d.e-]*(, *-?\d[\d.e-]*)+,?")  # such as `64, 128`
-
-
-def _filled(nodes: list[Node], owner: Node) -> list[Node]:
-    if not nodes:
-        raise owner.mistake("the list is empty, so there would be no case")
-    return nodes
 
 
 def read_axis(
@@ -38,28 +23,27 @@ def read_axis(
     options: Callable[[str, Node], list[Node]] = lambda name, node: items_of(node),
 ) -> Axis:
     if not isinstance(node, Entries):
-        return Axis((each(row, _filled(items_of(node), node)),))
+        return Axis((each(row, filled(items_of(node), node)),))
 
     def factor(key: str) -> list[Row]:
         name, values = identifier(node.keys[key]), node.values[key]
-        return each(lambda item: {name: value(name, item)}, _filled(options(name, values), values))
+        return each(lambda item: {name: value(name, item)}, filled(options(name, values), values))
 
     return Axis(tuple(each(factor, node.values)))
 
 
 def read_row(node: Node, value: Callable[[str, Node], Any]) -> Row:
-    entries = entries_of(node, "a row such as {name: value}")
+    entries = rules.entries_of(node, "a row such as {name: value}")
     return dict(each(lambda key: (identifier(entries.keys[key]), value(key, entries.values[key])), entries.values))
 
 
 def setting(name: str, node: Node) -> Any:
     if is_blank(node):
-        raise node.mistake(
-            f"{quoted(name)} has no value; write null for None, and put text that holds commas in quotes"
-        )
-    value = literal(node)
+        advice = "write null for None, and put text that holds commas in quotes"
+        raise node.mistake(f"{quoted(name)} has no value; {advice}")
+    value = rules.literal(node)
     if isinstance(node, Scalar) and node.plain and type(value) is str and _NUMBERS.fullmatch(value):
-        raise no_list(node)
+        raise rules.no_list(node)
     return value
 
 
@@ -72,7 +56,7 @@ def _settings(node: Node) -> Axis:
 def read_size(node: Node) -> int | Expr:
     if type(node) is Scalar and len(node.text) < 10 and node.text.isdecimal():  # the usual case, among thousands
         return int(node.text)
-    text = text_of(node, "a size")
+    text = rules.text_of(node, "a size")
     value = typed(text)
     if isinstance(value, str):
         if text[0].isdigit() and text.replace("x", "").isdigit():
@@ -81,7 +65,7 @@ def read_size(node: Node) -> int | Expr:
     if type(value) is float and value.is_integer():  # 1e6
         value = int(value)
     if type(value) is not int:
-        raise expected("a whole number or an expression", node)
+        raise rules.expected("a whole number or an expression", node)
     if not 0 <= value <= MAX_SIZE:
         raise node.mistake(f"a size cannot be {'negative' if value < 0 else 'above 2**63 - 1'}, and this is {text}")
     return value
@@ -90,7 +74,7 @@ def read_size(node: Node) -> int | Expr:
 def read_shape(node: Node) -> Shape:
     items = items_of(node)
     if len(items) == 1 and isinstance(only := items[0], Scalar) and ("," in only.text or only.text == "()"):
-        spread = tuple_items(only)
+        spread = rules.tuple_items(only)
         items = items if spread is None else spread
     if len(items) > MAX_DIMS:
         raise node.mistake(f"a shape has at most {MAX_DIMS} dimensions")

@@ -84,16 +84,9 @@ def json_schema() -> Schema:
     references = {name: {"$ref": f"#/definitions/{name}"} for name in keys}
     of_suite = {name: reference for name, reference in references.items() if name not in _NOT_IN_SUITES}
     closed = {"type": ["object", "null"], "additionalProperties": False}
-    return {
-        "$schema": "http://json-schema.org/draft-07/schema#",
-        "title": "opspec spec",
-        **closed,
-        "properties": references,
-        "definitions": {
-            **{name: rule.schema for name, rule in keys.items()},
-            "suite": {**closed, "properties": of_suite},
-        },
-    }
+    definitions = {name: rule.schema for name, rule in keys.items()} | {"suite": {**closed, "properties": of_suite}}
+    head = {"$schema": "http://json-schema.org/draft-07/schema#", "title": "opspec spec"}
+    return {**head, **closed, "properties": references, "definitions": definitions}
 
 
 def read_layer(node: Node, problems: Problems, *, suite: bool = False) -> Layer:

@@ -125,15 +125,9 @@ def bare(text: str, place: Place, folder: Path) -> ParsedKernel:
 
 def _long_form(backend: Backend, extras: Mapping[str, Rule]) -> Rule:
     options = {name: from_schema(name, schema) for name, schema in backend.options.items()}
-    keys = record(
-        {
-            backend.name: Rule({"type": ["string", "array"]}, _target),
-            "args": _ARGS,
-            **options,
-            **{name: nullable(rule) for name, rule in extras.items()},
-        },
-        required=(backend.name,),
-    )
+    target = Rule({"type": ["string", "array"]}, _target)
+    shared = {name: nullable(rule) for name, rule in extras.items()}
+    keys = record({backend.name: target, "args": _ARGS, **options, **shared}, required=(backend.name,))
 
     def parsed(given: dict[str, Any], node: Node) -> ParsedKernel:
         assert isinstance(node, Entries)

@@ -32,12 +32,11 @@ class Rows:
         self.axis = cache(partial(_read_shapes, node))  # most specs that inherit it read it alike
 
 
-SHAPES = Rule(
-    {"type": ["array", "object", "integer", "string"], "items": {"anyOf": [SHAPE.schema, {"type": "object"}]}}, Rows
-)
+_ROW = {"anyOf": [SHAPE.schema, {"type": "object"}]}
+SHAPES = Rule({"type": ["array", "object", "integer", "string"], "items": _ROW}, Rows)
 
 
-def names_in(shape: Shape) -> set[str]:
+def names_in_shape(shape: Shape) -> set[str]:
     return {name for size in shape if isinstance(size, Expr) for name in size.names}
 
 

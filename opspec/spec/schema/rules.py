@@ -54,6 +54,12 @@ def items_of(node: Node) -> list[Node]:
     return node.items if isinstance(node, Items) else [node]
 
 
+def filled(nodes: list[Node], owner: Node) -> list[Node]:
+    if not nodes:
+        raise owner.mistake("the list is empty, so there would be no case")
+    return nodes
+
+
 def entries_of(node: Node, what: str = "a mapping") -> Entries:
     if not isinstance(node, Entries):
         raise expected(what, node)
@@ -171,9 +177,7 @@ def listed(rule: Rule, *, empty: bool = True) -> Rule:
     def read(node: Node) -> tuple[Any, ...]:
         if isinstance(node, Scalar) and "," in node.text:
             raise no_list(node)
-        if not (empty or items_of(node)):
-            raise node.mistake("the list is empty, so there would be no case")
-        return tuple(each(rule.read, items_of(node)))
+        return tuple(each(rule.read, items_of(node) if empty else filled(items_of(node), node)))
 
     return Rule({"anyOf": [{"type": "array", "items": rule.schema}, rule.schema]}, read)
 
@@ -197,10 +201,8 @@ def nullable(rule: Rule) -> Rule:
 
 def either(scalar: Rule, mapping: Rule) -> Rule:
     """`mapping` reads a mapping, and `scalar` anything else."""
-    return Rule(
-        {"anyOf": [scalar.schema, mapping.schema]},
-        lambda node: (mapping if isinstance(node, Entries) else scalar).read(node),
-    )
+    schema = {"anyOf": [scalar.schema, mapping.schema]}
+    return Rule(schema, lambda node: (mapping if isinstance(node, Entries) else scalar).read(node))
 
 
 def unknown_key(node: Entries, name: str, known: Mapping[str, Any]) -> SpecError:
@@ -219,7 +221,6 @@ def record(
 
     def read(node: Node) -> dict[str, Any]:
         entries = entries_of(node, f"a mapping with keys from {', '.join(fields)}")
-
         given: dict[str, Any] = {}
 
         def field(text: str) -> None:

@@ -65,9 +65,8 @@ def _with_form(given: dict[str, Any], node: Node) -> dict[str, Any]:
     return {**given, "form": "close" if close else "ulp"} if close or "ulp" in given else given
 
 
-_ONE_TOLERANCE = either(
-    _FORM.then(lambda form, node: {"form": form}), record({**_LIMITS, **_SETTINGS}).then(_with_form)
-)
+_EXPLICIT = record({**_LIMITS, **_SETTINGS}).then(_with_form)
+_ONE_TOLERANCE = either(_FORM.then(lambda form, node: {"form": form}), _EXPLICIT)
 _BY_DTYPE = ("default", *dtypes.GROUPS, *dtypes.ITEMSIZE)
 _TABLE = record({**_LIMITS, **_SETTINGS, **dict.fromkeys(_BY_DTYPE, _ONE_TOLERANCE)}, spelling=dtypes.canonical)
 
@@ -142,20 +141,14 @@ def _one_source(given: dict[str, Any], node: Node) -> ValueSource:
 
 _AMOUNT = Rule({"type": ["number", "string", "boolean"]}, _amount)
 _RANGE = pair(_AMOUNT, "[low, high]").then(_ordered)
-_VALUES = either(
-    Rule(
-        {"type": ["number", "string", "boolean", "array"]},
-        lambda node: ValueSource("repeat", tuple(_repeated(node)), node.place.folder),
-    ),
-    record(
-        {
-            "normal": pair(_AMOUNT, "[mean, std]").then(_spread).about("[mean, std]"),
-            "uniform": _RANGE.about("[low, high]"),
-            "file": TEXT.then(_existing).about("A .npy file"),
-            "python": TEXT.then(_code).about("An expression or reference"),
-        }
-    ).then(_one_source),
-)
+_LITERAL = Rule({"type": ["number", "string", "boolean", "array"]}, _repeated)
+_SOURCES = {
+    "normal": pair(_AMOUNT, "[mean, std]").then(_spread).about("[mean, std]"),
+    "uniform": _RANGE.about("[low, high]"),
+    "file": TEXT.then(_existing).about("A .npy file"),
+    "python": TEXT.then(_code).about("An expression or reference"),
+}
+_VALUES = either(_LITERAL.then(lambda items, node: {"repeat": tuple(items)}), record(_SOURCES)).then(_one_source)
 _INPUT = {
     "shape": SHAPE.about("Sizes, symbols or expressions"),
     "dtype": rules.dtype().about("Instead of the case's dtype"),
@@ -191,12 +184,8 @@ def _declarations(settings: dict[str, Rule], *, gradients: bool) -> Rule:
 
     def name_of(node: Node) -> str:
         text = rules.text_of(node, "a name")
-        is_gradient = (
-            gradients
-            and text.endswith(".grad")
-            and all(part.isalnum() or part.isidentifier() for part in text.split("."))
-        )
-        return text if is_gradient else rules.identifier(node)
+        dotted = all(part.isalnum() or part.isidentifier() for part in text.split("."))
+        return text if gradients and text.endswith(".grad") and dotted else rules.identifier(node)
 
     def declared(key: Node, value: Node | None) -> tuple[str, Declared, Node]:
         given = {} if value is None or is_blank(value) else None if is_null(value) else one.read(value)
@@ -205,11 +194,10 @@ def _declarations(settings: dict[str, Rule], *, gradients: bool) -> Rule:
     def read(node: Node) -> Declarations:
         pairs: list[tuple[Node, Node | None]] = []
         for item in rules.items_of(node):
-            pairs += (
-                zip(item.keys.values(), item.values.values(), strict=True)
-                if isinstance(item, Entries)
-                else [(item, None)]
-            )
+            if isinstance(item, Entries):
+                pairs += zip(item.keys.values(), item.values.values(), strict=True)
+            else:
+                pairs.append((item, None))
         tensors: dict[str, Declared] = {}
         for name, tensor, key in each(lambda entry: declared(*entry), pairs):
             if tensors.setdefault(name, tensor) is not tensor:

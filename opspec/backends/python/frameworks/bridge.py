@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, Protocol
 
 import torch
+from torch import Tensor
 
 from opspec.backends.python.frameworks.closure import Args, Closure, Keywords, Run, replaced, selected
 
@@ -24,10 +25,10 @@ class Framework(Protocol):
 
     def dtype(self, dtype: torch.dtype) -> Any: ...
 
-    def array(self, tensor: torch.Tensor) -> Any:
+    def array(self, tensor: Tensor) -> Any:
         """The same memory and strides, so that writes are seen; a copy only where arrays cannot be written."""
 
-    def tensor(self, array: Any) -> torch.Tensor: ...
+    def tensor(self, array: Any) -> Tensor: ...
 
     def call(self, function: Closure, arrays: Sequence[Any]) -> Any: ...
 
@@ -63,9 +64,7 @@ class _Differentiated(torch.autograd.Function):
     """Puts a framework's own backward pass under torch's autograd."""
 
     @staticmethod
-    def forward(
-        context: Any, framework: Framework, function: Closure, *tensors: torch.Tensor
-    ) -> tuple[torch.Tensor, ...]:
+    def forward(context: Any, framework: Framework, function: Closure, *tensors: Tensor) -> tuple[Tensor, ...]:
         context.framework = framework
         context.varied = [place for place, tensor in enumerate(tensors) if tensor.requires_grad]
         arrays = [framework.array(tensor.detach()) for tensor in tensors]
@@ -73,7 +72,7 @@ class _Differentiated(torch.autograd.Function):
         return tuple(map(framework.tensor, selected(result, framework.is_array)))
 
     @staticmethod
-    def backward(context: Any, *upstream: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+    def backward(context: Any, *upstream: Tensor) -> tuple[Tensor | None, ...]:
         framework = context.framework
         found = dict(zip(context.varied, context.pull([framework.array(t.detach()) for t in upstream]), strict=True))
         places = range(-2, len(context.needs_input_grad) - 2)

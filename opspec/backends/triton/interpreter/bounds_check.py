@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from types import FrameType
@@ -43,7 +44,7 @@ def _out_of_bounds(origin: Origin, addresses: Array, itemsize: int, writes: bool
     else:
         address, side, distance = highest, "past the end", highest + itemsize - origin.start - origin.size
     count = -(-distance // itemsize)
-    place, verb = user_line(_stack()), "writes" if writes else "reads"
+    place, verb = user_line(), "writes" if writes else "reads"
     message = (
         f"{place} {verb} up to {count} element{'s' * (count != 1)} {side} of {origin.name}"
         f" (offset {(address - origin.pointer) // itemsize}; it holds {origin.size // itemsize})"
@@ -52,16 +53,9 @@ def _out_of_bounds(origin: Origin, addresses: Array, itemsize: int, writes: bool
     return stop("overrun" if writes else "overread", message, f"{place} {verb} {side} of {origin.name}")
 
 
-def _stack() -> Iterable[tuple[FrameType, int]]:
-    frame = inspect.currentframe()
-    while frame:
-        yield frame, frame.f_lineno
-        frame = frame.f_back
-
-
 def user_line(frames: Iterable[tuple[FrameType, int]] = ()) -> str:
     """The first of `frames` (by default the stack, innermost first) that is not Triton's, NumPy's or opspec's."""
-    for frame, line in frames or _stack():
+    for frame, line in frames or traceback.walk_stack(inspect.currentframe()):
         if not str(frame.f_globals.get("__name__")).startswith(("triton.", "opspec.backends.", "numpy.")):
             return f"{Path(frame.f_code.co_filename).name}:{line}"
     return "the kernel"
