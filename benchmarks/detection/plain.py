@@ -1,4 +1,4 @@
-"""The usual hand-written test: the specs' shapes, dtypes and attrs, normal values and `assert_close`. No opspec."""
+"""The usual hand-written test: the specs' shapes, dtypes, attrs and base values, and `assert_close`. No opspec."""
 
 import ctypes
 import itertools
@@ -49,12 +49,15 @@ def load_c(file, name):
 
 
 def make(settings, row, dtype):
-    symbols = dict(row) if isinstance(row, dict) else {}
-    shape = [eval(str(size), symbols) for size in settings.get("shape", row)]
-    if settings.get("dtype") == "int64":
-        low, high = (eval(str(limit), symbols) for limit in settings["domain"])
-        return torch.randint(low, high + 1, shape)
-    return torch.randn(shape).to(dtype) if dtype.is_floating_point else torch.randint(-100, 100, shape, dtype=dtype)
+    shape = [eval(str(size), dict(row)) for size in settings["shape"]] if "shape" in settings else row
+    if settings.get("dtype") in ("int64", "uint8"):
+        low, high = (eval(str(limit), dict(row) if "shape" in settings else {}) for limit in settings["domain"])
+        return torch.randint(low, high + 1, shape, dtype=getattr(torch, settings["dtype"]))
+    dtype = getattr(torch, settings["dtype"]) if "dtype" in settings else dtype
+    if not dtype.is_floating_point:
+        return torch.randint(-100, 100, shape, dtype=dtype)
+    ((distribution, arguments),) = settings.get("values", {"normal": [0, 1]}).items()
+    return getattr(torch.empty(shape), f"{distribution}_")(*arguments).to(dtype)
 
 
 def cells(spec, form):
@@ -66,18 +69,24 @@ def cells(spec, form):
     dtypes = form.get("dtypes", spec["dtypes"]) if isinstance(form, dict) else spec["dtypes"]
     dtypes = ["float32", "float16", "bfloat16"] if dtypes == ["floats"] else dtypes
     for dtype, row, values in itertools.product(dtypes, spec["shapes"], attrs):
-        tensors = {name: make(settings, row, getattr(torch, dtype)) for name, settings in inputs.items()}
+        sizes = values | row if isinstance(row, dict) else row
+        tensors = {name: make(settings, sizes, getattr(torch, dtype)) for name, settings in inputs.items()}
         yield tensors, {name: float(value) if isinstance(value, str) else value for name, value in values.items()}
 
 
-def results(function, inputs, attrs, grad):
-    inputs = {name: tensor.clone().requires_grad_(grad) for name, tensor in inputs.items()}
-    out = function(inputs, attrs)
-    if grad:
+def results(function, inputs, attrs, spec):
+    inputs = {name: tensor.clone() for name, tensor in inputs.items()}
+    if "grad" in spec["variants"]:
+        wanted = [name for name, settings in spec["inputs"].items() if settings.get("grad", True)]
+        leaves = [inputs[name].requires_grad_() for name in wanted if inputs[name].is_floating_point()]
+        out = function(inputs, attrs)
         upstream = torch.randn(out.shape, generator=torch.Generator().manual_seed(1)).to(out.dtype)
-        return out, *torch.autograd.grad(out, list(inputs.values()), upstream)
-    # A careful author compares top-k's values and leaves its indices, which ties make ambiguous.
-    return out[0] if isinstance(out, tuple) else out
+        return out, *torch.autograd.grad(out, leaves, upstream)
+    out = function(inputs, attrs)
+    if isinstance(spec.get("outputs"), dict):
+        # A careful author leaves out indices that ties make ambiguous, which are the outputs with a `check`.
+        return [part for part, settings in zip(out, spec["outputs"].values(), strict=True) if "check" not in settings]
+    return out
 
 
 def failure(name):
@@ -85,12 +94,12 @@ def failure(name):
     torch.manual_seed(0)
     op, kernel_name = name.split("/")
     spec = yaml.safe_load((HERE / f"{op}.yaml").read_text(encoding="utf-8"))
-    form, grad = spec["kernels"][kernel_name], "grad" in spec["variants"]
+    form = spec["kernels"][kernel_name]
     kernel, golden = load(form), load(spec["golden"])
     for inputs, attrs in cells(spec, form):
-        wanted = results(golden, inputs, attrs, grad)
+        wanted = results(golden, inputs, attrs, spec)
         try:
-            torch.testing.assert_close(results(kernel, inputs, attrs, grad), wanted)
+            torch.testing.assert_close(results(kernel, inputs, attrs, spec), wanted)
         except Exception as error:
             return " ".join(str(error).split())[:120]
     return None

@@ -2,7 +2,8 @@
 
     python benchmarks/detection/score.py [options of `opspec run`, such as --seed 1]
 
-A kernel named `bug_*` must fail and one named `ok_*` must pass. Exits 1 unless opspec gets them all right.
+A kernel named `bug_*` must fail and one named `ok_*` must pass. Unless some are selected, it also measures the
+resolution of `auto` and its calls of the golden. Exits 1 unless opspec gets everything right.
 """
 
 import json
@@ -12,6 +13,8 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import cost
+import resolution
 from plain import plain_failures
 
 HERE = Path(__file__).parent
@@ -57,6 +60,9 @@ def main(options):
     judged, unjudged = (sum(case.get(field, 0) for case in cases) for field in ("judged", "unjudged"))
     print(f"  {len(cases)} cases, {unjudged / max(judged + unjudged, 1):.2%} of elements not judged")
     show("assert_close", kernels, plain_failures(kernels))
+    if set(options[::2]) <= {"--seed"}:
+        seed = int(options[-1]) if options else 0
+        perfect &= resolution.main(seed) & cost.main(seed)
     return 0 if perfect and not undecided else 1
 
 
