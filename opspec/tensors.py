@@ -24,6 +24,11 @@ def inexact(dtype: torch.dtype) -> bool:
     return dtype.is_floating_point or dtype.is_complex
 
 
+def is_discrete(dtype: torch.dtype) -> bool:
+    """Whether neighbouring values lie too far apart for the step between them to count as a small error."""
+    return not inexact(dtype) or dtype.itemsize == 1
+
+
 @cache
 def limits(dtype: torch.dtype) -> tuple[Any, Any]:
     """The least and greatest finite value. uint64 stops where int64 does, in which it is made."""

@@ -33,6 +33,7 @@ Code = Literal[
     "shared_buffer",
     "wrote_in_gaps",
 ]
+NOT_FINITE = "NaN or inf"  # the label of the last bin of a histogram, as stored reports hold it
 DETAIL = " / "  # in a cause: what follows tells failures apart that are reported as one
 ERROR_KINDS = ("load", "golden", "input", "memory")
 _NUMBER = re.compile(r"(?<![\w.])-?(?:0x[0-9a-fA-F]+|\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
@@ -77,6 +78,7 @@ class Verdict(NamedTuple):
     code: Code | None = None
     sample: int | None = None  # the number of the sample that failed, if known
     exception: str | None = None  # the class of the exception that led to this verdict
+    resolution: float | None = None  # the least uniform relative error of an output that the case would catch
 
 
 class Result(NamedTuple):
@@ -108,6 +110,7 @@ class Result(NamedTuple):
     code: Code | None = None
     sample: int | None = None
     exception: str | None = None
+    resolution: float | None = None
 
 
 class Stop(BaseException):

@@ -220,3 +220,33 @@ def loader(project, monkeypatch):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not shutil.which("nvidia-smi"):
         pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture
+def compare():
+    """Compares two functions in this process. Gives the counts of a pass, or the message of a mismatch."""
+
+    # Imported here, since most tests need no torch in this process.
+    from opspec.compare.outputs import Counts, compare_outputs
+    from opspec.oracle.build import build_oracle, golden_of
+    from opspec.spec.op import Tolerance
+    from opspec.verdict import Stop
+
+    def run(golden, kernel, inputs, name="out", promote=True, **settings):
+        def named(values, precision):
+            return {name: golden_of(golden)(values, precision)["out"]}
+
+        oracle, counts = build_oracle(named, dict(zip("xyzw", inputs, strict=False)), promote=promote), Counts(True)
+        try:
+            compare_outputs({name: kernel(*inputs)}, oracle, {}, {"default": Tolerance(**settings)}, dict, counts)
+        except Stop as stopped:
+            assert stopped.verdict.kind == "mismatch"
+            return stopped.verdict.message
+        return counts
+
+    return run
+
+
+@pytest.fixture
+def passes(compare):
+    return lambda *args, **options: not isinstance(compare(*args, **options), str)

@@ -41,7 +41,10 @@ class Rules(NamedTuple):
         """Settings other than the form and its limits, such as `compute`, are kept."""
 
         def as_auto(table: Tolerances) -> Tolerances:
-            return {key: replace(each, form="auto", rtol=0.0, atol=0.0, ulp=0.0) for key, each in table.items()}
+            return {
+                key: replace(each, form="auto", rtol=0.0, atol=0.0, limit=0.0, may_miss=0.0)
+                for key, each in table.items()
+            }
 
         outputs = {name: replace(o, tolerance=o.tolerance and as_auto(o.tolerance)) for name, o in self.outputs.items()}
         return Rules(outputs, as_auto(self.tolerance))

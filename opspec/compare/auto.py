@@ -8,20 +8,24 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
-from opspec.compare.mismatches import Mismatches, Places
+from opspec.compare.mismatches import Mismatches
+from opspec.compare.whole_tensor import one_sided, too_noisy_or_scaled
 from opspec.oracle import nonfinite
-from opspec.oracle.dispatch_modes import low_bits
-from opspec.oracle.error_bounds import ALL_TERMS, Precision, allowed_errors, last_places
-from opspec.oracle.op_traits import UNPROBED
+from opspec.oracle.bound import Bound, last_places
+from opspec.oracle.imitation import Precision
+from opspec.oracle.noise import low_bits
+from opspec.oracle.op_traits import FEW, UNPROBED
 from opspec.oracle.oracle import Oracle
+from opspec.oracle.reference import flat
+from opspec.oracle.spread import STAGES, spreads, trace_of
 from opspec.spec.op import Tolerance
-from opspec.tensors import inexact, parts, rounded, same, widened
-from opspec.verdict import stop
+from opspec.tensors import inexact, is_discrete, leaves, parts, rounded, same, widened
 
 FLUSHED = "subnormals are flushed to zero; `subnormals: exact` would forbid that"
-LIMIT = "gives the limit at an infinite input, where the golden gives NaN"
-NAIVE = "the golden overflows even in float64 where the kernel does not, so those elements are not judged"
-UNDECIDED = "the case does not fit in memory: only the probes could tell whether an overflow explains the result"
+LIMIT = "is finite where the golden's NaN comes from an input on which the result does not depend"
+# The hardware that flushes the subnormals of wider floats keeps float16's, and long softmaxes consist of them.
+FLUSHING = {None: (torch.bfloat16, torch.float32, torch.float64), "exact": ()}
+FLUSHING["flush"] = (*FLUSHING[None], torch.float16)
 
 
 @dataclass
@@ -30,10 +34,6 @@ class Comparison:
     name: str
     oracle: Oracle
     tolerance: Tolerance
-
-    @cached_property
-    def precision(self) -> Precision:
-        return Precision.of(self.oracle.reference, self.left.dtype, self.tolerance)
 
     @cached_property
     def rounds(self) -> bool:
@@ -47,28 +47,51 @@ class Comparison:
         return bool(self.oracle.rounding())
 
     @property
-    def is_rounded_float(self) -> bool:
-        return self.rounds and inexact(self.left.dtype)
+    def has_bound(self) -> bool:
+        return not is_discrete(self.left.dtype) and self.rounds
+
+    @cached_property
+    def declared(self) -> Precision:
+        return Precision.of(self.oracle.reference.floats, self.left.dtype, self.tolerance.compute)
+
+    @cached_property
+    def precision(self) -> Precision:
+        """A wide output of 16-bit inputs is held to float32, unless 16-bit values are part of making it."""
+        fine, oracle, left = self.declared, self.oracle, self.left
+        if fine == fine.coarse():
+            return fine
+        spread = spreads(oracle, fine, 4 if is_discrete(left.dtype) else 1)[self.name]
+        native, at = flat(oracle.reference.native.get(self.name, left.expected)), left.studied
+        if is_discrete(left.dtype):
+            golden_is_coarse = ((native != left.expected) & ~spread.unsettled).any()
+        else:
+            norm = spread.norm[at] + left.expected[at].abs() * fine.step + torch.finfo(fine.arithmetic).tiny
+            golden_is_coarse = ((native[at] - left.expected[at]).abs() > 64 * norm).double().mean() > 0.25
+        return fine.coarse() if trace_of(oracle).coarse or golden_is_coarse else fine
+
+    def bound(self, runs: int) -> Bound:
+        precision, flushes = self.precision if runs else self.declared, self.tolerance.subnormals != "exact"
+        key = self.name, precision, runs, flushes, self.declared.inputs
+        return self.oracle.reference.once(key, lambda: Bound(self.oracle, *key))
 
 
 def within_last_places(c: Comparison) -> None:
-    if c.is_rounded_float:
-        c.left.accept_within(lambda at: last_places(widened(c.left.expected[at]), c.left.dtype.to_real()))
+    if c.has_bound:
+        c.left.accept_within(lambda at: last_places(c.left.expected[at], c.left.dtype))
 
 
 def native_golden(c: Comparison) -> None:
+    """The op may mean something else at its own dtypes, as `x == 0.1` does."""
     if c.name in c.oracle.reference.native:
         c.left.accept_equal(c.oracle.reference.native[c.name])
 
 
 def flushed(c: Comparison) -> None:
-    left = c.left
-    if not left.count or c.tolerance.subnormals == "exact":
-        return
-    answer = (nonfinite.flushed(c.oracle.perturbations) or {}).get(c.name)
-    if inexact(left.dtype) and left.dtype.itemsize > 1:
+    left, dtypes = c.left, FLUSHING[c.tolerance.subnormals]
+    answer = nonfinite.flushed(c.oracle.reference, c.name, dtypes) if left.count else None
+    if left.dtype.to_real() in dtypes:
         tiny = torch.finfo(left.dtype).tiny
-        for right in (left.expected, *(() if answer is None else (answer.reshape(-1),))):
+        for right in (left.expected, *(() if answer is None else (answer,))):
             left.accept(lambda at, w=right: (left.actual[at] == 0) & (w[at].abs() < tiny), FLUSHED)  # type: ignore[misc]
     if answer is not None:
         left.accept_equal(answer, FLUSHED)
@@ -82,76 +105,137 @@ def complex_infinity(c: Comparison) -> None:
         left.accept(lambda at: ~left.actual[at].isfinite() & ~rounded(left.expected[at], left.dtype).isfinite())
 
 
-def within_bound(c: Comparison) -> None:
-    if not c.is_rounded_float:
-        return
-    left, oracle, name = c.left, c.oracle, c.name
-    fan, order_matters = oracle.fans[name], lambda: oracle.order_matters(name) is not False
-    for stage, bound in enumerate(allowed_errors(oracle.perturbations, name, c.precision, fan, order_matters)):
-        left.accept_within(bound.__getitem__)
-        if stage >= ALL_TERMS and name in oracle.reference.native:
-            # The op may mean something else at its own dtypes, as with an eps that follows the dtype.
-            left.accept_within(bound.__getitem__, oracle.reference.native[name])
+def within_bound(c: Comparison, stages: tuple[int, ...] = STAGES[:2]) -> None:
+    for runs in stages if c.has_bound else ():
+        at, errors = c.left.finite_errors()
+        if not len(at):
+            return
+        # So many so far off will not be accepted by a sharper estimate of the bound.
+        if runs > 4 and (errors > 16 * c.bound(runs // 2).allowed(at)).sum() >= max(8, len(c.left.mask) // 8):
+            return
+        c.left.accept_within(c.bound(runs).allowed)
         flushed(c)
-        if not left.count or (stage == ALL_TERMS and left.far_beyond(bound)):
-            break
+
+
+def within_bound_of_all_runs(c: Comparison) -> None:
+    """The rules before this one cost fewer runs of the golden."""
+    within_bound(c, STAGES[2:])
 
 
 def float32_golden(c: Comparison) -> None:
-    if narrow := c.oracle.perturbations.at(c.precision.inner):
-        c.left.accept_equal(narrow[c.name])
-
-
-def limit_at_infinity(c: Comparison) -> None:
-    left = c.left
-
-    def right(at: Places) -> Tensor:
-        actual, ends = left.actual[at], [rounded(path[c.name].reshape(-1)[at], left.dtype) for path in paths]
-        rtol = 16 * torch.finfo(left.dtype).eps
-        near = [same(actual, end) | (((actual - end).abs() <= rtol * end.abs()) & end.isfinite()) for end in ends]
-        return left.expected[at].isnan() & near[0] & near[1]
-
-    if inexact(left.dtype) and (paths := nonfinite.limits(c.oracle.perturbations)):
-        left.accept(right, LIMIT)
+    """Where it cancels to 0, float64 has cancelled too, and a better kernel does not."""
+    if (answer := c.oracle.reference.at(c.declared.arithmetic).get(c.name)) is not None:
+        c.left.accept_equal(answer)
+    if c.has_bound and c.tolerance.subnormals != "exact" and c.name in (narrow := c.oracle.reference.at(torch.float32)):
+        actual, expected, zero = c.left.actual, c.left.expected, flat(narrow[c.name]) == 0
+        c.left.accept(lambda at: zero[at] & ((actual[at] - expected[at]).abs() <= 2.0**-48))
 
 
 def either_side_of_a_tie(c: Comparison) -> None:
-    if c.rounds and not inexact(c.left.dtype):
-        runs, key = c.oracle.perturbations, ("ties", c.precision)
-        for outputs in runs.once(key, lambda: list(runs.jittered(8 * c.precision.eps, 24, 12))):
-            c.left.accept_equal(outputs[c.name])
+    """An integer or float8 that a correct kernel's rounding can change, as in quantisation, has no one right value."""
+    for runs in STAGES[2:] if is_discrete(c.left.dtype) and c.rounds else ():
+        if c.left.count:
+            c.left.set_aside(spreads(c.oracle, c.precision, runs)[c.name].unsettled)
+
+
+def _near(c: Comparison, one: Tensor, other: Tensor) -> Tensor:
+    if is_discrete(c.left.dtype):
+        return same(rounded(one, c.left.dtype), rounded(other, c.left.dtype))
+    eps = max(torch.finfo(c.left.dtype).eps * 4, c.declared.eps * 64)
+    one, other = (widened(rounded(t, c.left.dtype)) for t in (one, other))
+    return same(one, other) | (((one - other).abs() <= eps * other.abs() + 1e-80) & other.isfinite())
+
+
+def either_side_of_a_kink(c: Comparison) -> None:
+    """The branch that is taken shows in a gradient, and in whether a NaN beside it gets through."""
+    left, reference = c.left, c.oracle.reference
+    gradient = c.name.endswith(".grad")
+    if gradient or (c.has_bound and not reference.finite):
+        branching = left.actual.isfinite() if gradient else ~(left.actual.isfinite() & left.expected.isfinite())
+        for answer in nonfinite.beside(reference, c.name) if (left.mask & branching).any() else ():
+            left.accept((branching & _near(c, left.actual, answer)).__getitem__)
 
 
 def gradient_at_nan(c: Comparison) -> None:
-    if (undefined := nonfinite.slopes_at_nan(c.oracle.perturbations, c.name)) is not None:
-        c.left.unjudged += c.left.accept(undefined.__getitem__)
+    """It shows only which branch was taken, and in torch that varies with the place."""
+    owner = dict(leaves(c.oracle.reference.values)).get(c.name.removesuffix(".grad"))
+    if c.name.endswith(".grad") and owner is not None and owner.layout == torch.strided:
+        c.left.set_aside(flat(owner).isnan().to(c.left.mask.device))
 
 
-def golden_overflows(c: Comparison) -> None:
-    if c.is_rounded_float and (lost := nonfinite.lost_by_golden(c.oracle.perturbations, c.name)) is not None:
-        c.left.unjudged += c.left.accept((lost & c.left.actual.isfinite()).__getitem__, NAIVE)
+def independent_of_nonfinite(c: Comparison) -> None:
+    """The golden's NaN is not owed where any number in the input's place gives the same result, as under a mask."""
+    left = c.left
+    if inexact(left.dtype) and (right := left.mask & left.expected.isnan()).any():
+        answers = nonfinite.with_stand_ins(c.oracle.reference, c.name)
+        for answer in answers:
+            if c.has_bound and c.oracle.terms(c.name) > FEW:  # the bound of a sum is not known where it is NaN
+                right &= left.actual.isfinite() & _near(c, answer, answers[0]) & rounded(answer, left.dtype).isfinite()
+            else:
+                right &= _near(c, left.actual, answer)
+        if answers and c.has_bound and c.oracle.terms(c.name) > FEW:
+            left.set_aside(right)
+        elif answers and (c.rounds or not any(t.isnan().any() for t in c.oracle.reference.floats)):
+            left.accept(right.__getitem__, LIMIT)
 
 
-def kernel_may_overflow(c: Comparison) -> None:
-    if not c.is_rounded_float:
+def nonfinite_shows(c: Comparison) -> None:
+    """It may show as another kind in another order of steps, and as NaN all along the axes that are summed over."""
+    left, oracle = c.left, c.oracle
+    if oracle.reference.finite or left.dtype == torch.bool or not c.rounds:
         return
-    left, order_matters, sums = c.left, c.oracle.order_matters(c.name), c.oracle.fans[c.name].reduces
-    for assumed in (False, True) if order_matters is None else (order_matters,):
-        for mask in nonfinite.unjudgeable(c.oracle.perturbations, c.name, c.precision, assumed, sums, left.actual):
-            left.unjudged += left.accept(mask.__getitem__)
-            if not left.count and assumed and order_matters is None:
-                raise stop("memory", UNDECIDED, "memory")
-            if not left.count:
-                return
+    if not inexact(left.dtype):  # it has no way to show one
+        for answer in nonfinite.with_stand_ins(oracle.reference, c.name):
+            left.set_aside(answer != left.expected)
+        return
+    if (other_kind := left.mask & ~left.actual.isfinite() & ~left.expected.isfinite()).any() and oracle.has_steps():
+        left.set_aside(other_kind)
+    spreading = left.actual.isnan() & left.expected.isfinite()
+    if (left.mask & spreading).any() and not all(flat(t).isfinite().all() for t in oracle.reference.expected.values()):
+        left.set_aside(spreading & nonfinite.along_sums(oracle, c.name))
+
+
+def overflow_on_the_way(c: Comparison) -> None:
+    left = c.left
+    if not (inexact(left.dtype) and c.rounds):
+        return
+    for mask in nonfinite.overflows(c.oracle, c.name, c.declared.arithmetic, left.actual, left.mask):
+        left.set_aside(mask)
+        if not left.count:
+            return
+    if (left.mask & (left.actual.isfinite() != left.expected.isfinite())).any() and c.oracle.order_matters(c.name):
+        # Such as 0 / 0, where each 0 is a difference that a kernel's rounding may leave a little off.
+        left.set_aside(spreads(c.oracle, c.precision, 4)[c.name].unsettled)
 
 
 RULES = (
-    *(within_last_places, native_golden, flushed, complex_infinity, within_bound, float32_golden),
-    *(limit_at_infinity, either_side_of_a_tie, gradient_at_nan, golden_overflows, kernel_may_overflow),
+    *(within_last_places, native_golden, flushed, complex_infinity, within_bound, either_side_of_a_tie),
+    *(gradient_at_nan, nonfinite_shows, independent_of_nonfinite, either_side_of_a_kink),
+    *(float32_golden, overflow_on_the_way, within_bound_of_all_runs),
 )
 
 
-def apply(comparison: Comparison) -> None:
+def apply(c: Comparison) -> None:
+    """Leaves the mismatches that no rule accepts, or all of them if the output is wrong as a whole."""
+    left = c.left
     for rule in RULES:
-        if comparison.left.count:
-            rule(comparison)
+        if left.count:
+            rule(c)
+    if left.count or not (inexact(left.dtype) and left.differing):
+        return
+    native = c.oracle.reference.native.get(c.name)
+    if native is not None and same(left.actual, rounded(flat(native), left.dtype)).all():
+        return
+    symptom = one_sided(left)
+    for runs in (0, *STAGES) if c.has_bound and not symptom else ():
+        if not (symptom := too_noisy_or_scaled(left, c.bound(runs))[0]):
+            break
+    if symptom:
+        left.reject(symptom)
+
+
+def resolution(c: Comparison) -> float | None:
+    if not c.has_bound:
+        return None if is_discrete(c.left.dtype) else torch.finfo(c.left.dtype).eps
+    # One run tells the noise of many elements well enough to state it, but not that of a few.
+    return too_noisy_or_scaled(c.left, c.bound(1 if len(c.left.mask) >= 256 else 4))[1]

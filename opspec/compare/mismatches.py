@@ -8,10 +8,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from opspec.oracle.bound import Places
+from opspec.oracle.spread import studied
 from opspec.tensors import computable, inexact, rounded, same, ulp, widened
 
 CHUNK = 2**22  # elements handled at once, which bounds the temporaries
-Places = Tensor | slice  # in the flat output
 Allowed = Callable[[Places], Tensor]
 
 
@@ -25,12 +26,22 @@ class Mismatches:
         self.allowed: Allowed | None = None
         self.notes: list[str] = []
         self.unjudged = 0
+        self.symptom: tuple[str, str] | None = None  # a cause and its words, where the whole tensor shows the fault
+        self.worst = 0.0  # the largest finite error among those that a bound accepted
         self.mask = torch.empty(len(self.actual), dtype=torch.bool, device=actual.device)
+        self.studied = studied(len(self.mask))
+        # Among the studied elements: those that are right, or not judged, for another reason than a small error.
+        self.excused = torch.zeros_like(self.mask[self.studied])
+        self.reject()
+        self.differing = self.count
+
+    def reject(self, symptom: tuple[str, str] | None = None) -> None:
+        """Mark all that differ, whatever was accepted before."""
+        self.symptom = symptom
         for start in range(0, len(self.actual), 8 * CHUNK):
             part = slice(start, start + 8 * CHUNK)
             torch.logical_not(same(self.actual[part], rounded(self.expected[part], self.dtype)), out=self.mask[part])
-        self.differing = self.count = self._recount()
-        self.worst = 0.0  # the largest finite error among those cleared by a bound
+        self.count = self._recount()
 
     def _recount(self) -> int:
         if len(self.mask) <= CHUNK:
@@ -48,9 +59,9 @@ class Mismatches:
                 break
         return torch.cat(found)[:most]
 
-    def accept(self, right: Callable[[Places], Tensor], note: str = "") -> int:
+    def accept(self, right: Callable[[Places], Tensor], note: str = "", excuses: bool = True) -> int:
         """Drop the mismatches for which `right(places)` holds, and count them."""
-        before = self.count
+        before, marked = self.count, self.mask[self.studied].clone()
         if before > len(self.mask) // 8 or before > CHUNK:  # picking them out would cost more than it saves
             for start in range(0, len(self.mask), CHUNK):
                 part = slice(start, start + CHUNK)
@@ -61,9 +72,14 @@ class Mismatches:
             left = ~right(places)
             self.mask[places] = left
             self.count = int(left.count_nonzero())
+        if excuses and self.count < before:
+            self.excused |= marked & ~self.mask[self.studied]
         if note and self.count < before and note not in self.notes:
             self.notes.append(note)
         return before - self.count
+
+    def set_aside(self, undecided: Tensor) -> None:
+        self.unjudged += self.accept(undecided.__getitem__)
 
     def accept_equal(self, answer: Tensor, note: str = "") -> None:
         answer = computable(answer.reshape(-1))
@@ -71,11 +87,11 @@ class Mismatches:
 
     def accept_within(self, allowed: Allowed, answer: Tensor | None = None, note: str = "") -> None:
         """Drop those within a bound of the golden, or of another right answer."""
-        wanted = self.expected if answer is None else computable(answer.reshape(-1))
+        right_answer = self.expected if answer is None else computable(answer.reshape(-1))
         self.allowed = allowed
 
         def right(at: Places) -> Tensor:
-            actual, goal, slack = widened(self.actual[at]), widened(wanted[at]), allowed(at)
+            actual, goal, slack = widened(self.actual[at]), widened(right_answer[at]), allowed(at)
             error = (actual - goal).abs()
             near = (error <= slack) & (error < math.inf)
             if answer is None:
@@ -85,24 +101,21 @@ class Mismatches:
             # An error within the bound can carry a result past the largest finite value.
             return near | (infinite & goal.isfinite() & (goal * actual.sign() + slack > torch.finfo(self.dtype).max))
 
-        self.accept(right, note)
+        self.accept(right, note, excuses=answer is not None)
 
-    def far_beyond(self, bound: Tensor) -> bool:
-        """Whether so many are so far outside a bound that no sharper estimate of it could clear them all."""
+    def finite_errors(self) -> tuple[Tensor, Tensor]:
+        """The first mismatches in which neither value is NaN and the golden's is finite, and their errors."""
         at = self.places()
-        far = ~((widened(self.actual[at]) - widened(self.expected[at])).abs() <= 16 * bound[at])
-        return int(far.count_nonzero()) >= max(32, len(self.mask) // 8)
+        at = at[self.expected[at].isfinite() & ~self.actual[at].isnan()]
+        return at, (widened(self.actual[at]) - widened(self.expected[at])).abs()
 
     def ulps(self) -> float | None:
         """The worst error, in last places of the largest value. A cancelled element would dwarf all in its own."""
         if not inexact(self.dtype):
             return None
         worst = self.worst
-        if self.count:
-            at = self.places()
-            worst = max(
-                worst, float((widened(self.actual[at]) - widened(self.expected[at])).abs().nan_to_num(0, 0).max())
-            )
+        if self.count and len(errors := self.finite_errors()[1]):
+            worst = max(worst, float(errors.nan_to_num(0, 0).max()))
         if not worst:
             return 0.0
         chunks = self.expected.split(CHUNK) if self.count or len(self.actual) <= CHUNK else self.actual.split(8 * CHUNK)

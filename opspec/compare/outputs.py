@@ -2,29 +2,37 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from opspec.compare import tolerances
-from opspec.compare.bias import one_sided, wrong_zeros
+from opspec.compare import auto, tolerances
+from opspec.compare.auto import Comparison
 from opspec.compare.diagnose.evidence import mismatch
 from opspec.compare.mismatches import CHUNK, Mismatches
 from opspec.compare.predicates import run_checks
 from opspec.memory.poison import MANTISSA_BITS, Role, holds
+from opspec.oom import may_be_oom
 from opspec.oracle.oracle import Oracle
 from opspec.spec.op import Output, Tolerance, Tolerances
-from opspec.tensors import inexact, name_of, same
-from opspec.verdict import stop
+from opspec.tensors import Values, bits, inexact, name_of
+from opspec.verdict import Stop, stop
+
+LARGE = 2**24  # elements; a larger output is not worth a further run of the golden for its resolution
+COARSE = 0.25  # a resolution at which it is in doubt whether zeros would fail
 
 
 @dataclass(slots=True)
 class Counts:
     """What the passing calls of a case add up to."""
 
+    measures: bool = False  # whether to find each output's resolution
+    resolutions: dict[str, float] = field(default_factory=dict)  # the finest so far; infinite if zeros would pass
+    checks_reject_zeros: bool = False
     judged: int = 0
     unjudged: int = 0
     ulps: float | None = None
@@ -52,11 +60,31 @@ def compare_outputs(
             _written(name, actual[name], oracle)
             golden = {key: t.to(oracle.dtypes[key]) for key, t in (reference.native or reference.expected).items()}
             run_checks(name, output.check, scope(), actual, golden)
+            if (
+                counts.measures
+                and golden
+                and all(key in settings and settings[key].check is not None for key in golden)
+            ):
+                _check_zeros(name, output.check, scope(), golden, counts)
             counts.judged += actual[name].numel()
         elif output.check == () and name in actual:
             counts.unjudged += actual[name].numel()
     for note in reference.notes:
         counts.notes[note] = None
+
+
+def _check_zeros(
+    name: str, checks: tuple[str, ...], scope: Values, golden: Mapping[str, Tensor], counts: Counts
+) -> None:
+    """With nothing compared, the checks alone must tell zeros from the golden's result."""
+    if counts.checks_reject_zeros or not any(bits(t).any() for t in golden.values()):
+        return
+    try:
+        run_checks(name, checks, scope, {key: torch.zeros_like(t) for key, t in golden.items()}, golden)
+        counts.resolutions[name] = math.inf
+    except Stop:
+        counts.checks_reject_zeros = True
+        counts.resolutions.clear()
 
 
 def tolerance_of(output: Output | None, default: Tolerances, dtype: torch.dtype) -> Tolerance:
@@ -85,44 +113,45 @@ def _written(name: str, actual: Tensor, oracle: Oracle) -> None:
 
 
 def _compare(name: str, actual: Tensor, expected: Tensor, oracle: Oracle, tolerance: Tolerance, counts: Counts) -> None:
-    floating = inexact(actual.dtype)
-    if actual.dtype == torch.bool:  # any byte but 0 is true, and so would poison be
-        if not torch.equal(actual.view(torch.uint8), expected.view(torch.uint8)):
-            _compare_booleans(name, actual, expected, oracle, tolerance)
-    elif floating or actual.dtype != expected.dtype or not torch.equal(actual, expected):
-        _written(name, actual, oracle)
-        mismatches = Mismatches(actual, expected)
-        tolerances.apply(mismatches, name, oracle, tolerance)
-        if mismatches.count:
-            raise mismatch(name, mismatches, oracle.reference.values)
-        if floating:
-            _beyond_bounds(name, mismatches, oracle, tolerance)
-            counts.ulps = max(counts.ulps or 0.0, mismatches.ulps() or 0.0)
-        counts.unjudged += mismatches.unjudged
-        counts.judged -= mismatches.unjudged
-        counts.notes.update(dict.fromkeys(mismatches.notes))
     counts.judged += actual.numel()
+    floating, boolean = inexact(actual.dtype), actual.dtype == torch.bool
+    if not floating and actual.dtype == expected.dtype and torch.equal(bits(actual), bits(expected)):
+        return
+    _written(name, actual, oracle)
+    left = Mismatches(bits(actual) != 0 if boolean else actual, expected)
+    comparison = Comparison(left, name, oracle, tolerance)
+    resolution = tolerances.apply(comparison)
+    if boolean:  # any byte but 0 is true, and so would poison be
+        left.raw = actual.reshape(-1)
+        left.mask |= holds(left.raw, Role.BLANK)
+        left.count = int(left.mask.count_nonzero())
+    if left.count:
+        raise mismatch(name, left, oracle.reference.values)
+    if floating:
+        counts.ulps = max(counts.ulps or 0.0, left.ulps() or 0.0)
+        if counts.measures and counts.resolutions.get(name, math.inf) > COARSE:
+            _measure(comparison, resolution, counts)
+    counts.unjudged += left.unjudged
+    counts.judged -= left.unjudged
+    counts.notes.update(dict.fromkeys(left.notes))
 
 
-def _compare_booleans(name: str, actual: Tensor, expected: Tensor, oracle: Oracle, tolerance: Tolerance) -> None:
-    mismatches = Mismatches(actual.view(torch.uint8) != 0, expected)
-    tolerances.apply(mismatches, name, oracle, tolerance)
-    mismatches.raw = actual.reshape(-1)
-    mismatches.mask |= holds(mismatches.raw, Role.BLANK)
-    mismatches.count = int(mismatches.mask.count_nonzero())
-    if mismatches.count:
-        raise mismatch(name, mismatches, oracle.reference.values)
-
-
-def _beyond_bounds(name: str, mismatches: Mismatches, oracle: Oracle, tolerance: Tolerance) -> None:
-    known = None
-    own = oracle.reference.native.get(name)
-    if tolerance.form == "auto" and (side := one_sided(mismatches)):
-        if own is None or not same(mismatches.actual.float(), own.reshape(-1).float()).all():
-            known = "truncated", f"is rounded {side}, not to the nearest value"
-            mismatches = Mismatches(mismatches.raw.view(mismatches.shape), mismatches.expected)
-    elif tolerance.signed_zero and (zeros := wrong_zeros(mismatches)).any():
-        known = "signed zero", "has zeros of the wrong sign"
-        mismatches.mask, mismatches.count = zeros, int(zeros.sum())
-    if known:
-        raise mismatch(name, mismatches, oracle.reference.values, known)
+def _measure(c: Comparison, resolution: float | None, counts: Counts) -> None:
+    left = c.left
+    if len(left.mask) > LARGE or c.oracle.reference.giant:
+        return
+    try:
+        resolution = auto.resolution(c) if c.tolerance.form == "auto" else resolution
+        if resolution and resolution > COARSE:
+            zeros = Mismatches(torch.zeros_like(left.raw).view(left.shape), left.expected)
+            # So far below the bound, the golden is zero but for its own rounding in float64.
+            if not zeros.count or resolution > 2**24:
+                return
+            tolerances.apply(replace(c, left=zeros))
+            resolution = min(resolution, 1.0) if zeros.count else math.inf
+    except (Exception, Stop) as error:
+        if not may_be_oom(error):
+            raise
+        return  # the output has passed, and lacks only this figure
+    if resolution:
+        counts.resolutions[c.name] = min(resolution, counts.resolutions.get(c.name, math.inf))

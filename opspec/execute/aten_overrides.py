@@ -7,7 +7,7 @@ from functools import lru_cache
 import torch.library
 
 from opspec.execute.errors import verdict_from_exception
-from opspec.oracle.dispatch_modes import Listing
+from opspec.oracle.op_traits import operations_of
 from opspec.oracle.reference import Reference
 
 _REGISTERED = torch.library._impls  # each as "namespace/op.overload/dispatch key"
@@ -26,8 +26,6 @@ def replaced_in(reference: Reference) -> str | None:
     if not (replaced := _replaced(len(_REGISTERED))):
         return None
     try:
-        with Listing() as listing:
-            reference.attempt(reference.values, None)
+        return min(replaced & operations_of(reference), default=None)
     except Exception as error:  # lack of memory, which cuts the list short
         raise verdict_from_exception(error, "golden", "the golden failed") from None
-    return min(replaced & listing.names, default=None)

@@ -52,7 +52,7 @@ def _run(run: CaseRun) -> Verdict:
         except Stop as stopped:
             if stopped.verdict.status != "skip":
                 raise
-            rejected.append(stopped.verdict)
+            rejected += [stopped.verdict] * (stopped.verdict.code != "no_case")
         else:
             run.call(sample)
     if run.first is None:

@@ -13,7 +13,7 @@ from opspec.execute.samples import Sample, Samples
 from opspec.inputs.sample_specs import AGAIN, SampleSpec, sample_specs
 from opspec.job import Settings, WorkerContext
 from opspec.plan.case import Case, CaseGroup, Workload
-from opspec.verdict import Stop, Verdict
+from opspec.verdict import Code, Stop, Verdict
 
 ONLY = "only"  # the option that limits a case to the sample of this number, called after the group's neighbours
 STATEFUL = ("mismatch", "shape", "dtype", "exception", "unwritten")  # the kinds that an earlier call can cause
@@ -36,7 +36,7 @@ class CaseRun:
         self.group, self.workload, self.case, self.samples = group, group.workload, case, samples
         self.settings, self.device, self.ctx = settings, device, ctx
         self.key, self.kernel_spec = (group.workload.op.key, case.kernel), group.workload.op.kernels[case.kernel]
-        self.counts, self.state_unchecked = Counts(), False
+        self.counts, self.state_unchecked = Counts(measures=ONLY not in settings.options), False
         self.first: Sample | None = None
         self.first_call: GuardedCall | None = None  # its buffers are held, so that a check can use them again
         self.only: SampleSpec | None = None
@@ -91,7 +91,9 @@ class CaseRun:
     def passed(self) -> Verdict:
         counts = self.counts
         figures = counts.ulps, counts.judged, counts.unjudged, tuple(counts.notes)
-        return Verdict("pass", None, "", "", 0.0, *figures, code="state_unchecked" if self.state_unchecked else None)
+        code: Code | None = "state_unchecked" if self.state_unchecked else None
+        resolution = float(f"{max(counts.resolutions.values()):.2g}") if counts.resolutions else None
+        return Verdict("pass", None, "", "", 0.0, *figures, code=code, resolution=resolution)
 
     def release(self) -> None:
         if self.first_call:

@@ -16,17 +16,18 @@ from opspec.execute.errors import summary_of, verdict_from_exception
 from opspec.execute.invocation import UPSTREAM, WEIGHT, Invocation, Loaded, default_form, load, result_names, scope_at
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.generate import Edit, make_inputs, make_upstream, seed_of
-from opspec.inputs.sample_specs import SampleSpec
+from opspec.inputs.sample_specs import ALL_BITS, FIRST, SampleSpec
 from opspec.inputs.value_styles import ORDINARY, WIDE
 from opspec.job import WorkerContext
 from opspec.oracle.build import build_oracle
-from opspec.oracle.op_traits import Probe, Probes
+from opspec.oracle.op_traits import Probe, Probes, operations_of
 from opspec.oracle.oracle import Oracle
 from opspec.oracle.reference import Golden, Outputs, run_golden
 from opspec.plan.case import Workload
 from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, mapped
-from opspec.verdict import Stop, skip
+from opspec.verdict import Stop, Verdict, skip
 
+UNPACKING = {"bitwise_right_shift", "__rshift__", "bitwise_and"}
 JUDGED_ON_HOST = 2**17  # elements
 INFLATED = 5  # the size that a probe gives an axis of fewer than two elements
 
@@ -76,6 +77,8 @@ class Samples:
 
     def _make(self, sample_spec: SampleSpec) -> Sample:
         workload, op = self.workload, self.workload.op
+        if sample_spec is ALL_BITS and not operations_of(self.get(FIRST).oracle.reference) & UNPACKING:
+            raise Stop(Verdict("skip", message="the golden unpacks no integer", code="no_case"))
         self.ctx.enter("input")
         try:
             values = make_inputs(workload, sample_spec, self.seed, self.device, self.edit)
@@ -95,7 +98,7 @@ class Samples:
             values = self._completed(workload, sample_spec, values)
             oracle = self._oracle(self._near(values))
         except (Exception, Stop) as error:
-            derived = workload.derived_shape or bool(workload.values)
+            derived = workload.derived_shape or bool(workload.values) or sample_spec is ALL_BITS
             raise self._rejected(error, "golden", "the golden failed", derived) from None
         for name in workload.shapes.keys() & oracle.dtypes.keys() & set(self.names) if workload.derived_shape else ():
             if name in values and oracle.reference.expected[name].shape != workload.shapes[name]:

@@ -1,4 +1,4 @@
-"""One sample: the inputs of a workload, from a sample_spec and a seed."""
+"""One sample: the inputs of a workload, from a `SampleSpec` and a seed."""
 
 from __future__ import annotations
 
@@ -76,10 +76,8 @@ def make_inputs(
         )
         domain = spec.domain and (_number(spec.domain[0], known), _number(spec.domain[1], known))
         real = dtype.to_real() if dtype.is_complex else dtype
-        sampler = Sampler(
-            spec.name, math.prod(shape), real, generator, position, seed, domain, spec.nonzero, attr_values
-        )
-        tensor = _filled(sampler, spec, sample_spec, shape, known, dtype, workload.derived_shape).view(shape)
+        sampler = Sampler(spec.name, shape, real, generator, position, seed, domain, spec.nonzero, attr_values)
+        tensor = _filled(sampler, spec, sample_spec, known, dtype, workload.derived_shape).view(shape)
         if edit and spec.vary:
             tensor = edit(sampler, tensor)
         if workload.layout and (sample_spec.laid_out is None or spec.name in sample_spec.laid_out):
@@ -108,7 +106,6 @@ def _filled(
     sampler: Sampler,
     spec: Input,
     sample_spec: SampleSpec,
-    shape: tuple[int, ...],
     scope: dict[str, Any],
     dtype: torch.dtype,
     resized: bool,
@@ -121,7 +118,7 @@ def _filled(
         ordinary = sampler.ordinary
         if spec.values and spec.values.form != "python":
             ordinary = partial(_given, sampler, spec.values, scope, imaginary, resized)
-        return sampler.confined(style.make(sampler, ordinary, shape[-1] if shape else 1))
+        return sampler.confined(style.make(sampler, ordinary))
 
     if not dtype.is_complex:
         return part(False)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from opspec.dtypes import is_inexact
-from opspec.inputs.value_styles import ORDINARY, STYLES, Style
+from opspec.dtypes import ITEMSIZE, is_inexact
+from opspec.inputs.value_styles import ORDINARY, PACKED, STYLES, SUBNORMAL, Style
 from opspec.plan.case import Workload
 from opspec.variants.layouts import LAYOUTS
 
@@ -35,22 +35,34 @@ class SampleSpec(NamedTuple):
 
 FIRST = SampleSpec(0)
 AGAIN = SampleSpec(-1)
+ALL_BITS = SampleSpec(1, PACKED)  # used only if the golden takes an integer's bits apart
 
 
 def is_large(workload: Workload) -> bool:
     return any(math.prod(shape) >= LARGE for shape in workload.shapes.values())
 
 
+def _may_be_packed(workload: Workload) -> bool:
+    """Ordinary integers are small, so the upper fields of a word that packs quantised values would all be alike."""
+    dtypes = workload.dtypes
+    free = (spec.name for spec in workload.op.inputs if spec.vary and not (spec.domain or spec.values))
+    return (
+        any(map(is_inexact, dtypes.values())) and any("int" in dtypes[name] for name in free) and not is_large(workload)
+    )
+
+
 def sample_specs(workload: Workload) -> list[SampleSpec]:
     """Values, layouts and upstream gradients advance together, so their counts don't multiply."""
     if not (workload.values or workload.layout or workload.grad):
-        return [FIRST]
+        return [FIRST, ALL_BITS] if _may_be_packed(workload) else [FIRST]
     varying = [spec.name for spec in workload.op.inputs if spec.vary]
     floats = [name for name in varying if is_inexact(workload.dtypes[name])]
     styles = STYLES[workload.values][: None if floats else 1] if workload.values else (ORDINARY,)
     valued: list[tuple[Style, str | None]] = [(style, None) for style in styles]
     if len(floats) > 1:
         valued += [(style, name) for style in styles if style.per_input for name in floats[:SINGLED_OUT]]
+    if workload.values == "tiny":  # its other values are all zero in most float8 formats
+        valued += [(SUBNORMAL, name) for name in floats[:SINGLED_OUT] if ITEMSIZE[workload.dtypes[name]] == 1]
     names = [spec.name for spec in workload.op.inputs]
     laid: list[tuple[str, ...] | None] = [None]
     if workload.layout and len(names) > 1:

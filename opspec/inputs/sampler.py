@@ -40,7 +40,7 @@ class Sampler:
     """Values are made flat, in a `work` dtype that has arithmetic, and rounded to `dtype` at the end."""
 
     name: str
-    count: int
+    shape: tuple[int, ...]
     dtype: torch.dtype  # never complex: the two parts are made in turn
     generator: torch.Generator
     position: int  # among the inputs that vary
@@ -48,6 +48,14 @@ class Sampler:
     domain: tuple[Any, Any] | None
     nonzero: bool
     attr_values: tuple[float, ...]  # the numbers among the attrs
+
+    @property
+    def count(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def row(self) -> int:
+        return self.shape[-1] if self.shape else 1
 
     @property
     def floating(self) -> bool:

@@ -15,7 +15,7 @@ Ordinary = Callable[[], Tensor]  # makes what `base` would hold
 
 class Style(NamedTuple):
     label: str  # completes "with ..."
-    make: Callable[[Sampler, Ordinary, int], Tensor]  # the last argument is the length of a row
+    make: Callable[[Sampler, Ordinary], Tensor]
     per_input: bool = False  # also for one input at a time, among ordinary ones
 
 
@@ -34,26 +34,26 @@ def _plant(sampler: Sampler, values: Tensor, planted: Sequence[Any], which: slic
     return values
 
 
-def _infinite(*signs: int) -> Callable[[Sampler, Ordinary, int], Tensor]:
-    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _infinite(*signs: int) -> Callable[[Sampler, Ordinary], Tensor]:
+    def make(sampler: Sampler, ordinary: Ordinary) -> Tensor:
         extremes = [sign * math.inf for sign in signs] if sampler.floating else sampler.limits
         return _plant(sampler, ordinary(), extremes)
 
     return make
 
 
-def _masked(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _masked(sampler: Sampler, ordinary: Ordinary) -> Tensor:
     """As an attention mask leaves a row: whole blocks of -inf before the first finite value."""
-    values = _infinite(-1)(sampler, ordinary, row)
+    values = _infinite(-1)(sampler, ordinary)
     if sampler.floating and not sampler.domain:
-        values[: row // 2] = -math.inf
+        values[: sampler.row // 2] = -math.inf
     return values
 
 
-def _blanked(infinity: float) -> Callable[[Sampler, Ordinary, int], Tensor]:
+def _blanked(infinity: float) -> Callable[[Sampler, Ordinary], Tensor]:
     """Whole rows and windows with no finite value, where the start of a running maximum or minimum shows."""
 
-    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+    def make(sampler: Sampler, ordinary: Ordinary) -> Tensor:
         values = ordinary()
         if sampler.floating and not sampler.domain:
             values[sampler.count // 2 :] = infinity
@@ -62,8 +62,8 @@ def _blanked(infinity: float) -> Callable[[Sampler, Ordinary, int], Tensor]:
     return make
 
 
-def _nan(which: slice) -> Callable[[Sampler, Ordinary, int], Tensor]:
-    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _nan(which: slice) -> Callable[[Sampler, Ordinary], Tensor]:
+    def make(sampler: Sampler, ordinary: Ordinary) -> Tensor:
         values = ordinary()
         if not sampler.floating:
             least, most = sampler.limits
@@ -77,19 +77,19 @@ def _nan(which: slice) -> Callable[[Sampler, Ordinary, int], Tensor]:
     return make
 
 
-def _last_nan(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
-    values = _nan(slice(1, 2))(sampler, ordinary, row)
+def _last_nan(sampler: Sampler, ordinary: Ordinary) -> Tensor:
+    values = _nan(slice(1, 2))(sampler, ordinary)
     values[-2:-1] = 0  # tempts a product to stop early
     return values
 
 
-def _zero_row(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _zero_row(sampler: Sampler, ordinary: Ordinary) -> Tensor:
     values = ordinary()
-    values[:row] = 0
+    values[: sampler.row] = 0
     return values
 
 
-def _wide(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _wide(sampler: Sampler, ordinary: Ordinary) -> Tensor:
     least, most = sampler.limits
     if sampler.floating:
         return sampler.magnitudes(0.1, min(1000, most))
@@ -97,26 +97,26 @@ def _wide(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
     return whole >> sampler.integers(-4 * sampler.dtype.itemsize, most.bit_length() - 1).clamp_(min=0)
 
 
-def _whole_range(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _whole_range(sampler: Sampler, ordinary: Ordinary) -> Tensor:
     if not sampler.floating:
-        return _wide(sampler, ordinary, row)
+        return _wide(sampler, ordinary)
     info = sampler.info
     return sampler.magnitudes(info.tiny, info.max)
 
 
-def _tiny(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _tiny(sampler: Sampler, ordinary: Ordinary) -> Tensor:
     return sampler.uniform(-1e-4, 1e-4) if sampler.floating else ordinary()
 
 
-def _tinier(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _tinier(sampler: Sampler, ordinary: Ordinary) -> Tensor:
     if not sampler.floating:
         return ordinary()
     info = sampler.info
     return sampler.magnitudes(min(info.tiny / 16, 1e-6), 1e-4)
 
 
-def _offset(mean: float) -> Callable[[Sampler, Ordinary, int], Tensor]:
-    def make(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _offset(mean: float) -> Callable[[Sampler, Ordinary], Tensor]:
+    def make(sampler: Sampler, ordinary: Ordinary) -> Tensor:
         most = sampler.limits[1]
         if sampler.floating:
             return sampler.normal(mean) * min(1.0, most / abs(mean) / 2)
@@ -125,13 +125,13 @@ def _offset(mean: float) -> Callable[[Sampler, Ordinary, int], Tensor]:
     return make
 
 
-def _negative(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _negative(sampler: Sampler, ordinary: Ordinary) -> Tensor:
     if sampler.floating:
         return sampler.normal().abs_().add_(0.05).neg_()
     return sampler.integers(-100, -1) if sampler.limits[0] else ordinary()
 
 
-def _ties(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
+def _ties(sampler: Sampler, ordinary: Ordinary) -> Tensor:
     if sampler.domain:
         return sampler.ordinary()[sampler.integers(0, min(sampler.count, 3) - 1)]
     if sampler.floating:
@@ -140,13 +140,41 @@ def _ties(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
     return sampler.integers(max(least, -2), min(most, 2))
 
 
-def _equal_row(sampler: Sampler, ordinary: Ordinary, row: int) -> Tensor:
-    values = _ties(sampler, ordinary, row)
-    values[:row] = values[0].item()
+def _equal_row(sampler: Sampler, ordinary: Ordinary) -> Tensor:
+    values = _ties(sampler, ordinary)
+    values[: sampler.row] = values[0].item()
     return values
 
 
-ORDINARY = Style("", lambda sampler, ordinary, row: ordinary())
+def _sparse(sampler: Sampler, ordinary: Ordinary) -> Tensor:
+    """So few that every sum of them fits 8 bits. None is zero at the end of an axis, where terms get dropped."""
+    if not sampler.floating or sampler.domain:
+        return ordinary()
+    kept = (sampler.uniform(0, 1) < min(0.5, 256 / max(sampler.shape, default=1))).view(sampler.shape)
+    for axis, size in enumerate(sampler.shape):
+        if size > 8:
+            kept.movedim(axis, 0)[:: size - 1] = True
+    return sampler.integers(1, 2).to(sampler.work).copysign_(sampler.uniform(-1, 1)).where(kept.view(-1), 0)
+
+
+def _cancelling(sampler: Sampler, ordinary: Ordinary) -> Tensor:
+    """No term is zero, yet each sum is: neighbours are opposite in the first input, and equal in the others."""
+    if not sampler.floating or sampler.domain:
+        return ordinary()
+    values = sampler.uniform(-1, 1).sign_().view(sampler.shape)
+    for axis, size in enumerate(sampler.shape):
+        pairs = values.movedim(axis, 0)
+        pairs[1::2] = pairs[: size - 1 : 2] * (1 if sampler.position else -1)
+    return values.view(-1)
+
+
+def _all_bits(sampler: Sampler, ordinary: Ordinary) -> Tensor:
+    return ordinary() if sampler.floating or sampler.domain else sampler.integers(*sampler.limits)
+
+
+SUBNORMAL = Style("subnormals", lambda sampler, ordinary: sampler.uniform(-1, 1) * sampler.info.tiny)
+PACKED = Style("integers in which all bits vary", _all_bits)
+ORDINARY = Style("", lambda sampler, ordinary: ordinary())
 WIDE = Style("magnitudes of all sizes", _wide, per_input=True)
 # For each variant of `variants/values.py`. Integers get only the first style.
 STYLES: dict[str, tuple[Style, ...]] = {
@@ -163,8 +191,8 @@ STYLES: dict[str, tuple[Style, ...]] = {
         Style("a last NaN, after a zero", _last_nan),
     ),
     "special": (
-        Style("special values", lambda sampler, ordinary, row: sampler.special(moderate=False)),
-        Style("special values of moderate size", lambda sampler, ordinary, row: sampler.special(moderate=True)),
+        Style("special values", lambda sampler, ordinary: sampler.special(moderate=False)),
+        Style("special values of moderate size", lambda sampler, ordinary: sampler.special(moderate=True)),
         Style("a row of zeros", _zero_row),
     ),
     "wide": (WIDE, Style("magnitudes across the dtype's range", _whole_range)),
@@ -175,4 +203,5 @@ STYLES: dict[str, tuple[Style, ...]] = {
     ),
     "negative": (Style("negative values", _negative, per_input=True),),
     "ties": (Style("few distinct values", _ties), Style("a row of equal values", _equal_row)),
+    "exact": (Style("sparse small integers", _sparse), Style("ones that cancel in pairs", _cancelling)),
 }

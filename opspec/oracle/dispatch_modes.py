@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
-from functools import cache
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from opspec.oracle.noise import Noise
-from opspec.tensors import bits, inexact, leaves, mapped, parts, widened
+from opspec.tensors import at_precision, inexact, leaves, mapped, parts
 
 WIDER = {torch.float32: torch.float64, torch.complex64: torch.complex128}
-Visitor = Callable[[Any, Tensor], None]  # an operation, and a float64 result that may be changed in place
+Args = tuple[Any, ...]
+Intercept = Callable[[Any, Args, dict[str, Any]], Any]  # calls an operation with these arguments, in its own way
 
 
-@cache
-def _makes_values(operation: Any) -> bool:
-    return not operation.is_view and "empty" not in operation.__name__
+def float64s(value: Any) -> list[Tensor]:
+    """The real float64 tensors in an operation's result, as views that may be changed in place."""
+    found = (t for _, t in leaves(value) if t.dtype in WIDER.values() and t.layout == torch.strided)
+    return [parts(t) for t in found if 0 not in t.stride() and not t.is_conj() and not t.is_neg()]
 
 
 class _Mode(TorchDispatchMode):
@@ -46,9 +46,9 @@ class Listing(_Mode):
 class Float64(_Mode):
     """Keeps a golden in float64 through its `.float()`. A cast to a narrower type is part of the op, and stays."""
 
-    def __init__(self, visit: Visitor | None = None) -> None:
+    def __init__(self, intercept: Intercept | None = None) -> None:
         super().__init__()
-        self.visit = visit
+        self.intercept = intercept
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
@@ -57,36 +57,14 @@ class Float64(_Mode):
         if kwargs.get("dtype") in WIDER:
             kwargs = {**kwargs, "dtype": WIDER[kwargs["dtype"]]}
         if not func._schema.is_mutable and "dtype" not in kwargs:
-            args = mapped(lambda t: widened(t) if inexact(t.dtype) else t, args)
-        result = func(*args, **kwargs)
-        if self.visit and _makes_values(func):
-            for _, t in leaves(result):
-                if t.dtype in WIDER.values() and t.layout == torch.strided and 0 not in t.stride():
-                    self.visit(func, parts(t))
-        return result
+            args = mapped(self._widened, args)
+        return self._call(func, args, kwargs)
 
+    def _call(self, func: Any, args: Args, kwargs: dict[str, Any]) -> Any:
+        intercept = None if "empty" in func.__name__ else self.intercept
+        return intercept(func, args, kwargs) if intercept else func(*args, **kwargs)
 
-def low_bits(t: Tensor, kept: int) -> Tensor:
-    """What each float64 holds beyond its first `kept` significant bits."""
-    return (bits(t) & (1 << 53 - kept) - 1).masked_fill_(parts(t).isnan(), 0)
-
-
-def shorten(t: Tensor, kept: int) -> bool:
-    """Cut float64 values to `kept` significant bits, in place, and say whether any was longer."""
-    excess = low_bits(t, kept)
-    if not excess.any():
-        return False
-    bits(t).sub_(excess)
-    return True
-
-
-def jitter(rounding: Collection[Any], size: float, kept: int, seed: int) -> Visitor:
-    """Moves what the `rounding` operations give by a relative `size`, or less. Values of `kept` bits stay."""
-    noise = Noise(seed)
-
-    def visit(operation: Any, t: Tensor) -> None:
-        if operation in rounding:
-            steps = noise.like(t) * (size / 1.5)
-            t.mul_((steps.masked_fill_(low_bits(t, kept) == 0, 0) if kept else steps).add_(1))
-
-    return visit
+    def _widened(self, t: Tensor) -> Any:
+        if not inexact(t.dtype) or t.dtype in WIDER.values():
+            return t
+        return self._call(torch.ops.aten._to_copy.default, (t,), {"dtype": at_precision(t.dtype, torch.float64)})

@@ -1,50 +1,43 @@
-"""Random relative steps. They are read from one table, since drawing them would cost more than most goldens."""
+"""Rounding errors to add to float64 tensors: relative steps of either sign, whose size is about 1."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import random
 from functools import cache
 
 import torch
 from torch import Tensor
 
-PERIOD = 262_139  # a prime, so that the table lines up with no row of a larger tensor
-Change = Callable[[Tensor], Tensor]
+from opspec.tensors import bits, parts
+
+PERIOD = 65_537  # a prime, so that the table lines up with no row of a larger tensor
 
 
 @cache
-def _table(device: torch.device, dtype: torch.dtype) -> Tensor:
-    draw = torch.empty(PERIOD, dtype=torch.float32, device="cpu")
+def _table(device: torch.device) -> Tensor:
+    """Drawing anew would cost more than most goldens. No step is near 0, so that a single run shows each error."""
+    draw = torch.empty(PERIOD, dtype=torch.float64, device="cpu")
     draw.uniform_(-1, 1, generator=torch.Generator().manual_seed(0))
-    return draw.add_(draw.sign(), alpha=0.5).repeat(2).to(device, dtype)
+    return draw.add_(draw.sign(), alpha=0.5).repeat(2).to(device)
 
 
-class Noise:
-    """Numbers of either sign and a size between a half and one and a half."""
-
-    def __init__(self, seed: int) -> None:
-        self._state = seed
-
-    def like(self, t: Tensor) -> Tensor:
-        self._state = (self._state * 48_271 + 100_003) % PERIOD
-        run = _table(t.device, t.dtype)[self._state : self._state + min(t.numel(), PERIOD)]
-        return (run if t.numel() <= PERIOD else run.repeat(t.numel() // PERIOD + 1)[: t.numel()]).view(t.shape)
+def by_place(t: Tensor, draws: random.Random) -> Tensor:
+    start, count = draws.randrange(PERIOD), t.numel()
+    steps = _table(t.device)[start : start + min(count, PERIOD)].to(t.dtype)
+    return (steps if count <= PERIOD else steps.repeat(count // PERIOD + 1)[:count]).view(t.shape)
 
 
-def stepped(seed: int, step: float) -> Change:
-    noise = Noise(seed)
-    return lambda t: _moved(t, noise.like(t), step)
+def by_value(t: Tensor, draws: random.Random) -> Tensor:
+    """Values of equal magnitude get the same step, as they round alike. The even factor drops the sign bit."""
+    return _table(t.device).take((bits(t) * (draws.getrandbits(61) * 4 + 2)).bitwise_right_shift_(48))
 
 
-def stepped_by_value(seed: int, step: float) -> Change:
-    """Equal values move alike, as they round alike."""
-
-    def change(t: Tensor) -> Tensor:
-        pattern = t.float().view(torch.int32).long()
-        return _moved(t, _table(t.device, t.dtype)[(pattern + 7919 * seed) % PERIOD], step)
-
-    return change
+def low_bits(t: Tensor, kept: int) -> Tensor:
+    """What each float64 holds beyond its first `kept` significant bits."""
+    return (bits(t) & (1 << 53 - kept) - 1).masked_fill_(parts(t).isnan(), 0)
 
 
-def _moved(t: Tensor, noise: Tensor, step: float) -> Tensor:
-    return (noise * step).add_(1).mul_(t)  # not t + step * t, which makes NaN of inf
+def shorten(t: Tensor, kept: int) -> Tensor:
+    """Cut float64 values to `kept` significant bits, in place."""
+    bits(t).bitwise_and_(-1 << 53 - kept)
+    return t

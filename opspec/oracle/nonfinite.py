@@ -1,143 +1,128 @@
-"""Answers that are right besides the float64 golden's, and elements for which no answer can be called wrong."""
+"""What a kernel owes where an infinity, a NaN, an overflow or an underflow takes part. Results are flat."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from opspec.oracle.error_bounds import Precision
-from opspec.oracle.noise import Noise, stepped
-from opspec.oracle.perturbation import Perturbations, flat
-from opspec.oracle.reference import Outputs
-from opspec.tensors import at_precision, by_parts, computable, leaves, mapped_floats, parts, rounded, same
+from opspec.oracle.dispatch_modes import Args, float64s
+from opspec.oracle.oracle import Oracle
+from opspec.oracle.reference import Reference, flat
+from opspec.tensors import by_parts, inexact, leaves, mapped, mapped_floats, rounded, same, widened
 
-ENORMOUS = 1e100
-TAME = 16.0
+ENORMOUS, MINUTE = 1e100, 1e-90  # both lie far outside float32, and their product is large
+MODERATE = 16.0  # no formula overflows on inputs of this size
 
 
-def flushed(perturbations: Perturbations) -> Outputs | None:
-    """The golden on inputs whose subnormals are zero; None if they have none."""
+def flushed(reference: Reference, name: str, dtypes: tuple[torch.dtype, ...]) -> Tensor | None:
+    """The output for inputs whose subnormals are zero, in these dtypes; None if they have none."""
+
+    def has_some(t: Tensor) -> bool:
+        dense = t.layout == torch.strided and t.dtype.to_real() in dtypes
+        return dense and reference.magnitudes[0] < torch.finfo(t.dtype).tiny
 
     def flush(t: Tensor) -> Tensor:
-        if t.element_size() == 1 or t.layout != torch.strided:
+        return by_parts(lambda x: x * ~(x.abs() < torch.finfo(x.dtype).tiny), t) if has_some(t) else t
+
+    if not any(map(has_some, reference.floats)):
+        return None
+    values = partial(mapped_floats, flush, reference.values)
+    outputs = reference.once(("flushed", dtypes), lambda: reference.attempt(values(), reference.precision))
+    return flat(outputs[name]) if outputs else None
+
+
+def beside(reference: Reference, name: str) -> Iterator[Tensor]:
+    """The output just above the inputs and just below, where it differs at a kink. Equal inputs stay equal."""
+    for side in (1, -1) if reference.precision else ():
+        yield reference.with_floats(("beside", side), partial(_nudged, side))[name]
+
+
+def _nudged(side: int, t: Tensor) -> Tensor:
+    return t + side * (t.abs().nan_to_num(0, 0) * 2**-40 + MINUTE)
+
+
+def with_stand_ins(reference: Reference, name: str) -> list[Tensor]:
+    """The output with several finite numbers in the place of each infinity and NaN. Empty if there is none."""
+    has_nan = reference.once("NaN", lambda: any((t != t).any() for t in reference.floats))
+
+    def replaced(turn: int, t: Tensor) -> Tensor:
+        places = torch.arange(t.numel(), device=t.device, dtype=t.dtype).view(t.shape)
+        large = ENORMOUS * (2 + (-1) ** turn * places.sin())
+        # A zero among the data is no mask, so it must not stop a NaN.
+        t = t.where(t != 0, MINUTE) if has_nan else t
+        return t.where(~t.isinf(), t.sign() * large).where(~t.isnan(), (large, -large, large / ENORMOUS)[turn])
+
+    turns = range(2 + has_nan if reference.precision and not reference.finite else 0)
+    return [reference.with_floats(("stand-in", turn), partial(replaced, turn))[name] for turn in turns]
+
+
+def along_sums(oracle: Oracle, name: str) -> Tensor:
+    """The elements that a non-finite input would make NaN, if it filled each axis that the op sums over."""
+    reference = oracle.reference
+    names = {id(t): key for key, t in leaves(reference.values)}
+
+    def fill(t: Tensor) -> Tensor:
+        if not (inexact(t.dtype) and t.layout == torch.strided) or (finite := widened(t).isfinite()).all():
             return t
-        return by_parts(lambda real: real * (real.abs() >= torch.finfo(real.dtype).tiny).logical_or(real.isnan()), t)
+        for axis in oracle.summed_axes(names[id(t)]):
+            finite = finite.all(axis, keepdim=True)
+        return widened(t).where(finite, math.nan).to(t.dtype)
 
-    def make() -> Outputs | None:
-        reference = perturbations.reference
-        if all(reference.magnitudes[0] >= torch.finfo(parts(t).dtype).tiny for t in reference.floats):
-            return None
-        return reference.attempt(mapped_floats(flush, reference.values), reference.precision)
-
-    return perturbations.once("flushed", make)
+    filled = partial(mapped, fill, reference.values)
+    outputs = reference.once("along sums", lambda: reference.attempt(filled(), reference.precision))
+    return flat((outputs or reference.expected)[name]).isnan()
 
 
-def limits(perturbations: Perturbations) -> list[Outputs]:
-    """The golden as infinite inputs are approached, by two paths. Where they agree, the op has a limit."""
+def overflows(oracle: Oracle, name: str, arithmetic: torch.dtype, actual: Tensor, wrong: Tensor) -> Iterator[Tensor]:
+    """Masks of the elements that an overflow or underflow on the way can reach in a correct kernel, cheapest first."""
+    reference, info = oracle.reference, torch.finfo(arithmetic)
+    expected = flat(reference.expected[name])
 
-    def approach(sign: int) -> Outputs | None:
-        noise = Noise(0)
-        return perturbations.reference.with_floats(
-            lambda t: t.where(~t.isinf(), t.sign() * ENORMOUS * (2 + sign * noise.like(t)))
-        )
+    def on(key: str, change: Any) -> Tensor:
+        return reference.with_floats((key, arithmetic), change)[name]
 
-    def make() -> list[Outputs]:
-        found = (
-            [approach(sign) for sign in (1, -1)]
-            if perturbations.reference.precision and perturbations.reference.magnitudes[2]
-            else []
-        )
-        return [outputs for outputs in found if outputs] if all(found) else []
-
-    return perturbations.once("limits", make)
-
-
-def lost_by_golden(perturbations: Perturbations, name: str) -> Tensor | None:
-    """Where a naive formula meets an infinity even in float64, and only because its inputs are large."""
-    reference = perturbations.reference
-
-    def taint(operation: object, t: Tensor) -> None:
-        if operation in perturbations.rounding():
-            t.masked_fill_(t.isinf(), math.nan)
-
-    def make() -> tuple[Outputs | None, ...]:
-        tamed = reference.changed(lambda t: t.clamp(-TAME, TAME).where(t.isfinite(), t))
-        return tuple(reference.attempt(values, torch.float64, taint) for values in (reference.values, tamed))
-
-    if not reference.precision or len(perturbations.rounding()) < 2 or reference.magnitudes[1] <= TAME:
-        return None
-    given, tamed = perturbations.once("lost", make)
-    return flat(given[name]).isnan() & flat(tamed[name]).isfinite() if given and tamed else None
+    # The golden itself overflows in a narrower dtype.
+    for outputs in (reference.native, reference.at(arithmetic)):
+        if name in outputs:
+            held = rounded(expected, oracle.dtypes[name])
+            yield ~same(_kind(held), _kind(rounded(flat(outputs[name]), oracle.dtypes[name])))
+    least, most = reference.magnitudes
+    # It does so even in float64, as exp(x) / sum(exp(x)) does, and a better formula does not.
+    if most > MODERATE and reference.precision and len(oracle.rounding()) > 1:
+        run = partial(reference.attempt, precision=torch.float64, intercept=partial(_inf_as_nan, oracle.rounding()))
+        tame = partial(reference.changed, lambda t: t.clamp(-MODERATE, MODERATE).where(t.isfinite(), t))
+        given, tamed = reference.once("naive", lambda: (run(reference.values), run(tame())))
+        if given and tamed:
+            yield flat(given[name]).isnan() & flat(tamed[name]).isfinite() & actual.isfinite()
+    large, small = max(math.sqrt(info.max) / 256, 16), math.sqrt(info.tiny) * min(256, info.max**0.1)
+    lost = wrong & ((actual == 0) | ~actual.isfinite() | (expected == 0) | ~expected.isfinite())
+    if not (most > large or least < small or lost.any()) or not oracle.order_matters(name):
+        return
+    if most > large:  # products and partial sums of these overflow in one order, and not in another
+        yield ~same(expected, on("large", lambda t: t.masked_fill((t.abs() > large) & t.isfinite(), math.nan)))
+    if least < small:  # the squares of these vanish
+        without = on("small", lambda t: t * ~(t.abs() < small))
+        yield ~same(expected, without) & ~((without - expected).abs() <= expected.abs() * info.eps)
+    # A long product leaves the range if its large factors come first, or its small ones.
+    halves, ones = partial(torch.full_like, fill_value=0.5), torch.ones_like
+    if lost.any() and (many := on("halves", halves).abs() < on("ones", ones).abs() / 15).any():
+        upper = on("upper", lambda t: t.where((t.abs() > 1) & t.isfinite(), 1.0)).abs()
+        lower = on("lower", lambda t: t.where((t.abs() < 1) & (t != 0), 1.0)).abs()
+        yield lost & many & ((upper > info.max) | (lower < info.tiny))
 
 
-def slopes_at_nan(perturbations: Perturbations, name: str) -> Tensor | None:
-    """Where a gradient is that of a NaN. It shows only which branch was taken, which in torch varies with the place."""
-    owner = (
-        dict(leaves(perturbations.reference.values)).get(name.removesuffix(".grad")) if name.endswith(".grad") else None
-    )
-    if owner is None or owner.layout != torch.strided:
-        return None
-    return flat(owner).isnan().to(perturbations.expected[name].device)
+def _inf_as_nan(rounding: frozenset[Any], func: Any, args: Args, kwargs: dict[str, Any]) -> Any:
+    result = func(*args, **kwargs)
+    for t in float64s(result) if func in rounding else ():
+        t.masked_fill_(t.isinf(), math.nan)
+    return result
 
 
 def _kind(t: Tensor) -> Tensor:
     """0 for a finite number, and the value itself otherwise."""
     return (~t.isfinite()).float() if t.is_complex() else t.masked_fill(t.isfinite(), 0).float()
-
-
-def _finite(t: Tensor, far: float) -> Tensor:
-    """Zeros go too: one among the data is no mask."""
-    return t.where(t.isfinite(), far).masked_fill_(t == 0, 0.5)
-
-
-def unjudgeable(
-    perturbations: Perturbations, name: str, precision: Precision, order_matters: bool, sums: bool, actual: Tensor
-) -> Iterator[Tensor]:
-    """Masks of the elements whose value hangs on an overflow or underflow that a correct kernel may meet."""
-    expected, info = perturbations.expected[name], torch.finfo(precision.inner)
-    if narrow := perturbations.at(precision.inner):
-        held = rounded(expected, at_precision(expected.dtype, precision.inner))
-        yield ~same(_kind(held), _kind(flat(narrow[name])))
-    if not order_matters:
-        return
-
-    def on(key: str, change: Callable[[Tensor], Tensor]) -> Tensor:
-        outputs = perturbations.once((key, precision.inner), lambda: perturbations.reference.with_floats(change))
-        return flat(outputs[name]) if outputs else expected
-
-    least, most, infinite = perturbations.reference.magnitudes
-    large, small = max(math.sqrt(info.max) / 256, 16), math.sqrt(info.tiny) * min(256, info.max**0.1)
-    if most > large:  # products and partial sums of these overflow in one order, and not in another
-        yield ~same(expected, on("large", lambda t: t.masked_fill((t.abs() > large) & t.isfinite(), math.nan)))
-    if least < small:  # the squares of these vanish
-        without = on("small", lambda t: t * (t.abs() >= small).logical_or(t.isnan()))
-        yield ~same(expected, without) & ~((without - expected).abs() <= expected.abs() * precision.eps)
-    if (
-        sums
-        and expected.isnan().any()
-        and not all(t.isfinite().all() for t in map(computable, perturbations.reference.floats))
-    ):
-        # A sum multiplies a masked NaN by zero, and a kernel that skips what is masked does better.
-        high, low = (on(f"{far}", partial(_finite, far=far)) for far in (1000 * (most + 1), -999 * (most + 1)))
-        yield expected.isnan() & actual.isfinite() & high.isfinite() & (high == low)
-        # Where +inf makes NaN of part of a row, the rest is 0 or NaN as the formula happens to be written.
-        yield (
-            expected.isfinite() & actual.isnan() & on("+inf", lambda t: t.masked_fill(t == math.inf, math.nan)).isnan()
-        )
-    if infinite and not sums:  # a + w * (b - a) meets inf - inf, and (1 - w) * a + w * b does not
-        yield expected.isinf() & actual.isnan() & on("tamed", lambda t: t.where(~t.isinf(), t.sign())).isfinite()
-    if not expected.isfinite().all():  # such as 0 / 0, where the 0 is a difference
-        yield ~expected.isfinite() & on("nudged", stepped(0, 2**-20)).isfinite()
-    # A long product can leave the range on its way, if its large factors or its small ones come first.
-    lost = (actual == 0) | ~actual.isfinite() | (expected == 0) | ~expected.isfinite()
-    if not lost.any():
-        return
-    many = on("halves", lambda t: torch.full_like(t, 0.5)).abs() < on("ones", torch.ones_like).abs() / 15
-    if many.any():
-        upper = on("upper", lambda t: t.where((t.abs() > 1) & t.isfinite(), 1.0)).abs()
-        lower = on("lower", lambda t: t.where((t.abs() < 1) & (t != 0), 1.0)).abs()
-        yield lost & many & ((upper > info.max) | (lower < info.tiny))

@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from opspec.oom import may_be_oom
-from opspec.oracle.dispatch_modes import low_bits, shorten
+from opspec.oracle.dispatch_modes import Args, Listing, float64s
+from opspec.oracle.noise import low_bits, shorten
 from opspec.oracle.reference import Golden, Reference, run_golden
 from opspec.tensors import Values, computable, inexact, leaves, mapped, mapped_floats, parts, same, widened
 from opspec.verdict import Stop
@@ -19,9 +20,7 @@ from opspec.verdict import Stop
 PROBE_BITS = 16
 UNSEEN = "an operation that cannot be traced"
 UNPROBED = "the operations of a case too large to probe"
-NUDGE = 1 - 2**-4
-
-
+FEW = 2.5  # an op that takes no more terms than this into each result is elementwise
 Probe = tuple[Golden, Callable[[], Values]]
 
 
@@ -47,20 +46,20 @@ def rounding_operations(probes: Iterable[Probe], promoted: bool, giant: bool) ->
     """The golden's operations that round. An op with none is exact. `giant` probes may fit on no device."""
     found: set[Any] = set()
 
-    def visit(operation: Any, t: Tensor) -> None:
-        if shorten(t, PROBE_BITS):
-            found.add(operation)
+    def intercept(func: Any, args: Args, kwargs: dict[str, Any]) -> Any:
+        result = func(*args, **kwargs)
+        for t in float64s(result):
+            if low_bits(t, PROBE_BITS).any():
+                found.add(func)
+                shorten(t, PROBE_BITS)
+        return result
 
     def short(t: Tensor) -> Tensor:
-        if not inexact(t.dtype):
-            return t
-        wide = widened(t).contiguous().clone()
-        shorten(wide, PROBE_BITS)
-        return wide
+        return shorten(widened(t).contiguous().clone(), PROBE_BITS) if inexact(t.dtype) else t
 
     for golden, make in probes:
         try:
-            outputs = run_golden(golden, mapped(short, make()), torch.float64 if promoted else torch.float32, visit)
+            outputs = run_golden(golden, mapped(short, make()), torch.float64 if promoted else torch.float32, intercept)
         except (Exception, Stop) as error:
             if not may_be_oom(error):
                 return frozenset({*found, UNSEEN})
@@ -72,44 +71,73 @@ def rounding_operations(probes: Iterable[Probe], promoted: bool, giant: bool) ->
     return frozenset(found)
 
 
-class FanIn(NamedTuple):
-    terms: float  # how many inputs meet in one output
-    reduces: bool
+def operations_of(reference: Reference) -> set[str]:
+    """The names of the operations that the golden calls on this sample."""
+    with (listing := Listing()):
+        reference.attempt(reference.values, None if reference.native else reference.precision)
+    return listing.names
 
 
-def fan_in(reference: Reference, ordinary: Values) -> dict[str, FanIn]:
-    """Change an input at one place, and count the outputs that move. Indices and masks stay the case's own."""
-    plain = dict(leaves(ordinary))
-    names = {id(t): name for name, t in leaves(reference.values)}
+Run = Callable[[Any], list[Tensor]]  # from a structure of operands to results; none if it rejects them
 
-    def tame(t: Tensor) -> Tensor:
-        twin = plain.get(names[id(t)], t)
-        if not (inexact(t.dtype) and twin.shape == t.shape and t.layout == torch.strided):
+
+def moved(run: Run, operands: Any, before: list[Tensor], target: Tensor, where: Any) -> list[Tensor]:
+    """Masks of the results that change when one operand changes at an index."""
+    nudged = computable(target).clone(memory_format=torch.contiguous_format)
+    nudged[where] *= 1 - 2**-4
+    after = run(mapped(lambda t: nudged.to(t.dtype) if t is target else t, operands)) or before
+    return [~same(computable(a), computable(b)) for a, b in zip(after, before, strict=True)]
+
+
+def fan_in(run: Run, operands: Any, before: list[Tensor]) -> list[list[float]]:
+    """For each tensor among the operands and each result: how many of its elements meet in one of the result's."""
+
+    def terms(t: Tensor) -> list[float]:
+        if not (inexact(t.dtype) and t.layout == torch.strided and t.numel() > 1):
+            return [1.0] * len(before)
+        some, every = (moved(run, operands, before, t, where) for where in ((0,) * t.ndim, ...))
+        counts = ((int(a.sum()), int(b.sum())) for a, b in zip(some, every, strict=True))
+        return [max(few, 1) * t.numel() / reached if reached else 1.0 for few, reached in counts]
+
+    return [terms(t) for _, t in leaves(operands)]
+
+
+_operation_terms: dict[object, list[float]] = {}
+
+
+def operation_terms(func: Any, args: Args, kwargs: dict[str, Any]) -> list[float]:
+    """For each tensor among one torch operation's arguments, the length of its sums. Empty if it does not round."""
+    pointwise = torch.Tag.pointwise in func.tags
+    key = func, repr(mapped(lambda t: t.dtype if pointwise else (t.shape, t.dtype), (args, kwargs)))
+    if key in _operation_terms:
+        return _operation_terms[key]
+    generator = torch.Generator().manual_seed(0)
+
+    def ordinary(t: Tensor) -> Tensor:
+        if pointwise:  # with negative values, or a leaky relu would seem to be exact
+            draw = torch.randint(-(2**15), 2**16, (64,), generator=generator, device="cpu")
+            return draw.to(t.dtype) / 2**16 if inexact(t.dtype) else (draw % 7 + 1).to(t.dtype)
+        if not (inexact(t.dtype) and t.layout == torch.strided):
             return t
-        return (widened(twin) if reference.precision else twin.to(t.dtype)).to(t.device).contiguous()
+        return torch.randint(2**14, 2**16, t.shape, generator=generator, device="cpu").to(t.device, t.dtype) / 2**16
 
-    values = mapped(tame, reference.values)
-    start = reference.attempt(values, reference.precision) or {}
-    indexed = len(reference.floats) < len(names)
+    def run(operands: Args) -> list[Tensor]:
+        given = mapped(torch.clone, operands) if func._schema.is_mutable else operands
+        return [t for _, t in leaves(func(*given, **mapped(torch.clone, kwargs))) if inexact(t.dtype)]
 
-    def moved(target: Tensor, place: int | slice) -> dict[str, int]:
-        nudged = computable(target).clone()
-        parts(nudged.view(-1))[place] *= NUDGE
-        after = reference.attempt(
-            mapped(lambda t: nudged.to(t.dtype) if t is target else t, values), reference.precision
-        )
-        return {name: int((~same(computable(t), computable(start[name]))).sum()) for name, t in (after or {}).items()}
-
-    found = dict.fromkeys(reference.expected, FanIn(1.0, False))
-    for _, t in leaves(values):
-        if not (start and inexact(t.dtype) and t.numel() and t.layout == torch.strided):
-            continue
-        tries = [moved(t, place) for place in {0, t.numel() // 2, t.numel() - 1}]
-        reached = moved(t, slice(None)) if indexed else {}
-        for name, output in start.items():
-            count = max(counts.get(name, 0) for counts in tries)
-            terms = count * t.numel() / max(reached.get(name) or output.numel(), 1)
-            # A sum whose input is changed where it does not count still takes in more than it gives.
-            terms = max(terms, t.numel() / max(output.numel(), 1), found[name].terms)
-            found[name] = FanIn(terms, terms > 1.5)
+    operands = mapped(ordinary, args)
+    try:
+        before = run(operands)
+        # A constant that it selects, as clamp does, is no rounding.
+        made = [real[low_bits(real, PROBE_BITS) != 0][:64] for real in (parts(widened(t)).flatten() for t in before)]
+        rounds = any(len(t.unique()) > pointwise for t in made)
+        terms = [[1.0] for _ in leaves(args)] if pointwise or not rounds else fan_in(run, operands, before)
+        found = list(map(max, terms)) if rounds else []
+    except RuntimeError as error:  # it needs operands of a certain form, as a Cholesky factorisation does
+        if may_be_oom(error):
+            raise
+        found = [max(t.shape, default=1) if inexact(t.dtype) and not pointwise else 1 for _, t in leaves(args)]
+    # Indices and masks steer a sum, so with them only the finding that nothing rounds is sure to hold next time.
+    if pointwise or not found or all(inexact(t.dtype) for _, t in leaves(args)):
+        _operation_terms[key] = found
     return found

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import torch
+from torch import Tensor
 
 from opspec.oom import may_be_oom
-from opspec.oracle.op_traits import UNPROBED, FanIn, Probes, fan_in, rounding_operations
-from opspec.oracle.perturbation import Perturbations
+from opspec.oracle.op_traits import FEW, UNPROBED, Probes, fan_in, moved, rounding_operations
 from opspec.oracle.reference import Reference
-from opspec.tensors import inexact, leaves
-from opspec.verdict import Stop
+from opspec.tensors import Values, inexact, leaves, mapped, widened
+from opspec.verdict import Stop, stop
+
+T = TypeVar("T")
 
 
 @dataclass
@@ -23,39 +25,71 @@ class Oracle:
     dtypes: Mapping[str, torch.dtype]  # that the kernel's outputs must have
     probes: Probes
 
+    def _trait(self, key: object, find: Callable[[], T]) -> T:
+        traits = self.probes.traits()
+        if (key := (key, self.reference.giant)) not in traits:
+            traits[key] = find()
+        found: T = traits[key]
+        return found
+
     def rounding(self) -> frozenset[Any]:
         """The golden's operations that round."""
-        traits, key = self.probes.traits(), ("rounding", self.reference.giant)
-        if key not in traits:
-            traits[key] = rounding_operations(self.probes.varied(), self.probes.promote, self.reference.giant)
-        return frozenset(traits[key])
+        probes, giant = self.probes, self.reference.giant
+        return self._trait("rounding", lambda: rounding_operations(probes.varied(), probes.promote, giant))
+
+    def _run(self, values: Values) -> list[Tensor]:
+        return list((self.reference.attempt(values, self.reference.precision) or {}).values())
 
     @cached_property
-    def perturbations(self) -> Perturbations:
-        return Perturbations(self.reference, self.rounding)
+    def _ordinary(self) -> tuple[Values, list[Tensor]]:
+        """Inputs of ordinary floats, and the outputs for them. Indices and masks stay the sample's own."""
+        reference, plain = self.reference, {}
+        try:
+            plain = {} if reference.giant else dict(leaves(self.probes.ordinary()))
+        except (Exception, Stop) as error:
+            if may_be_oom(error):
+                raise
+        twins = {id(t): plain.get(name, t) for name, t in leaves(reference.values)}
 
-    @cached_property
-    def fans(self) -> dict[str, FanIn]:
-        reference = self.reference
-        # Where indices or masks steer the sums, or the golden's precision limits the probe, the data counts.
-        shared = reference.precision and all(inexact(t.dtype) for _, t in leaves(reference.values))
-        traits = self.probes.traits() if shared else {}
-        if "fan-in" not in traits:
-            try:
-                traits["fan-in"] = fan_in(reference, self.probes.ordinary())
-            except (Exception, Stop) as error:
-                if may_be_oom(error) and not reference.giant:
-                    raise
-        return traits.get("fan-in") or fan_in(reference, {})
+        def replaced(t: Tensor) -> Tensor:
+            if not (inexact(t.dtype) and twins[id(t)].shape == t.shape):
+                return t
+            return (widened(twins[id(t)]) if reference.precision else twins[id(t)].to(t.dtype)).to(t.device)
 
-    def order_matters(self, name: str) -> bool | None:
-        """Whether there are three operands or more to combine, so that correct kernels differ in what overflows.
+        values = mapped(replaced, reference.values)
+        return values, self._run(values)
 
-        None if only the probes could tell, and they did not fit.
-        """
+    def terms(self, name: str) -> float:
+        """How many inputs meet in one element of an output."""
+
+        def find() -> dict[str, float]:
+            columns = zip(*fan_in(self._run, *self._ordinary), strict=True)
+            return dict(zip(self.reference.expected, map(max, columns), strict=False))
+
+        steered = not self.reference.precision or any(not inexact(t.dtype) for _, t in leaves(self.reference.values))
+        return (self.reference.once if steered else self._trait)("terms", find).get(name, 1.0)
+
+    def summed_axes(self, name: str) -> list[int]:
+        """The axes of an input along which two places reach the same element of an output."""
+
+        def sums(t: Tensor, axis: int) -> bool:
+            one, other = (moved(self._run, *self._ordinary, t, (*[slice(None)] * axis, i)) for i in (0, 1))
+            return any((a & b).any() for a, b in zip(one, other, strict=True))
+
+        def find() -> list[int]:
+            t = dict(leaves(self._ordinary[0]))[name]
+            return [axis for axis, size in enumerate(t.shape) if size > 1 and sums(t, axis)]
+
+        return self._trait(("axes", name), find)
+
+    def has_steps(self) -> bool:
+        """Whether it combines several inputs in several steps, which a kernel may take in another order."""
         operands = len(self.reference.floats)
-        if self.fans[name].reduces or operands > 2:
-            return True
-        if operands < 2:
-            return False
-        return None if UNPROBED in self.rounding() else len(self.rounding()) > 1
+        if operands == 2 and UNPROBED in self.rounding():
+            message = "the case does not fit in memory: only the probes could tell whether an overflow explains it"
+            raise stop("memory", message, "memory")
+        return operands > 2 or (operands == 2 and len(self.rounding()) > 1)
+
+    def order_matters(self, name: str) -> bool:
+        """Whether correct kernels can differ in what overflows."""
+        return self.terms(name) > FEW or self.has_steps()

@@ -2,24 +2,40 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor
 
 from opspec.oom import may_be_oom
-from opspec.oracle.dispatch_modes import Float64, Visitor
-from opspec.tensors import Values, at_precision, by_parts, inexact, leaves, mapped, mapped_floats, parts, widened
+from opspec.oracle.dispatch_modes import Float64, Intercept
+from opspec.tensors import (
+    Values,
+    at_precision,
+    by_parts,
+    computable,
+    inexact,
+    leaves,
+    mapped,
+    mapped_floats,
+    parts,
+    widened,
+)
 from opspec.verdict import Stop
 
+T = TypeVar("T")
 Outputs = dict[str, Tensor]
 # Runs the golden on values that it may overwrite. The dtype is that of their floats; None: the case's own.
 Golden = Callable[[Values, torch.dtype | None], Outputs]
 GIANT = 2**29  # elements; float64 copies of more than this fit no device beside the kernel's own tensors
 
 
-def run_golden(golden: Golden, values: Values, precision: torch.dtype | None, visit: Visitor | None = None) -> Outputs:
+def run_golden(
+    golden: Golden, values: Values, precision: torch.dtype | None, intercept: Intercept | None = None
+) -> Outputs:
     """The golden on its own dense copy of `values`, with their floats at `precision`."""
 
     def copy(t: Tensor) -> Tensor:
@@ -36,7 +52,7 @@ def run_golden(golden: Golden, values: Values, precision: torch.dtype | None, vi
     default = torch.get_default_dtype()
     torch.set_default_dtype(torch.float64)
     try:
-        with Float64(visit):
+        with Float64(intercept):
             return golden(copies, precision)
     finally:
         torch.set_default_dtype(default)
@@ -47,6 +63,7 @@ class Reference:
         """`native` is the golden's result at the case's own dtypes, if it has one there."""
         self.golden, self.values, self.native = golden, values, native or {}
         self.notes: tuple[str, ...] = ()
+        self._kept: dict[object, Any] = {}
         self.precision: torch.dtype | None = None  # of `expected`
         self.expected = self.native
         tensors = [t for _, t in leaves(values)] + list(self.native.values())
@@ -61,51 +78,69 @@ class Reference:
             else:
                 self.precision, self.expected = torch.float64, expected
 
-    def attempt(self, values: Values, precision: torch.dtype | None, visit: Visitor | None = None) -> Outputs | None:
+    def attempt(
+        self, values: Values, precision: torch.dtype | None, intercept: Intercept | None = None
+    ) -> Outputs | None:
         """The golden on other values; None if it rejects them."""
         try:
-            outputs = run_golden(self.golden, values, precision, visit)
+            outputs = run_golden(self.golden, values, precision, intercept)
         except (Exception, Stop) as error:
             if may_be_oom(error):
                 raise
             return None
         return outputs if _shapes(outputs) == _shapes(self.expected) else None
 
-    def with_floats(self, change: Callable[[Tensor], Tensor]) -> Outputs | None:
-        """The golden on changed inputs, at the precision of `expected`."""
-        return self.attempt(self.changed(change), self.precision)
+    def once(self, key: object, make: Callable[[], T]) -> T:
+        """Each further run is made once, whatever the number of outputs and kernels."""
+        if key not in self._kept:
+            self._kept[key] = make()
+        kept: T = self._kept[key]
+        return kept
 
-    @cached_property
-    def _workable(self) -> Values:
-        return mapped_floats(widened, self.values) if self.precision else self.values
+    def with_floats(self, key: object, change: Callable[[Tensor], Tensor]) -> Outputs:
+        """The golden's flat outputs on changed inputs; those of `expected`, if it rejects them."""
+        outputs = self.once(key, lambda: self.attempt(self.changed(change), self.precision))
+        return {name: flat(t) for name, t in (outputs or self.expected).items()}
+
+    def at(self, dtype: torch.dtype) -> Outputs:
+        """The golden with all floats in `dtype`; nothing if it cannot run so."""
+        if all(parts(t).dtype == dtype for t in self.floats) or not self.precision:
+            return self.native
+        return self.once(dtype, lambda: self.attempt(self.values, dtype)) or {}
 
     def changed(self, change: Callable[[Tensor], Tensor]) -> Values:
-        """`change` sees real numbers of float32 or wider, and leaves them as they are."""
+        """`change` sees real numbers, in float64 if the golden runs so, and leaves them as they are."""
 
         def apply(t: Tensor) -> Tensor:
             if t.layout != torch.strided:
                 return t
-            held = t if parts(t).element_size() >= 4 else t.to(at_precision(t.dtype, torch.float32))
-            return by_parts(change, held).to(t.dtype)
+            if self.precision:
+                return by_parts(change, widened(t))
+            return by_parts(
+                change, t if parts(t).element_size() > 2 else t.to(at_precision(t.dtype, torch.float32))
+            ).to(t.dtype)
 
-        return mapped_floats(apply, self._workable)
+        return mapped_floats(apply, self.values)
 
     @cached_property
     def floats(self) -> list[Tensor]:
         return [t for _, t in leaves(self.values) if inexact(t.dtype) and t.layout == torch.strided]
 
     @cached_property
-    def magnitudes(self) -> tuple[float, float, bool]:
-        """The least and the greatest finite, non-zero size among the inputs, and whether one is infinite."""
-        least, most, infinite = float("inf"), 0.0, False
-        for t in self.floats:
-            if t.numel():
-                size = (parts(t) if parts(t).element_size() > 1 else t.float()).abs()
-                infinite |= bool(size.isinf().any())
-                size = size.nan_to_num_(0.0, 0.0)
-                most = max(most, float(size.max()))
-                least = min(least, float(size.masked_fill_(size == 0, float("inf")).min()))
-        return least, most, infinite
+    def magnitudes(self) -> tuple[float, float]:
+        """The least and the greatest finite, non-zero size among the inputs."""
+        sizes = (computable(parts(t)).abs().nan_to_num_(0.0, 0.0) for t in self.floats if t.numel())
+        ends = [(float(size.where(size > 0, math.inf).min()), float(size.max())) for size in sizes]
+        return min((low for low, _ in ends), default=math.inf), max((high for _, high in ends), default=0.0)
+
+    @cached_property
+    def finite(self) -> bool:
+        """Whether the inputs hold no infinity and no NaN."""
+        return all(computable(t).isfinite().all() for t in self.floats)
+
+
+def flat(t: Tensor) -> Tensor:
+    return computable(t.reshape(-1))
 
 
 def _shapes(outputs: Outputs) -> dict[str, torch.Size]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from opspec.report import text
 from opspec.report.spool import Spool
-from opspec.verdict import BAD, DETAIL, STATUSES, Result, Status, without_numbers
+from opspec.verdict import BAD, DETAIL, NOT_FINITE, STATUSES, Result, Status, without_numbers
 
 # Texts may differ from case to case without end; past these counts they share one entry.
 MAX_CAUSES = 200  # for each kernel
@@ -27,6 +27,7 @@ class DtypeTotals:
 
     counts: dict[Status, int] = field(default_factory=lambda: dict.fromkeys(STATUSES, 0))
     ulps: float | None = None
+    resolution: float = 0.0  # the coarsest; 0 if no case has one
     seconds: float = 0.0
     judged: int = 0
     unjudged: int = 0
@@ -105,6 +106,7 @@ class Results:
         cell.unjudged += result.unjudged
         if status != "xfail" and (error := worst_error(result)) is not None:
             cell.ulps = max(cell.ulps or 0.0, error)
+        cell.resolution = max(cell.resolution, result.resolution or 0.0)
         if status in BAD:
             self._add_failure(row, result)
         elif status != "pass":
@@ -192,7 +194,7 @@ class Results:
 
 def worst_error(result: Result) -> float | None:
     """`ulps` counts finite errors only, and 0 beside an output full of NaN would read as right."""
-    unbounded = result.evidence and dict(result.evidence.histogram).get("NaN or inf")
+    unbounded = result.evidence and dict(result.evidence.histogram).get(NOT_FINITE)
     return math.inf if result.ulps != result.ulps or (unbounded and result.ulps == 0) else result.ulps
 
 

@@ -51,6 +51,17 @@ def worst(row: Row, columns: Iterable[str]) -> str:
     return text.ulps(max((error for error in errors if error is not None), default=None))
 
 
+def resolution(row: Row, columns: Iterable[str]) -> str:
+    coarsest = max((row.dtypes[name].resolution for name in columns if name in row.dtypes), default=0.0)
+    return (
+        "-"
+        if not coarsest
+        else f"{100 * coarsest:.2g}%".replace("1e+02", "100")
+        if coarsest >= 1e-3
+        else f"{coarsest:.0e}"
+    )
+
+
 def totals(results: Results) -> list[tuple[Status, str]]:
     return [(status, f"{n:,} {words}") for status, words in TOTALS.items() if (n := results.summary[status])]
 

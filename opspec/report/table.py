@@ -67,9 +67,18 @@ def _name_width(rows: Sequence[Row], width: int) -> int:
     return min(max(len("op/kernel"), *(cell_len(text.inline(row.name)) for row in rows)), width // 2)
 
 
+def _figures(rows: Sequence[Row], dtypes: Sequence[str], look: _Look) -> dict[str, list[str]]:
+    """The columns after those of the dtypes."""
+    found = {"ulps": [summary.worst(row, dtypes) for row in rows]}
+    if set(column := [summary.resolution(row, dtypes) for row in rows]) != {"-"}:
+        found["resol." if look.short else "resolution"] = column
+    return found
+
+
 def _width(rows: Sequence[Row], dtypes: Sequence[str], look: _Look, width: int) -> int:
     rows = _having(rows, dtypes)
-    total = _name_width(rows, width) + GAP + max(len("ulps"), *(len(summary.worst(row, dtypes)) for row in rows))
+    total = _name_width(rows, width)
+    total += sum(GAP + max(len(heading), *map(len, column)) for heading, column in _figures(rows, dtypes, look).items())
     for dtype in dtypes:
         cells = [[words for _, words in _cell(row, dtype, look)] for row in rows if dtype in row.dtypes]
         lines = (line for cell in cells for line in (cell if look.stacked else [" ".join(cell)]))
@@ -81,11 +90,12 @@ def _table(rows: Sequence[Row], dtypes: Sequence[str], look: _Look, width: int) 
     # Pad on the right: rich 13 widens a first column by its left padding, though `pad_edge` is off.
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, GAP - 1, 0, 0))
     table.add_column("op/kernel", width=_name_width(rows, width), overflow="fold")
-    for heading in (*(_heading(dtype, look) for dtype in dtypes), "ulps"):
+    figures = _figures(rows, dtypes, look)
+    for heading in (*(_heading(dtype, look) for dtype in dtypes), *figures):
         table.add_column(Text(heading), justify="right", overflow="fold")
     between = Text("\n" if look.stacked else " ")
-    for row in rows:
+    for row, *ends in zip(rows, *figures.values(), strict=True):
         cells = (between.join(Text(words, STYLES[status]) for status, words in _cell(row, d, look)) for d in dtypes)
         name = Text(text.inline(row.name), "bold" if row.count(*BAD) else "")
-        table.add_row(name, *(cell or Text("-", "dim") for cell in cells), Text(summary.worst(row, dtypes)))
+        table.add_row(name, *(cell or Text("-", "dim") for cell in cells), *map(Text, ends))
     return table

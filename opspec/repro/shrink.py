@@ -125,5 +125,8 @@ def shrink(replayer: Replayer, spec: Spec, example: Example, result: Result) -> 
     for each in example.workload.op.inputs:
         if each.vary:
             search.values(each.name)
+    # Simple values may fail alike at a size at which the drawn ones did not.
+    while not example.earlier and search.shapes(spec):
+        pass
     finished &= not search.out_of_time()
     return *search.confirmed(), finished

@@ -18,12 +18,13 @@ def is_passed(name: str) -> bool:
 
 @dataclass(frozen=True)
 class Tolerance:
-    form: Literal["auto", "exact", "close", "ulp", "torch"] = "auto"
+    form: Literal["auto", "exact", "close", "ulp", "torch", "torch_error", "rms", "cosine", "ascend"] = "auto"
     rtol: float = 0.0  # close
     atol: float = 0.0  # close
-    ulp: float = 0.0
+    limit: float = 0.0  # ulp, torch_error, rms and cosine
+    may_miss: float = 0.0  # a share of the elements
     compute: str | None = None  # a dtype's name, or "tfloat32"
-    subnormals: Literal["flush", "exact"] = "flush"
+    subnormals: Literal["flush", "exact"] | None = None
     signed_zero: bool = False
 
 

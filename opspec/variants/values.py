@@ -14,4 +14,5 @@ VALUES: dict[str, Callable[[str, bool], bool]] = {
     "offset": lambda dtype, bounded: dtype != "bool",
     "negative": lambda dtype, bounded: not dtype.startswith(("uint", "bool")),
     "ties": lambda dtype, bounded: dtype != "bool",
+    "exact": lambda dtype, bounded: is_inexact(dtype) and not bounded,
 }

@@ -62,6 +62,7 @@ VALUES = {
     ("tiny", "float32"): lambda x: 0 < x.abs().max() <= 1e-4,
     ("offset", "float32"): lambda x: x.mean().abs() > 1000 * x.std(),
     ("negative", "float32"): lambda x: x.max() < 0,
+    ("exact", "float32"): lambda x: set(x.tolist()) == {-2, -1, 0, 1, 2} and x[0] != 0 and x[-1] != 0,
     ("ties", "float32"): lambda x: 1 < len(x.unique()) < 8,
 }
 LAYOUTS = {

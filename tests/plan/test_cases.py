@@ -95,19 +95,19 @@ def test_broadcast_reaches_every_kind_of_axis(loader):
         ("shapes: [[2, 3, 4, 5]]", set()),
         ("shapes: [[2, 3]]", {"channels_last"}),
         ("shapes: [[1]]", {"channels_last", "transposed", "padded", "strided", "expanded"}),
-        ("shapes: [[2, 3, 4, 5]]\ndtypes: int8", {"tiny", "grad"}),
-        ("shapes: [[2, 3, 4, 5]]\ndtypes: uint8", {"tiny", "grad", "negative"}),
-        ("shapes: [[2, 3, 4, 5]]\ndtypes: bool", {"tiny", "grad", "negative", "offset", "wide", "ties"}),
+        ("shapes: [[2, 3, 4, 5]]\ndtypes: int8", {"tiny", "grad", "exact"}),
+        ("shapes: [[2, 3, 4, 5]]\ndtypes: uint8", {"tiny", "grad", "exact", "negative"}),
+        ("shapes: [[2, 3, 4, 5]]\ndtypes: bool", {"tiny", "grad", "negative", "offset", "wide", "ties", "exact"}),
         (
             "shapes: [[2, 3, 4, 5]]\ninputs: {x: {vary: false, grad: false}}",
-            {"tiny", "grad", "negative", "offset", "wide", "ties", "inf", "nan", "special"},
+            {"tiny", "grad", "negative", "offset", "wide", "ties", "exact", "inf", "nan", "special"},
         ),
     ],
 )
 def test_a_variant_makes_no_case_where_it_cannot_apply(loader, text, missing):
     wanted = "\nvariants: [values, layouts, grad]"
     everything = variants_of(loader, "shapes: [[2, 3, 4, 5]]" + wanted)
-    assert len(everything) == 16
+    assert len(everything) == 17
     assert everything - variants_of(loader, text + wanted) == missing
 
 

@@ -143,7 +143,7 @@ def test_inputs_and_outputs(loader):
         ("exact", {"default": Tolerance("exact")}),
         ("{rtol: 1e-3}", {"default": Tolerance("close", rtol=1e-3)}),
         ("{compute: tf32}", {"default": Tolerance(compute="tfloat32")}),
-        ("{FP16: {ulp: 2}}", {"default": Tolerance(), "float16": Tolerance("ulp", ulp=2)}),
+        ("{FP16: {ulp: 2}}", {"default": Tolerance(), "float16": Tolerance("ulp", limit=2)}),
         (
             "{int8: torch, default: exact, signed_zero: true}",
             {"default": Tolerance("exact", signed_zero=True), "int8": Tolerance("torch", signed_zero=True)},

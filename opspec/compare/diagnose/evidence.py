@@ -14,7 +14,7 @@ from opspec.compare.diagnose.symptoms import Wrong, symptom, trigger
 from opspec.compare.mismatches import Mismatches
 from opspec.memory.poison import Role, holds, stems_from
 from opspec.tensors import Values, bits, computable, expands_to, inexact, leaves, widened
-from opspec.verdict import Evidence, Stop, Verdict, WrongElement
+from opspec.verdict import NOT_FINITE, Evidence, Stop, Verdict, WrongElement
 
 STUDIED = 2**14  # elements, from the first wrong row on
 SAMPLES = 3
@@ -70,7 +70,7 @@ def _evidence(name: str, mismatches: Mismatches, at: Tensor, inputs: Mapping[str
         slack = "0" if allowed is None or not mismatches.expected[at[i]].isfinite() else f"{float(allowed[i]):.2g}"
         samples.append(WrongElement(place, given, actual, expected, slack))
     unit = "" if allowed is None else "x"
-    labels = [*(f"<{edge}{unit}" for edge in BINS), f">={BINS[-1]}{unit}", "NaN or inf"]
+    labels = [*(f"<{edge}{unit}" for edge in BINS), f">={BINS[-1]}{unit}", NOT_FINITE]
     edges = torch.tensor([*BINS, math.inf], dtype=excess.dtype)
     counts = torch.bucketize(excess, edges, right=True).bincount(minlength=len(labels)).tolist()
     histogram = tuple(zip(labels, counts, strict=True))
@@ -91,16 +91,15 @@ def _studied(mismatches: Mismatches, at: Tensor, inputs: Mapping[str, Tensor]) -
     return Wrong(actual[at], expected[at], at, actual, expected, lined_up, mismatches.dtype.to_real(), row)
 
 
-def mismatch(name: str, mismatches: Mismatches, inputs: Values, known: tuple[str, str] | None = None) -> Stop:
-    """`known` is the symptom, where the caller has found it already."""
+def mismatch(name: str, mismatches: Mismatches, inputs: Values) -> Stop:
     at, aligned = mismatches.places(STUDIED), _aligned(inputs, mismatches.shape)
     part, where = locate(name, mismatches.mask, mismatches.shape, at, mismatches.count)
     values, kind, when = bits(mismatches.raw)[at].view(mismatches.dtype).view(-1), "mismatch", ""
     # In one byte, a wrong value may equal the poison by chance.
     needed = 1 if mismatches.dtype.itemsize > 1 or mismatches.dtype == torch.bool else len(at) / 2
     traces = (found for test, role, found in POISON if int(test(values, role).sum()) >= needed)
-    if known:
-        cause, words = known
+    if mismatches.symptom:
+        cause, words = mismatches.symptom
     elif trace := next(traces, None):
         kind, cause, words = trace
     else:

@@ -31,6 +31,9 @@ def _why_vacuous(workload: Workload, sample: Sample, counts: Counts, seed: int) 
     # With no golden, nothing says that an empty result is right, and any check holds of it.
     if not counts.judged and (counts.unjudged or not expected):
         return "no element could be judged"
+    for name, resolution in counts.resolutions.items():
+        if resolution == math.inf:
+            return f"an all-zero {name} would pass too, though the golden's is not zero"
     if workload.grad and not workload.op.raises and not any(name.endswith(".grad") for name in expected):
         return "there is no gradient to compare: that needs a golden with a floating output"
     if workload.values or workload.layout:

@@ -56,12 +56,13 @@ def _within(blocks: Iterable[str], budget: int, noun: str) -> Iterator[str]:
 def _table(results: Results) -> Iterator[str]:
     rows = sorted(results.rows, key=lambda row: not row.count(*BAD))
     dtypes = summary.dtypes(rows)
-    yield f"| op/kernel | {' | '.join(map(_escape, dtypes))} | worst error, ulps |"
-    yield "|:--|" + "--:|" * (len(dtypes) + 1)
+    yield f"| op/kernel | {' | '.join(map(_escape, dtypes))} | worst error, ulps | resolution |"
+    yield "|:--|" + "--:|" * (len(dtypes) + 2)
     for row in rows:
         counts = (summary.counts(row.dtypes.get(dtype)) for dtype in dtypes)
         cells = ("<br>".join(f"{MARKS[status]} {words}" for status, words in cell) for cell in counts)
-        yield f"| {_escape(row.name)} | {' | '.join(cells)} | {summary.worst(row, dtypes)} |"
+        figures = summary.worst(row, dtypes), summary.resolution(row, dtypes)
+        yield f"| {' | '.join((_escape(row.name), *cells, *figures))} |"
 
 
 def _finding(finding: findings.Finding) -> str:

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from opspec.compare import tolerances
+from opspec.compare import auto, tolerances
 from opspec.compare.mismatches import Mismatches
 from opspec.oracle.oracle import Oracle
+from opspec.oracle.spread import STAGES
 from opspec.spec.op import Tolerance
 from opspec.tensors import computable, inexact, rounded, same, widened
 
@@ -24,7 +25,7 @@ class Bounds(NamedTuple):
 def _judged(actual: Tensor, name: str, oracle: Oracle, tolerance: Tolerance) -> tuple[Tensor, Tensor]:
     """Flat: which elements are wrong, and the bound that they were held to."""
     mismatches = Mismatches(actual, oracle.reference.expected[name])
-    tolerances.apply(mismatches, name, oracle, tolerance)
+    tolerances.apply(auto.Comparison(mismatches, name, oracle, tolerance))
     bound = mismatches.allowed(slice(None)) if mismatches.allowed else torch.zeros_like(mismatches.mask)
     return mismatches.mask, bound.double().nan_to_num(0.0).where(mismatches.expected.isfinite(), 0.0)
 
@@ -37,10 +38,12 @@ def bounds_of(name: str, actual: Tensor | None, oracle: Oracle, tolerance: Toler
     flat = widened(golden).flatten()
     allowed = torch.zeros_like(flat.real)
     if inexact(dtype):
-        # Bounds are worked out only as far as an output needs them, so ask about one that is wrong everywhere.
         wrong, allowed = _judged(torch.full_like(golden, math.nan).to(dtype), name, oracle, tolerance)
         allowed[~wrong & ~flat.isnan()] = math.inf
-        if tolerance.subnormals == "flush" and dtype.itemsize > 1:
+        comparison = auto.Comparison(Mismatches(golden.to(dtype), expected), name, oracle, tolerance)
+        if tolerance.form == "auto" and comparison.has_bound:
+            allowed = allowed.maximum(comparison.bound(STAGES[-1]).allowed(slice(None)).where(flat.isfinite(), 0.0))
+        if dtype.to_real() in auto.FLUSHING[tolerance.subnormals]:
             allowed = allowed.maximum(flat.abs().where(flat.abs() < torch.finfo(dtype).tiny, 0.0))
 
     def beyond(t: Tensor) -> Tensor:

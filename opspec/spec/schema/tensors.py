@@ -42,27 +42,44 @@ def _form(node: Node) -> Any:
     return _FORM_NAME.read(node)
 
 
-_FORM_NAME = choice("tolerance", "auto", "exact", "torch")
+_FORM_NAME = choice("tolerance", "auto", "exact", "torch", "ascend")
 _FORM = Rule(_FORM_NAME.schema, _form)
+
+
+def _share(value: float, node: Node) -> float:
+    if not 0 <= value < 1:
+        raise node.mistake(f"expected a number from 0 to under 1, such as 0.001 or 0.999, not {value:g}")
+    return value
+
+
+_SHARE = number().then(_share)
 _LIMITS = {
     "rtol": number().about("Passes when abs(out - golden) <= atol + rtol * abs(golden)"),
     "atol": number(),
     "ulp": number().about("Passes within this many units in the last place"),
+    "torch_error": number().about("Passes within this many times the golden's own worst error at the case's dtypes"),
+    "rms": number().about("Passes when the RMS of the error is at most this share of the golden's"),
+    "cosine": _SHARE.about("Passes when the cosine similarity to the golden is at least this"),
 }
 _SETTINGS = {
     "compute": rules.dtype("tfloat32", "tf32")
     .then(lambda name, node: "tfloat32" if name == "tf32" else name)
     .about("The precision that the kernel admits to inside"),
-    "subnormals": choice("setting", "flush", "exact").about("exact: a flush to zero fails"),
+    "subnormals": choice("setting", "flush", "exact").about(
+        "Whether a flush to zero passes; by default, in all but float16"
+    ),
+    "may_miss": _SHARE.about("The share of the elements that may lie outside the tolerance"),
     "signed_zero": FLAG.about("true: -0.0 does not match 0.0"),
 }
 
 
 def _with_form(given: dict[str, Any], node: Node) -> dict[str, Any]:
-    close = "rtol" in given or "atol" in given
-    if close and "ulp" in given:
-        raise node.mistake("give either `ulp` or `rtol` and `atol`")
-    return {**given, "form": "close" if close else "ulp"} if close or "ulp" in given else given
+    named = [key for key in _LIMITS if key in given]
+    forms = {"close" if key in ("rtol", "atol") else key for key in named}
+    if len(forms) > 1:
+        raise node.mistake(f"give either `{named[-1]}` or `{named[0]}`: they are different forms")
+    limits = {"limit" if key in forms else key: value for key, value in given.items()}
+    return {**limits, "form": forms.pop()} if forms else given
 
 
 _EXPLICIT = record({**_LIMITS, **_SETTINGS}).then(_with_form)
@@ -85,7 +102,7 @@ def _tolerances(given: dict[str, Any], node: Node) -> Tolerances:
 
 
 TOLERANCE = either(_FORM.then(lambda form, node: {"default": Tolerance(form)}), _TABLE.then(_tolerances)).about(
-    "auto, exact, torch, {rtol, atol}, {ulp}, or one of those for each dtype"
+    "auto, exact, torch, ascend, {rtol, atol}, {ulp}, {torch_error}, {rms}, {cosine}, or one of those for each dtype"
 )
 
 

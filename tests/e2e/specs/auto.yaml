@@ -218,3 +218,47 @@ variants: [grad+nan]
 kernels:
   ok_other_side: torch.where(x <= 0, x * 0.5, x) * y
   mismatch_drops_nan: (F.leaky_relu(x, 0.5) * y.nan_to_num()).where(~y.isnan(), nan)
+---
+op: long_sum
+golden: x.sum(-1)
+shapes: [[2, 300000]]
+dtypes: [bfloat16]
+variants: [exact]
+kernels:
+  ok: x.flip(-1).float().sum(-1).to(x.dtype)
+  mismatch_drops_an_inner_term: (x.float().sum(-1) - x[:, 123456]).to(x.dtype)
+---
+op: long_product
+golden: a @ b
+inputs: {a: {shape: [2, 100000]}, b: {shape: [100000, 3]}}
+dtypes: [bfloat16]
+variants: [exact]
+kernels:
+  ok: (a.float() @ b.float()).to(a.dtype)
+  mismatch_drops_an_inner_term: (a.float() @ b.float() - a[:, 4321, None] * b[4321]).to(a.dtype)
+---
+op: unpack
+golden: (words >> 20 & 15) * scale
+inputs: {words: {dtype: int32}, scale: {}}
+shapes: [[64]]
+variants: []
+kernels:
+  ok: words.div(2**20, rounding_mode="floor") % 16 * scale
+  mismatch_other_field: (words >> 24 & 15) * scale
+---
+op: small_counts
+golden: x * counts
+inputs: {x: {}, counts: {dtype: int32}}
+shapes: [[64]]
+variants: []
+kernels:
+  ok_only_for_small_integers: x * counts.to(torch.int8)
+---
+op: float8_subnormals
+golden: x.float().sum(-1)
+shapes: [[4, 64]]
+dtypes: [float8_e4m3fn]
+variants: [tiny]
+kernels:
+  ok: x.float().flip(-1).sum(-1)
+  mismatch_flushes: x.float().where(x.float().abs() >= 2**-6, 0).sum(-1)

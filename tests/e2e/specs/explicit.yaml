@@ -72,3 +72,34 @@ kernels:
   ok: F.pad(x, (0, -len(x) % BLOCK))
   mismatch_unpadded: x + 0
   mismatch_by_name: F.pad(x, (0, 3))
+---
+op: whole_forms
+golden: x * 3
+inputs: {x: {values: {uniform: [1, 1.3]}}}
+shapes: [[1000]]
+variants: []
+kernels:
+  ok_rms: {python: x * 3.012, tolerance: {rms: 0.005}}
+  mismatch_rms: {python: x * 3.018, tolerance: {rms: 0.005}}
+  mismatch_rms_nan: {python: "(x * 3).index_fill(0, torch.tensor(7), nan)", tolerance: {rms: 0.005}}
+  ok_cosine: {python: x * 4, tolerance: {cosine: 0.999}}
+  mismatch_cosine: {python: x.flip(0) * 3, tolerance: {cosine: 0.999}}
+  mismatch_cosine_zeros: {python: x * 0, tolerance: {cosine: 0.999}}
+  ok_may_miss: {python: x * 3 + (torch.arange(1000) < 10), tolerance: {rtol: 1e-5, may_miss: 0.01}}
+  ok_may_miss_under_auto: {python: x * 3 + (torch.arange(1000) < 10), tolerance: {may_miss: 0.01}}
+  mismatch_may_miss: {python: x * 3 + (torch.arange(1000) < 11), tolerance: {rtol: 1e-5, may_miss: 0.01}}
+  mismatch_may_miss_nan: {python: "(x * 3).index_fill(0, torch.tensor(7), nan)", tolerance: {may_miss: 0.01}}
+  ok_ascend: {python: x * 3 * (1 + 1e-4), tolerance: ascend}
+  mismatch_ascend_mean: {python: x * 3 * (1 + 1.4e-4), tolerance: ascend}
+  mismatch_ascend_worst: {python: x * 3 * (1 + 1.4e-3 * (torch.arange(1000) == 7)), tolerance: ascend}
+---
+op: torch_error
+golden: x + 64 - 64  # in float16 it is up to 1/32 off
+inputs: {x: {values: {uniform: [1, 2]}}}
+shapes: [[1000]]
+dtypes: [float16]
+variants: []
+tolerance: {torch_error: 2}
+kernels:
+  ok: x + 0.058
+  mismatch: x + 0.068

@@ -1,0 +1,75 @@
+"""Faults that no bound on single elements shows."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+from opspec.compare.mismatches import Mismatches
+from opspec.oracle.bound import SIGMAS, Bound
+from opspec.oracle.spread import STUDIED
+from opspec.tensors import rounded, ulp, widened
+from opspec.verdict import DETAIL
+
+DISTINCT = 256
+RMS_RATIO = 2.2  # of a kernel's error to the imitation's
+ONE_CONSTANT = 0.7  # eps; rounding moves a constant by up to 0.5, and it may be used twice
+
+
+def too_noisy_or_scaled(left: Mismatches, bound: Bound) -> tuple[tuple[str, str] | None, float | None]:
+    """What is wrong with an output as a whole, if anything, and the least uniform relative error that would be."""
+    at = left.studied
+    expected, sigma = widened(bound.expected[at]), bound.sigma(at)
+    z = (widened(left.actual[at]) - expected) / sigma
+    # A zero that is right says nothing of the others.
+    used = z.isfinite() & ~left.excused & ((expected != 0) | (z != 0))
+    signal = (expected / sigma).where(used, 0)
+    z = z.where(used, 0) / (z.abs().nan_to_num(0, 0) / SIGMAS).clamp(min=1)  # a crossed tie must not outweigh the rest
+    count, power = int(used.sum()), float(torch.linalg.vector_norm(signal)) ** 2
+    if not power:
+        return None, None
+
+    def slope(error: Tensor) -> float:
+        return float((signal.conj() * error.nan_to_num(0.0, 0.0, 0.0)).sum().real) / power
+
+    # Equal values err alike, so only distinct ones make an average surer.
+    chance = len(expected[used][:: count // 512 | 1].abs().unique()) ** -0.5
+    noise, ratio = math.sqrt(count / power), float(torch.linalg.vector_norm(z)) / math.sqrt(count)
+    resolution = noise * (most := RMS_RATIO + 6 * chance**1.6)
+    if bound.precision.inputs > bound.precision.eps:
+        # The roundings of many elements average out, and that of one constant does not.
+        slopes = [slope(error / sigma) for error in (bound.spread.errors if bound.spread else ())]
+        scatter = max(math.hypot(*slopes) / math.sqrt(len(slopes) or 1), noise * chance)
+        limit = math.hypot(ONE_CONSTANT * bound.precision.inputs, noise, (3 + 3 * chance) * scatter)
+        resolution = min(resolution, max(limit, 1.25 * abs(slope((widened(bound.native[at]) - expected) / sigma))))
+    if abs(found := slope(z)) > resolution or (ratio > most and abs(found) > 0.8 * ratio * noise):
+        words = f"is {100 * abs(found):.2g}% too {'large' if found > 0 else 'small'} throughout"
+        return (f"values{DETAIL}factor", words), resolution
+    words = f"has {ratio:.1f} times the RMS error that rounding explains, as from a narrow sum or a small missing term"
+    return (f"values{DETAIL}imprecise", words) if ratio > most else None, resolution
+
+
+def one_sided(mismatches: Mismatches) -> tuple[str, str] | None:
+    """How a narrow output is rounded, if it is always to one side. That stays within one place, yet it drifts."""
+    dtype = mismatches.dtype
+    if not dtype.is_floating_point or dtype.itemsize > 2 or mismatches.expected.dtype != torch.float64:
+        return None
+    if mismatches.differing < max(DISTINCT // 4, len(mismatches.actual) // 16):
+        return None
+    expected, actual = mismatches.expected[:STUDIED], mismatches.actual[:STUDIED].double()
+    info = torch.finfo(dtype)
+    usable = (expected.abs() > info.tiny) & (expected.abs() < info.max) & (rounded(expected, dtype) != expected)
+    expected, actual = expected[usable], actual[usable]
+    if len(expected) < DISTINCT:
+        return None
+    error = (actual - expected) / ulp(expected.abs(), dtype)
+    outward = error * expected.sign()
+    sides = {"towards zero": -outward, "away from zero": outward, "down": -error, "up": error}
+    for side, drift in sides.items():
+        # An error that a whole row shares, such as a rounded scale, also drifts; but not within exactly one place.
+        within = float(((drift > -0.02) & (drift < 1.02)).double().mean())
+        if within > 0.95 and float(drift.clamp(-2, 2).mean()) > 0.375 and len(expected.unique()) >= DISTINCT:
+            return "truncated", f"is rounded {side}, not to the nearest value"
+    return None

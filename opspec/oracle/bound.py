@@ -1,0 +1,74 @@
+"""The error that rounding explains in each element of one floating output."""
+
+from __future__ import annotations
+
+import math
+
+import torch
+from torch import Tensor
+
+from opspec.oracle.imitation import ROUNDING, Precision
+from opspec.oracle.oracle import Oracle
+from opspec.oracle.reference import flat
+from opspec.oracle.spread import spreads, trace_of
+from opspec.tensors import ulp, widened
+
+SIGMAS = 8  # by which one element may be off
+Places = Tensor | slice  # in the flat output
+
+
+def last_places(expected: Tensor, dtype: torch.dtype) -> Tensor:
+    """What any op that rounds is granted."""
+    return 2 * ulp(expected.abs(), dtype.to_real())
+
+
+class Bound:
+    """From a number of imitations. With none, it holds only the rounding of the output itself."""
+
+    def __init__(self, oracle: Oracle, name: str, precision: Precision, runs: int, flushes: bool, eps: float) -> None:
+        """`eps` is that to which the result may have been rounded, if coarser than its dtype's."""
+        reference, self.eps = oracle.reference, max(eps, torch.finfo(oracle.dtypes[name]).eps)
+        self.precision, self.runs, self.dtype = precision, runs, oracle.dtypes[name]
+        self.expected = flat(reference.expected[name])
+        self.native = flat(reference.native[name]) if name in reference.native else self.expected
+        self.spread = spreads(oracle, precision, runs)[name] if runs else None
+        info = torch.finfo(precision.arithmetic)
+        self.underflow = (1024 if info.bits > 16 else 1) * info.tiny * (1 if flushes else info.eps)
+        self._rows, self._relative = None, 0.0
+        if not self.spread:
+            return
+        sums = trace_of(oracle).sums
+        several = len(reference.floats) > 1
+        if sums or several:  # a step that underflows may then be multiplied by any input
+            held = torch.finfo(precision.storage) if several and precision.storage and precision.inputs else info
+            largest = min(max(reference.magnitudes[1], 1.0), info.max**0.5)
+            self.underflow += max(self.underflow, held.tiny * held.eps) * largest
+        if sums and len(self.expected):
+            # One element's errors may cancel in the few runs, or vanish where it saturates, while its row's do not.
+            self._row = (reference.expected[name].shape or (1,))[-1]
+            self._rows = self.spread.norm.view(-1, self._row)[:, :: self._row // 64 | 1].median(-1).values
+            # A row that the golden never computes may be a difference of large terms in another algorithm.
+            self._rows = self._rows.where(self._rows > 0, self._rows.median())
+            some = slice(0, None, len(self.expected) // 256 | 1)
+            typical = (self.spread.norm[some] / self.expected[some].abs()).nanmedian()
+            share = precision.step / math.hypot(precision.step, ROUNDING * precision.inputs)
+            self._relative = min(float(typical.nan_to_num(0.0, 0.0)) * share / 2, 2**-6)
+
+    def sigma(self, at: Places) -> Tensor:
+        """The RMS error of a correct kernel. The golden at the case's own dtypes is one."""
+        expected, info = widened(self.expected[at]), torch.finfo(self.dtype)
+        size = expected.abs().nan_to_num_(0.0, 0.0)
+        sigma = size.clamp(min=info.tiny) * math.hypot(ROUNDING * self.eps, self.precision.step)
+        if self.spread:
+            norm = self.spread.norm[at]
+            if self._rows is not None:
+                places = at if isinstance(at, Tensor) else torch.arange(*at.indices(len(self.expected))).to(size.device)
+                norm = norm.maximum(self._rows[places // self._row]).maximum(size * self._relative)
+            sigma = sigma.hypot(norm / math.sqrt(self.runs))
+        native = (widened(self.native[at]) - expected).abs().nan_to_num_(0.0, 0.0)
+        return sigma.maximum(native / 2).add_(self.underflow / SIGMAS)
+
+    def allowed(self, at: Places) -> Tensor:
+        assert self.spread
+        allowed = self.spread.reach[at].maximum(self.sigma(at) * SIGMAS)
+        return allowed.add_(last_places(self.expected[at], self.dtype))

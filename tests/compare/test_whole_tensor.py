@@ -1,0 +1,84 @@
+"""Faults that only the whole output shows, and the resolution that a pass reports."""
+
+import math
+
+import pytest
+import torch
+
+generator = torch.Generator().manual_seed(0)
+A, B = torch.randn(8, 4096, generator=generator), torch.randn(4096, 16, generator=generator)
+SCALES = {torch.float32: 1e-5, torch.float16: 1.5e-3, torch.bfloat16: 1e-2}
+OPS = {
+    "elementwise": lambda a, b: a.sigmoid() * a,
+    "norm": lambda a, b: a * a.square().mean(-1, True).rsqrt(),
+    "softmax": lambda a, b: a.softmax(-1),
+    "sum": lambda a, b: b.sum(0),
+    "matmul": torch.matmul,
+}
+
+
+def scaled(op, by):
+    return lambda a, b: (op(a.double(), b.double()) * (1 + by)).to(a.dtype)
+
+
+@pytest.mark.parametrize("dtype", SCALES, ids=str)
+@pytest.mark.parametrize("op", OPS)
+def test_a_uniform_error_fails_from_the_resolution_on(op, dtype, compare, passes):
+    golden, inputs = scaled(OPS[op], 0), [A.to(dtype), B.to(dtype)]
+    resolution = compare(golden, golden, inputs).resolutions["out"]
+    assert resolution < SCALES[dtype]
+    assert not passes(golden, scaled(OPS[op], SCALES[dtype]), inputs)
+    assert not passes(golden, scaled(OPS[op], -1.5 * resolution), inputs)
+    assert passes(golden, scaled(OPS[op], resolution / 3), inputs)
+
+
+def test_the_message_tells_the_factor(compare):
+    assert "is 1% too large throughout" in compare(
+        torch.matmul, scaled(torch.matmul, 0.01), [A.bfloat16(), B.bfloat16()]
+    )
+
+
+def blocked(a, b, size, held):
+    total = a.new_zeros(len(a), b.size(1), dtype=held)
+    for left, right in zip(a.float().split(size, 1), b.float().split(size), strict=True):
+        total = (total + left @ right).to(held)
+    return total.to(a.dtype)
+
+
+def test_a_narrow_accumulator_fails_and_a_narrow_workspace_passes(passes):
+    inputs = [A.bfloat16(), B.bfloat16()]
+    assert passes(torch.matmul, lambda a, b: blocked(a, b, 1024, torch.bfloat16), inputs)
+    assert not passes(torch.matmul, lambda a, b: blocked(a, b, 32, torch.bfloat16), inputs)
+
+
+def test_errors_that_each_lie_within_their_bound_fail_together(compare):
+    def kernel(a, b):
+        return (a.float() @ b.float() + torch.tensor([0.8, -0.8]).repeat(8)).to(a.dtype)
+
+    assert "times the RMS error" in compare(torch.matmul, kernel, [A.bfloat16(), B.bfloat16()])
+
+
+def test_a_narrow_compute_admits_the_accumulator_but_not_zeros(passes):
+    inputs = [A.bfloat16(), B.bfloat16()]
+    assert passes(torch.matmul, lambda a, b: blocked(a, b, 32, torch.bfloat16), inputs, compute="bfloat16")
+    assert not passes(torch.matmul, scaled(torch.matmul, -0.5), inputs, compute="bfloat16")
+
+
+def test_a_float8_cast_in_the_golden_does_not_open_the_bound(passes):
+    def golden(a, b):
+        return (a / 3).to(torch.float8_e4m3fn).to(a.dtype) @ b
+
+    inputs = [A.bfloat16(), B.bfloat16()]
+    assert passes(golden, lambda a, b: golden(a.float(), b.float()).bfloat16(), inputs)
+    assert not passes(golden, lambda a, b: golden(a, b) * 0.8, inputs)
+
+
+@pytest.mark.parametrize(("atol", "resolution"), [(1e-3, 1e-2), (1.0, math.inf)])
+def test_a_tolerance_that_passes_zeros_has_no_resolution(atol, resolution, compare):
+    counts = compare(torch.neg, torch.neg, [torch.tensor([0.01, 0.1])], form="close", atol=atol)
+    assert counts.resolutions == {"out": pytest.approx(resolution)}
+
+
+def test_a_golden_that_is_zero_but_for_its_own_rounding_is_not_held_against_the_case(compare):
+    counts = compare(lambda x: (x - x.mean()).sum(), lambda x: x.new_zeros(()), [A])
+    assert counts.resolutions == {}

@@ -1,0 +1,148 @@
+"""Each error that the imitation makes is there for a kind of correct kernel, and no larger than that needs."""
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+
+generator = torch.Generator().manual_seed(0)
+X, Y, Z = (torch.randn(16, 512, generator=generator) for _ in range(3))
+LONG = torch.randn(4, 8192, generator=generator)
+
+
+def in_order(x):
+    return torch.from_numpy(np.add.accumulate(x.numpy(), -1)[..., -1].copy())
+
+
+def rounded(t):
+    return t.bfloat16().float()
+
+
+def through_numpy(x):
+    return torch.from_numpy(np.tanh(x.numpy()).sum(-1))
+
+
+def attention(q, k, v, held=lambda t: t):
+    return held((q.float() @ k.float().T / 23).softmax(-1)) @ v.float()
+
+
+def variance(x, held=lambda t: t):
+    return (x.float() - held(x.float().mean(-1, True))).square().mean(-1).to(x.dtype)
+
+
+def average(m, g, beta=0.999):
+    return beta * m + (1 - beta) * g
+
+
+# what a correct kernel may do -> golden, that kernel, a faulty one, inputs
+EXAMPLES = {
+    "be exact for inputs that are a little off": (
+        lambda x, y, z: (x - y) * z,
+        lambda x, y, z: x * z - y * z,
+        lambda x, y, z: (rounded(x) - y) * z,
+        [X, X + Y / 1000, Z],
+    ),
+    "cancel where the golden's fused op does": (
+        F.gelu,
+        lambda x: x * (1 - torch.erfc(x * 0.5**0.5) / 2),
+        lambda x: F.gelu(x, approximate="tanh"),
+        [X * 2],
+    ),
+    "add one term at a time": (lambda x: x.sum(-1), in_order, lambda x: x[:, 1:].sum(-1), [LONG]),
+    "drift on equal terms": (lambda x: x.sum(-1), in_order, lambda x: x.sum(-1) * 1.01, [LONG[:, :1].expand(4, 8192)]),
+    "lose small terms beside large ones": (
+        lambda x: x.square().sum(-1),
+        lambda x: in_order(x.square()),
+        lambda x: x.square().sum(-1) * 1.01,
+        [(LONG * 2).exp()],
+    ),
+    "take 1 - beta in float32": (
+        average,
+        lambda m, g: average(m, g, torch.tensor(0.999)),
+        lambda m, g: average(m, g, torch.tensor(0.999).half().float()),
+        [X * 0, Y],
+    ),
+    "round the products of 16-bit inputs": (
+        lambda x, y, z: (x.float() * y - z).to(x.dtype),
+        lambda x, y, z: x * y - z,
+        lambda x, y, z: x * y - z * 1.03,
+        [t.bfloat16() for t in (X, Y, Z)],
+    ),
+    "give computed operands to tensor cores": (
+        attention,
+        lambda q, k, v: attention(q, k, v, rounded),
+        lambda q, k, v: attention(q, k, v, lambda t: t.to(torch.float8_e5m2).float()),
+        [t.bfloat16() for t in (X, Y, Z)],
+    ),
+    "but not round a float32 output of 16-bit inputs": (
+        lambda x, y: x.float() @ y.float().T,
+        lambda x, y: x.float().flip(1) @ y.float().flip(1).T,
+        lambda x, y: rounded(x.float() @ y.float().T),
+        [X.bfloat16(), Y.bfloat16()],
+    ),
+    "unless the golden does": (
+        lambda x, y: (x * y).float().exp(),
+        lambda x, y: (x / y.float().reciprocal()).half().float().exp(),
+        lambda x, y: (x * y).float().exp() * 1.01,
+        [X.half(), Y.half()],
+    ),
+    "or names the dtype": (
+        lambda x, y: (x * y).to(torch.float16).exp().float() * y,
+        lambda x, y: (x.float() * y).exp().half().float() * y,
+        lambda x, y: (x * y).float().exp() * y * 1.01,
+        [X.half(), Y.half()],
+    ),
+    "store a sum of inputs before it is summed": (
+        lambda x, y: (x.float() + y).square().mean(-1),
+        lambda x, y: (x + y).float().square().mean(-1),
+        lambda x, y: rounded((x.float() + y).square().mean(-1)),
+        [X.bfloat16(), Y.bfloat16()],
+    ),
+    "but not round a mean before it is taken away": (
+        variance,
+        lambda x: x.float().var(-1, correction=0).to(x.dtype),
+        lambda x: variance(x, rounded),
+        [(X + 200.4).bfloat16()],
+    ),
+    "nor narrow a float32 input that is no factor": (
+        lambda x, y: (x * (y - 30).sigmoid()).to(x.dtype),
+        lambda x, y: x * (y - 30).sigmoid().to(x.dtype),
+        lambda x, y: x * (y.to(x.dtype) - 30).sigmoid(),
+        [X.bfloat16(), Y * 8 + 30],
+    ),
+    "differ from a golden that torch cannot trace": (
+        through_numpy,
+        lambda x: in_order(x.tanh()),
+        lambda x: in_order(x.tanh()) * 1.001,
+        [LONG],
+    ),
+}
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_a_correct_kernel_may(example, compare, passes):
+    golden, correct, faulty, inputs = EXAMPLES[example]
+    assert not isinstance(message := compare(golden, correct, inputs), str), message
+    assert not passes(golden, faulty, inputs)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_a_golden_that_is_not_promoted_has_a_bound_too(dtype, passes):
+    def kernel(scale):
+        return lambda x: (in_order(x.float()) * scale).to(dtype)
+
+    assert passes(lambda x: x.sum(-1), kernel(1), [LONG.to(dtype)], promote=False)
+    assert not passes(lambda x: x.sum(-1), kernel(1.05), [LONG.to(dtype)], promote=False)
+
+
+def test_a_backward_may_read_a_result_that_was_stored_in_16_bits(passes):
+    def gradient(x, y):
+        x = x.detach().requires_grad_()
+        return torch.autograd.grad(x.float().tanh().to(x.dtype), x, y)[0]
+
+    def from_result(scale):
+        return lambda x, y: (y * (1 - x.tanh().float().square()) * scale).to(x.dtype)
+
+    inputs = [(X * 2).bfloat16(), Y.bfloat16()]
+    assert passes(gradient, from_result(1), inputs)
+    assert not passes(gradient, from_result(1.02), inputs)
