@@ -1,14 +1,21 @@
 #!/bin/bash
 # Everything that needs an NVIDIA GPU. CI has none, so run this before a release.
 #
-#     scripts/gpu.sh [STEP...]      steps: liger, forward, backward, backends, other, speed; by default all
+#     scripts/gpu.sh [STEP...]      by default all steps
 #
-# It needs opspec's dependencies, pytest, pytest-xdist, Triton, cuda-bindings, CuPy, JAX and Liger-Kernel.
+# liger, attention, matmul and fla run that folder of specs/. If REPORTS names a folder, each writes STEP.json there.
+# forward, backward, backends and other run tests, and speed runs benchmarks.
+#
+# It needs opspec's dependencies, pytest, pytest-xdist, Triton, cuda-bindings, CuPy, JAX, Liger-Kernel and fla-core.
 set -u
 cd "$(dirname "$0")/.."
 export PYTHONPATH="$PWD${PYTHONPATH:+:$PYTHONPATH}" PYTHONUNBUFFERED=1
 
-liger() { python3 -m opspec run specs/liger --device cuda; }
+specs() { python3 -m opspec run "specs/$1" --device cuda ${REPORTS:+--json "$REPORTS/$1.json"}; }
+liger() { specs liger; }
+attention() { specs attention; }
+matmul() { specs matmul; }
+fla() { specs fla; }
 gpu_tests() { python3 -m pytest -v -m gpu -k "$1" -n 5 --dist loadfile; }
 # These four share out the tests marked `gpu`. `other` takes all that the first three leave.
 forward() { gpu_tests "catalog and not backward"; }
@@ -17,7 +24,7 @@ backends() { gpu_tests "backends and not catalog"; }
 other() { gpu_tests "not backends and not catalog"; }
 speed() { python3 benchmarks/speed/run.py compile large timer; }
 
-[ $# -gt 0 ] || set -- liger forward backward backends other speed
+[ $# -gt 0 ] || set -- liger attention matmul fla forward backward backends other speed
 failed=0
 for step; do
     SECONDS=0

@@ -26,6 +26,7 @@ def matmul(
     BLOCK_N: tl.constexpr,
     BLOCK_K: tl.constexpr,
     EVEN_K: tl.constexpr,
+    PRECISION: tl.constexpr = "ieee",
 ):
     rows = tl.program_id(0) * BLOCK_M + tl.arange(0, BLOCK_M)[:, None]
     columns = tl.program_id(1) * BLOCK_N + tl.arange(0, BLOCK_N)[None, :]
@@ -37,6 +38,6 @@ def matmul(
             a_inside, b_inside = a_inside & (inner[None, :] < K), b_inside & (inner[:, None] < K)
         a = tl.load(a_ptr + rows * a_stride_m + inner[None, :] * a_stride_k, mask=a_inside, other=0.0)
         b = tl.load(b_ptr + inner[:, None] * b_stride_k + columns * b_stride_n, mask=b_inside, other=0.0)
-        # On a GPU the default is tfloat32, which the spec would have to admit to with `compute: tfloat32`.
-        total = tl.dot(a, b, total, input_precision="ieee")
+        # Triton's default on a GPU is tfloat32, which a spec has to admit to with `compute: tfloat32`.
+        total = tl.dot(a, b, total, input_precision=PRECISION)
     tl.store(out_ptr + rows * N + columns, total, mask=(rows < M) & (columns < N))

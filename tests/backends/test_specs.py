@@ -10,7 +10,7 @@ ANYWHERE = {
     ("abs", "c"): None,
     ("cumsum", "command"): None,
     **{(f"bitwise_{name}", "cpp"): None for name in ("and", "or", "xor", "not")},
-    **{(op, "triton"): "triton" for op in ("clamp", "log1p", "softmax", "rms_norm", "matmul")},
+    **{(op, "triton"): "triton" for op in ("clamp", "log1p", "softmax", "rms_norm", "matmul", "flash_attention")},
 }
 ON_A_CPU = {
     ("relu", "pypto"): "pypto",
@@ -23,7 +23,7 @@ ON_A_GPU = {("row_sum", "cuda"): None}
     ("device", "kernels"), [("cpu", ON_A_CPU), pytest.param("cuda", ON_A_GPU, marks=pytest.mark.gpu)]
 )
 def test_they_pass(project, root, device, kernels):
-    folders = [folder for folder in (root / "specs").iterdir() if folder.name != "liger"]  # not our kernels
+    folders = [folder for folder in (root / "specs").iterdir() if folder.name not in ("liger", "fla")]  # not ours
     run = project.run(*folders, device=device, timeout=1500)
     assert run.code == 0, run.out
     assert run.report["summary"]["pass"] >= 300
