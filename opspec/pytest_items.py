@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,10 @@ import pytest
 
 from opspec.job import RunError, Settings
 from opspec.plan.case import Case, CaseGroup
+from opspec.plan.no_cases import NoCases
 from opspec.plan.selection import Selection
 from opspec.report import findings, text
+from opspec.report.untested import is_judged, without_empty_passes
 from opspec.session.session import Session
 from opspec.spec.errors import SpecError
 from opspec.spec.load import load
@@ -40,6 +42,7 @@ class _RunAhead:
         self.recorder = Recorder()  # one for all calls, so that a kernel's timeouts add up
         self.stream: Iterator[Result] | None = None
         self.ready: dict[Key, Result] = {}
+        self.with_data: dict[Hashable, list[Result]] = {}
 
     @classmethod
     def of(cls, config: pytest.Config) -> _RunAhead:
@@ -55,25 +58,62 @@ class _RunAhead:
     def result(self, item: CaseItem) -> Result:
         if self.stream is None:
             items = [] if self.shared else item.session.items
-            self.stream = self._run([other for other in items if isinstance(other, CaseItem)])
+            self.stream = without_empty_passes(self._run([other for other in items if isinstance(other, CaseItem)]))
         key = item.group.workload.op.source, item.case.id
         while key not in self.ready and (result := next(self.stream, None)):
             self.ready[result.source, result.id] = result
         if key in self.ready:
             return self.ready.pop(key)
         (result,) = self._run([item])
-        return result
+        if result.code != "no_data":
+            return result
+        return next(each for each in without_empty_passes([result, *self._with_data(item)]) if each.id == result.id)
+
+    def _with_data(self, item: CaseItem) -> list[Result]:
+        """The results of the item's kernel and dtype, up to the first that is judged. Other processes may have them."""
+        key = _kernel_of(item)
+        if key not in self.with_data:
+            found = self.with_data[key] = []
+            for other in item.session.items:
+                if isinstance(other, CaseItem) and _kernel_of(other) == key:
+                    found += (result for result in self._run([other]) if result.code != "no_data")
+                    if found and is_judged(found[-1]):
+                        break
+        return self.with_data[key]
+
+
+def _kernel_of(item: CaseItem) -> Hashable:
+    workload = item.group.workload
+    return workload.op.source, workload.op.name, item.case.kernel, workload.dtype
 
 
 class SpecFile(pytest.File):
-    def collect(self) -> Iterator[CaseItem]:
+    def collect(self) -> Iterator[pytest.Item]:
         try:
-            _, groups = _RunAhead.of(self.config).session.plan(load([Path(os.path.relpath(self.path))]))
+            session = _RunAhead.of(self.config).session
+            _, groups = session.plan(load([Path(os.path.relpath(self.path))]))
         except (SpecError, RunError) as error:
             raise self.CollectError(str(error)) from None
+        for number, each in enumerate(session.no_cases, 1):
+            yield NoCasesItem.from_parent(self, name=f"no-cases-{number}", no_cases=each)
         for group in groups:
             for case in group.cases:
                 yield CaseItem.from_parent(self, name=case.id, group=group, case=case)
+
+
+class NoCasesItem(pytest.Item):
+    def __init__(self, *, no_cases: NoCases, **node: Any) -> None:
+        super().__init__(**node)
+        self.no_cases = no_cases
+
+    def runtest(self) -> None:
+        message = text.inline(self.no_cases.message)
+        if self.no_cases.fails:
+            pytest.fail(message, pytrace=False)
+        pytest.skip(message)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
 
 
 class CaseItem(pytest.Item):

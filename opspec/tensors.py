@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import math
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from enum import Enum
 from functools import cache
+from types import FunctionType, MappingProxyType, MemberDescriptorType, MethodType, ModuleType, NoneType
 from typing import Any
 
 import torch
@@ -12,7 +17,9 @@ from torch import Tensor
 
 INTEGER_OF_SIZE = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 CPU = torch.device("cpu")
-Values = Mapping[str, Any]  # by name: tensors, lists of tensors, scalars, None
+Values = Mapping[str, Any]  # by name: tensors, containers of tensors, scalars, None
+_PLAIN = (dict, list, tuple)
+_OPAQUE = (int, float, NoneType, str, torch.dtype, torch.Size, type, ModuleType, FunctionType, MethodType, Enum)
 
 
 @cache
@@ -39,19 +46,50 @@ def limits(dtype: torch.dtype) -> tuple[Any, Any]:
     return torch.iinfo(dtype).min, min(torch.iinfo(dtype).max, 2**63 - 1)
 
 
-def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Tensor]]:
-    """The tensors in a value or a mapping of values, each with its name."""
+def _attributes(value: Any) -> Iterator[tuple[str, Any]]:
+    """What an object holds. Tensors of other classes, such as quantized ones, cannot be copied into plain memory."""
+    found = dict(vars(value)) if type(value).__dictoffset__ else {}
+    for kind in type(value).__mro__:
+        for name, slot in vars(kind).items() if "__slots__" in vars(kind) else ():
+            if isinstance(slot, MemberDescriptorType):
+                with suppress(AttributeError):
+                    found[name] = slot.__get__(value)
+    for name, item in found.items():
+        if not isinstance(item, Tensor) or (type(item) in (Tensor, torch.nn.Parameter) and not item.is_quantized):
+            yield name, item
+
+
+def _items(value: Any) -> Iterable[tuple[Any, Any]]:
+    if isinstance(value, dict | MappingProxyType):
+        return value.items()
+    return enumerate(value) if isinstance(value, list | tuple | deque) else ()
+
+
+def leaves(
+    value: Any, name: str = "", objects: bool = True, seen: set[int] | None = None
+) -> Iterator[tuple[str, Tensor]]:
+    """The tensors in a value or a mapping of values, each with its name. `objects`: in attributes too."""
     if isinstance(value, Tensor):
         yield name, value
-    elif isinstance(value, list | tuple):
-        for i, item in enumerate(value):
-            yield from leaves(item, f"{name}[{i}]")
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            if type(item) is Tensor and not name:
-                yield key, item
-            else:
-                yield from leaves(item, f"{name}[{key!r}]" if name else key)
+        return
+    if type(value) not in _PLAIN:
+        seen = set() if seen is None else seen
+        if isinstance(value, _OPAQUE) or (objects and id(value) in seen):
+            return
+        seen.add(id(value))
+        for key, item in _attributes(value) if objects else ():
+            yield from leaves(item, f"{name}.{key}", objects, seen)
+    for key, item in value.items() if type(value) is dict else _items(value):
+        path = key if not name and isinstance(value, dict) else f"{name}[{key!r}]"
+        if type(item) is Tensor:
+            yield path, item
+        else:
+            yield from leaves(item, path, objects, seen)
+
+
+def input_of(name: str) -> str:
+    """The input that holds the leaf of this name."""
+    return name.partition("[")[0].partition(".")[0]
 
 
 def by_storage(values: Values) -> list[list[tuple[str, Tensor]]]:
@@ -63,15 +101,34 @@ def by_storage(values: Values) -> list[list[tuple[str, Tensor]]]:
     return list(groups.values())
 
 
-def mapped(change: Callable[[Tensor], Any], value: Any) -> Any:
-    """The same structure, with each tensor changed."""
+def mapped(change: Callable[[Tensor], Any], value: Any, copies: dict[int, Any] | None = None) -> Any:
+    """The same structure and classes, with each of its `leaves` changed. An object without tensors is not copied."""
     if isinstance(value, Tensor):
         return change(value)
-    if isinstance(value, dict):
-        return {key: change(item) if type(item) is Tensor else mapped(change, item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(mapped(change, item) for item in value)
-    return value
+    kind = type(value)
+    if kind is dict:
+        return {key: change(t) if type(t) is Tensor else mapped(change, t, copies) for key, t in value.items()}
+    if kind in _PLAIN:
+        return kind(mapped(change, item, copies) for item in value)
+    if isinstance(value, _OPAQUE) or not any(leaves(value)):
+        return value
+    copies = {} if copies is None else copies  # objects may refer to each other
+    if id(value) in copies:
+        return copies[id(value)]
+    if kind is MappingProxyType:
+        return kind(mapped(change, dict(value), copies))
+    if isinstance(value, tuple):
+        items = [mapped(change, item, copies) for item in value]
+        made = copies[id(value)] = kind(items) if hasattr(kind, "n_fields") else tuple.__new__(kind, items)
+    else:
+        made = copies[id(value)] = copy.copy(value)
+        if made is value:
+            raise TypeError(f"a {kind.__name__} holds tensors, and cannot be copied")
+        for key, item in _items(value):
+            made[key] = mapped(change, item, copies)
+    for key, item in _attributes(value):
+        object.__setattr__(made, key, mapped(change, item, copies))
+    return made
 
 
 def mapped_floats(change: Callable[[Tensor], Tensor], values: Values) -> dict[str, Any]:

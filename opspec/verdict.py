@@ -29,6 +29,7 @@ Code = Literal[
     "no_case",
     "earlier_call",
     "state_unchecked",
+    "no_data",
     "no_such_sample",
     "shared_buffer",
     "wrote_in_gaps",

@@ -9,6 +9,12 @@ _COMPILED_KERNEL_ATTRIBUTES = ("_init_handles", "n_regs", "n_spills", "asm")
 _NO_CUDA = ("Torch not compiled with CUDA", "Found no NVIDIA driver", "No CUDA GPUs are available")
 # `Call.is_blank` of the launch in progress. The patched Triton autotuner reads it, to poison outputs again.
 is_blank: Callable[[Any], bool] = lambda tensor: False  # noqa: E731
+launches = 0  # of Triton kernels, in this process
+
+
+def is_triton_kernel(value: object) -> bool:
+    names = (kind.__name__ for kind in type(value).__mro__ if str(kind.__module__).startswith("triton."))
+    return not {"KernelInterface", "InterpretedFunction"}.isdisjoint(names)
 
 
 def verdict_on(error: Exception) -> Stop | None:

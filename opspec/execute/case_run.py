@@ -37,6 +37,7 @@ class CaseRun:
         self.settings, self.device, self.ctx = settings, device, ctx
         self.key, self.kernel_spec = (group.workload.op.key, case.kernel), group.workload.op.kernels[case.kernel]
         self.counts, self.state_unchecked = Counts(measures=ONLY not in settings.options), False
+        self.launched = False  # a Triton kernel
         self.first: Sample | None = None
         self.first_call: GuardedCall | None = None  # its buffers are held, so that a check can use them again
         self.only: SampleSpec | None = None
@@ -52,6 +53,7 @@ class CaseRun:
             self.first, self.first_call = sample, guarded
         try:
             guarded.run(sample, self.counts)
+            self.launched |= guarded.launched
         except Stop as stopped:
             verdict = _labelled(stopped.verdict, sample.sample_spec.label(self.workload))
             verdict = verdict._replace(sample=sample.sample_spec.number)
@@ -88,10 +90,17 @@ class CaseRun:
     def note(self, text: str) -> None:
         self.counts.notes[text] = None
 
+    def has_data(self) -> bool:
+        """False if the kernel had nothing to compute: it was to reject its inputs, or a size is zero."""
+        workload = self.workload
+        if workload.op.raises or not self.counts.judged or (workload.derived_shape and "empty" in workload.variant):
+            return False
+        return not workload.shapes or not all(0 in shape for shape in workload.shapes.values())
+
     def passed(self) -> Verdict:
         counts = self.counts
         figures = counts.ulps, counts.judged, counts.unjudged, tuple(counts.notes)
-        code: Code | None = "state_unchecked" if self.state_unchecked else None
+        code: Code | None = "state_unchecked" if self.state_unchecked else None if self.has_data() else "no_data"
         resolution = float(f"{max(counts.resolutions.values()):.2g}") if counts.resolutions else None
         return Verdict("pass", None, "", "", 0.0, *figures, code=code, resolution=resolution)
 

@@ -11,10 +11,20 @@ import torch
 from torch import Tensor
 
 from opspec import devices
+from opspec.backends import launching
 from opspec.compare.outputs import Counts, compare_outputs, same_form
 from opspec.execute.aten_overrides import replaced_in
 from opspec.execute.errors import verdict_from_exception
-from opspec.execute.invocation import Invocation, Outputs, check_scope, default_form, load, result_names, scope_at
+from opspec.execute.invocation import (
+    Invocation,
+    Outputs,
+    check_scope,
+    default_form,
+    load_kernel,
+    originals_of_checks,
+    result_names,
+    scope_at,
+)
 from opspec.execute.samples import Sample, materialized
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.generate import written_inputs
@@ -48,7 +58,7 @@ class GuardedCall:
         self.kernel_spec = workload.op.kernels[case.kernel]
         ctx.enter("load")
         try:
-            self.loaded = load(workload.op.key, case.kernel, self.kernel_spec.form, device)
+            self.loaded = load_kernel(workload.op, case.kernel, device)
         except Exception as error:
             raise verdict_from_exception(error, "load", "the kernel cannot be loaded") from None
         if workload.grad and self.loaded.pointers:
@@ -57,6 +67,7 @@ class GuardedCall:
         self.arena = Arena(self.device)
         self.actual: Outputs = {}  # where they are judged
         self._returned: Outputs = {}  # where the kernel left them
+        self.launched = False  # whether the last call launched a Triton kernel
         self._writable = written_inputs(workload)
         watch_methods()
 
@@ -88,6 +99,7 @@ class GuardedCall:
         invocation, launch = self.prepare(sample, again)
         raises, self.actual = self.workload.op.raises, {}
         self.ctx.enter("kernel")
+        launches = launching.launches
         try:
             with (
                 nullcontext()
@@ -97,6 +109,7 @@ class GuardedCall:
                 returned = launch()
                 actual = {} if raises else invocation.with_gradients(invocation.outputs(returned, golden=False))
             devices.synchronize(self.device)
+            self.launched = launching.launches != launches
         except Outgrown:
             actual = None
         except Exception as error:
@@ -134,8 +147,10 @@ class GuardedCall:
             same_form(name, actual[name], shape, torch_dtype(dtype) if dtype else actual[name].dtype, "spec")
         scope = partial(check_scope, self.workload, self.case, reference.values, device)
         settings = {output.name: output for output in self.workload.op.outputs}
+        checks = tuple(check for output in settings.values() for check in output.check or ())
+        compare = partial(originals_of_checks(checks).run, compare_outputs) if checks else compare_outputs
         try:
-            compare_outputs(self.actual, sample.oracle, settings, self.kernel_spec.tolerance, scope, counts)
+            compare(self.actual, sample.oracle, settings, self.kernel_spec.tolerance, scope, counts)
         except Exception as error:
             raise verdict_from_exception(error, "golden", "the outputs cannot be judged") from None
 

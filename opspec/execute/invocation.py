@@ -2,48 +2,65 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from opspec import devices
 from opspec.backends import registry
 from opspec.backends.protocol import Call, Form, Kernel
+from opspec.expr import originals, references
 from opspec.expr.names import names_in
-from opspec.expr.runtime import realised, torch_dtype
+from opspec.expr.runtime import as_function, realised, torch_dtype
 from opspec.inputs.generate import workload_scope
 from opspec.memory import guard_pages
 from opspec.memory.poison import is_blank
 from opspec.plan.case import Case, Workload
-from opspec.spec.op import is_passed
+from opspec.spec.op import Op, is_passed
 from opspec.tensors import CPU, Values, at_precision, inexact, leaves, name_of
-from opspec.verdict import stop
+from opspec.verdict import Stop, stop
 
 # Values that are no inputs of the spec travel with the inputs, under these prefixes.
 WEIGHT, UPSTREAM = "weight:", "upstream gradient:"
 Outputs = dict[str, Tensor]
 
 
-class Loaded(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Loaded:
     kernel: Kernel
     pointers: bool
     host: bool
     named: frozenset[str]  # in its `args`
 
+    @property
+    def callables(self) -> tuple[object, ...]:
+        """Where its Python code starts, if it has any."""
+        return getattr(self.kernel, "callables", ())
+
 
 _loaded: dict[tuple[str, str | None, torch.device], Loaded | BaseException] = {}
 
 
-def load(op_key: str, name: str | None, form: Form, device: torch.device) -> Loaded:
+def load(op: Op, name: str | None, form: Form, device: torch.device) -> Loaded:
     """Once for each worker, whether it succeeds or not. The golden's name is None."""
-    key = op_key, name, device
+    key = op.key, name, device
     if key not in _loaded:
         backend = registry.backends()[form.backend]
-        host = backend.host(form)
+        host, before = backend.host(form), set(sys.modules)
+        is_kernel = _kernel_modules(op)
         try:
-            kernel = registry.load(form, CPU if host else device)
+            with originals.noting_imports(is_kernel):
+                kernel = registry.load(form, CPU if host else device)
+            imported = [getattr(sys.modules.get(each), "__dict__", {}) for each in sys.modules.keys() - before]
+            if name is None and imported and not any(map(is_kernel, imported)):
+                originals.accept_rebindings()
             _loaded[key] = Loaded(kernel, backend.pointers, host, names_in(form.args or ""))
         except Exception as error:
             _loaded[key] = error
@@ -52,6 +69,36 @@ def load(op_key: str, name: str | None, form: Form, device: torch.device) -> Loa
     if isinstance(found, BaseException):
         raise found
     return found
+
+
+def _kernel_modules(op: Op) -> Callable[[Mapping[str, Any]], bool]:
+    """Tells by a module's globals whether one of the op's kernels is named in it."""
+    forms = [each.form for each in op.kernels.values() if references.is_reference(str(each.form.target))]
+    files = {str(file) for form in forms if (file := references.file_of(form.target, form.folder))}
+    names = {form.target.strip().rpartition(":" if ":" in form.target else ".")[0] for form in forms}
+    return lambda scope: scope.get("__file__") in files or scope.get("__name__") in names
+
+
+def load_golden(op: Op, device: torch.device) -> Loaded:
+    assert op.golden
+    return load(op, None, op.golden, device)
+
+
+def load_kernel(op: Op, name: str, device: torch.device) -> Loaded:
+    if (op.key, name, device) not in _loaded and op.golden and not op.raises:
+        with suppress(Exception, Stop):  # first, or it would import what the kernel's file has rebound
+            load_golden(op, devices.for_golden(device))
+    return load(op, name, op.kernels[name].form, device)
+
+
+@cache
+def originals_of(golden: Loaded) -> originals.Originals:
+    return originals.Originals(golden.callables)
+
+
+@cache
+def originals_of_checks(checks: tuple[str, ...]) -> originals.Originals:
+    return originals.Originals(map(as_function, checks))
 
 
 def result_names(workload: Workload) -> list[str]:
@@ -70,9 +117,10 @@ def default_form(workload: Workload, name: str, values: Values) -> tuple[tuple[i
     return shape, torch_dtype(workload.dtypes.get(name, workload.dtype))
 
 
-def _in_order(returned: Any, names: list[str]) -> Any:
+def _results(returned: Any, names: list[str]) -> list[Tensor]:
+    """Tensors in an object's attributes are no results: a kernel may return its workspace or a context."""
     by_name = isinstance(returned, dict) and returned.keys() == {*names}
-    return [returned[name] for name in names] if by_name else returned
+    return [t for _, t in leaves([returned[name] for name in names] if by_name else returned, objects=False)]
 
 
 class _Loss(torch.autograd.Function):
@@ -114,7 +162,8 @@ class Invocation:
 
     def _tracked(self, key: str, value: Any) -> Any:
         if isinstance(value, list | tuple):
-            return [self._leaf(key, i, item) if isinstance(item, Tensor) else item for i, item in enumerate(value)]
+            items = [self._leaf(key, i, item) if isinstance(item, Tensor) else item for i, item in enumerate(value)]
+            return value._make(items) if hasattr(value, "_make") else items
         return self._leaf(key, None, value) if isinstance(value, Tensor) else value
 
     def _leaf(self, key: str, index: int | None, t: Tensor) -> Tensor:
@@ -144,7 +193,7 @@ class Invocation:
 
     def outputs(self, returned: Any, golden: bool) -> Outputs:
         """A golden may return what a kernel has to leave in an input or in a tensor that it was handed."""
-        given = [returned] if isinstance(returned, Tensor) else [t for _, t in leaves(_in_order(returned, self.names))]
+        given = [returned] if isinstance(returned, Tensor) else _results(returned, self.names)
         if not self.names and not self.filled:
             if not given:
                 raise TypeError(f"it returned {type(returned).__name__}, not a tensor")

@@ -37,6 +37,6 @@ def _compile(workload: Workload, case: Case, values: Values, device: torch.devic
         return torch.empty(shape, dtype=dtype)
 
     scope = {"kernel": case.kernel, **scope_at(workload, device)}
-    loaded = load(workload.op.key, case.kernel, workload.op.kernels[case.kernel].form, device)
+    loaded = load(workload.op, case.kernel, workload.op.kernels[case.kernel].form, device)
     call = Invocation(loaded, workload, values, scope, result_names(workload), allocate).call(case.config, device)
     loaded.kernel.precompile(call)  # type: ignore[attr-defined]

@@ -13,7 +13,18 @@ from torch import Tensor
 from opspec import devices
 from opspec.dtypes import is_inexact
 from opspec.execute.errors import summary_of, verdict_from_exception
-from opspec.execute.invocation import UPSTREAM, WEIGHT, Invocation, Loaded, default_form, load, result_names, scope_at
+from opspec.execute.invocation import (
+    UPSTREAM,
+    WEIGHT,
+    Invocation,
+    Loaded,
+    default_form,
+    load_golden,
+    originals_of,
+    result_names,
+    scope_at,
+)
+from opspec.execute.random_golden import generator_states, refuse_if_random
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.generate import Edit, make_inputs, make_upstream, seed_of
 from opspec.inputs.sample_specs import ALL_BITS, FIRST, SampleSpec
@@ -90,16 +101,18 @@ class Samples:
         if self._golden is None:
             self.ctx.enter("load")
             try:
-                self._golden = load(op.key, None, op.golden, self.device)
+                self._golden = load_golden(op, self.device)
             except Exception as error:
                 raise verdict_from_exception(error, "golden", "the golden cannot be loaded") from None
         self.ctx.enter("golden")
         try:
             values = self._completed(workload, sample_spec, values)
+            generators = generator_states(self.device)
             oracle = self._oracle(self._near(values))
         except (Exception, Stop) as error:
             derived = workload.derived_shape or bool(workload.values) or sample_spec is ALL_BITS
             raise self._rejected(error, "golden", "the golden failed", derived) from None
+        refuse_if_random(workload, self._golden, oracle.reference, generators, self.device)
         for name in workload.shapes.keys() & oracle.dtypes.keys() & set(self.names) if workload.derived_shape else ():
             if name in values and oracle.reference.expected[name].shape != workload.shapes[name]:
                 raise skip(f"the result does not fit in {name} at the shapes that `{workload.variant}` made")
@@ -158,7 +171,8 @@ class Samples:
             outputs = invocation.with_gradients(invocation.outputs(returned, golden=True))
             return {name: materialized(t, self.judged_on) for name, t in outputs.items()}
 
-        return run
+        assert self._golden is not None
+        return partial(originals_of(self._golden).run, run)
 
     def _probe(self, workload: Workload, sample_spec: SampleSpec) -> Values:
         return self._near(self._completed(workload, sample_spec, make_inputs(workload, sample_spec, 0, self.device)))

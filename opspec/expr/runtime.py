@@ -6,7 +6,7 @@ import ast
 import math
 from collections.abc import Mapping
 from functools import cache
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -75,6 +75,11 @@ def _compiled(source: str) -> CodeType:
 
 def evaluate(source: str, scope: dict[str, Any]) -> Any:
     return eval(_compiled(source), scope)
+
+
+def as_function(source: str, names: Mapping[str, Any] | None = None) -> FunctionType:
+    """An expression as a function whose code can be read. It lacks a case's names."""
+    return FunctionType(_compiled(source), {**BUILT_IN, **(names or {})})
 
 
 def arguments(source: str, scope: dict[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:

@@ -21,7 +21,7 @@ from opspec.inputs.sampler import Sampler, usual
 from opspec.inputs.value_styles import ORDINARY
 from opspec.plan.case import Workload
 from opspec.spec.op import Input, ValueSource
-from opspec.tensors import CPU, inexact, name_of
+from opspec.tensors import CPU, inexact, mapped, name_of
 from opspec.variants.layouts import LAYOUTS
 from opspec.verdict import stop
 
@@ -161,4 +161,4 @@ def _computed(values: ValueSource, scope: dict[str, Any], seed: int, device: tor
             value = value(**{name: scope[name] for name in inspect.signature(value).parameters if name in scope})
     if isinstance(value, np.ndarray):
         return torch.from_numpy(value.copy())
-    return value.detach() if isinstance(value, Tensor) and inexact(value.dtype) else value
+    return mapped(lambda t: t.detach() if inexact(t.dtype) and (t is value or t.requires_grad) else t, value)

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from opspec.memory.poison import Role
 from opspec.memory.redzones import Buffer, StrayAccess, new_buffer
-from opspec.tensors import Values, bits, by_storage, extent, fill_view, leaves, mapped, span
+from opspec.tensors import Values, bits, by_storage, extent, fill_view, input_of, leaves, mapped, span
 from opspec.verdict import Stop, stop
 
 
@@ -64,7 +64,7 @@ class Arena:
                 view = buffer.body.as_strided(shape, strides, buffer.body.storage_offset() + t.storage_offset())
                 given = copies.setdefault(id(t), view.detach())
                 layout = shape, strides, dtype
-                shared.members.append(_Placed(name, t, view, given, name.partition("[")[0] in writable, layout))
+                shared.members.append(_Placed(name, t, view, given, input_of(name) in writable, layout))
             shared.load()
             self._inputs.append(shared)
         placed: dict[str, Any] = mapped(lambda t: copies[id(t)] if id(t) in copies else t.to(self.device), values)

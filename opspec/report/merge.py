@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError,
 from opspec.report import text
 from opspec.report.formats import json
 from opspec.report.results import Results
+from opspec.report.untested import without_empty_passes
 from opspec.verdict import Code, Result
 
 MAX_SHARDS = 100_000
@@ -39,10 +40,16 @@ class _Part(BaseModel):
         return self
 
 
+class _NoCases(BaseModel):
+    message: str
+    fails: bool
+
+
 class _Run(_Part):
     model_config = ConfigDict(extra="allow")
 
     rerun: list[str] = []
+    no_cases: list[_NoCases] = []
     parts: list[_Part] = []  # in a merged report, the runs that it was made of
 
 
@@ -69,11 +76,19 @@ def merge(paths: Sequence[Path]) -> Results:
     if len(parts) > 1:
         results.run["parts"] = [part.model_dump(include=set(_Part.model_fields)) for part in parts]
     results.problems = list(_shard_problems(parts))
-    for path, head in zip(paths, heads, strict=True):
-        # Runs with different seeds or devices: each case takes along the words that rerun it.
-        words = () if "rerun" in results.run else tuple(head.run.rerun)
-        for result in _cases(path):
-            results.add(result._replace(source=result.source + words) if words else result)
+    results.run.pop("no_cases", None)
+    if no_cases := {each.message: each.model_dump() for head in heads for each in head.run.no_cases}:
+        results.run["no_cases"] = list(no_cases.values())
+
+    def cases() -> Iterator[Result]:
+        for path, head in zip(paths, heads, strict=True):
+            # Runs with different seeds or devices: each case takes along the words that rerun it.
+            words = () if "rerun" in results.run else tuple(head.run.rerun)
+            for result in _cases(path):
+                yield result._replace(source=result.source + words) if words else result
+
+    for result in without_empty_passes(cases()):
+        results.add(result)
     return results
 
 

@@ -189,7 +189,13 @@ class Results:
             return 130
         if self.problems or any(self.summary[status] for status in BAD):
             return 1
-        return 0 if self.summary["pass"] or self.summary["xfail"] else 5
+        if not (self.summary["pass"] or self.summary["xfail"]):
+            return 5
+        return 1 if self.no_cases(fails=True) else 0
+
+    def no_cases(self, fails: bool) -> list[str]:
+        """A line for each spec or kernel that `where` has left without cases."""
+        return [each["message"] for each in self.run.get("no_cases", ()) if each["fails"] == fails]
 
 
 def worst_error(result: Result) -> float | None:

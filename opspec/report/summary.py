@@ -68,7 +68,12 @@ def totals(results: Results) -> list[tuple[Status, str]]:
 
 def warnings(results: Results) -> list[str]:
     """Why the totals may mislead."""
-    lines = [text.inline(problem) for problem in results.problems]
+    return [*map(text.inline, results.no_cases(fails=False)), *problems(results)]
+
+
+def problems(results: Results) -> list[str]:
+    """Why the run is no success, even if no case has failed."""
+    lines = [text.inline(problem) for problem in (*results.no_cases(fails=True), *results.problems)]
     if results.interrupted:
         lines.append("Interrupted: these are only the cases that had finished.")
     elif results.exit_code == 5:

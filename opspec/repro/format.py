@@ -44,7 +44,8 @@ def _tensor(t: Tensor) -> str:
 
 def format_value(value: Any) -> str:
     if not isinstance(value, Tensor):
-        return f"[{', '.join(map(format_value, value))}]" if any(leaves(value)) else repr(value)[:200]
+        items = value if isinstance(value, list | tuple) else (t for _, t in leaves(value))
+        return f"[{', '.join(map(format_value, items))}]" if any(leaves(value)) else repr(value)[:200]
     if value.layout != torch.strided or (value.is_contiguous() and not value.storage_offset()):
         return _tensor(value)
     offset = f", storage offset {value.storage_offset()}" if value.storage_offset() else ""

@@ -17,6 +17,7 @@ from opspec.workers.executor import Executor
 from opspec.workers.pool import Pool
 
 if TYPE_CHECKING:  # these are slow to import, and must wait until the fork server has been started
+    from opspec.plan.no_cases import NoCases
     from opspec.report.results import Results
     from opspec.spec.load import Spec
 
@@ -34,12 +35,15 @@ class Session:
         self.executor: Executor = self.pool or _cluster(scheduler or "", self.settings, jobs)
         # Only a worker can tell the default device, so this starts as a guess. A wrong one costs a second pass.
         self.device = settings.device or ("cuda" if shutil.which("nvidia-smi") else "cpu")
+        self.no_cases: list[NoCases] = []  # of the specs that were last planned
 
     def close(self) -> None:
         self.executor.close()
 
     def plan(self, specs: Sequence[Spec]) -> tuple[int, Iterator[CaseGroup]]:
         """How many cases are selected, and their groups. Raises `SpecError` or `RunError`."""
+        from opspec.plan import no_cases
+
         _require_kernels(specs)
         guess = self.device
         modules = _modules(specs, accelerated=self.pool is not None and not guess.startswith("cpu"))
@@ -49,7 +53,9 @@ class Session:
         self.device = self.executor.environment["device"]
         if self.pool and self.device == "cpu" != guess and self.pool.preload != _modules(specs):
             self.pool.restart(_modules(specs))
-        return planned if planned and self.device == guess else self._checked(specs)
+        planned = planned if planned and self.device == guess else self._checked(specs)
+        self.no_cases = list(no_cases.find(specs, self.selection, self.device))
+        return planned
 
     def _checked(self, specs: Sequence[Spec]) -> tuple[int, Iterator[CaseGroup]]:
         from opspec.plan import matrix
@@ -67,15 +73,22 @@ class Session:
     def collect(self, stream: Iterable[Result], on_result: Callable[[Result], None] = lambda result: None) -> Results:
         """Gather what the executor gives, with the options that a command must repeat to rerun a case."""
         from opspec.report.results import Results
+        from opspec.report.untested import without_empty_passes
 
         settings, results = self.settings, Results()
         given: dict[str, object] = {"--device": settings.device, "--seed": settings.seed or None}
         given["--timeout"] = settings.timeout and f"{settings.timeout:g}"
         rerun = [word for option, value in given.items() if value is not None for word in (option, str(value))]
         results.run = {"seed": settings.seed, "device": self.device, "shard": self.selection.shard, "rerun": rerun}
-        for result in stream:
-            results.add(result)
+        if self.no_cases:
+            results.run["no_cases"] = [each._asdict() for each in self.no_cases]
+
+        def counted(result: Result) -> Result:
             on_result(result)
+            return result
+
+        for result in without_empty_passes(map(counted, stream)):
+            results.add(result)
         results.environment, results.interrupted = self.executor.environment, self.executor.interrupted
         return results
 

@@ -32,7 +32,9 @@ class _Worker:
 
     def __init__(self, fds: WorkerFds, connection: socket.socket, server_socket: socket.socket, hello: Hello) -> None:
         from opspec.devices import modes
+        from opspec.expr.originals import any_rebound
 
+        self.any_rebound = any_rebound
         self.modes, self.first_modes, self.op = modes, modes(), ""
         self.fds, self.connection, self.server_socket, self.hello = fds, connection, server_socket, hello
         self.status = ipc.open_status_page(fds.status_page)
@@ -75,8 +77,9 @@ class _Worker:
     def _run_group(self, group: CaseGroup, batch: Batch) -> bool:
         """Whether the batch may go on."""
         if group.workload.op.key != self.op:
-            self.op = group.workload.op.key
-            if self.modes() != self.first_modes:  # one spec's code may need what it set, but the next must not get it
+            earlier, self.op = self.op, group.workload.op.key
+            # One spec's code may need what it set, but the next must not get it.
+            if earlier and (self.modes() != self.first_modes or self.any_rebound()):
                 self.retire()
                 return False
         verdicts = None

@@ -13,7 +13,7 @@ from opspec.backends.python.caller import Caller
 from opspec.backends.python.nn_module import ModuleKernel, is_module
 from opspec.expr import importer, references
 from opspec.expr.names import names_in
-from opspec.expr.runtime import BUILT_IN, evaluate, is_own
+from opspec.expr.runtime import BUILT_IN, as_function, evaluate, is_own
 from opspec.verdict import stop
 
 
@@ -40,6 +40,7 @@ def load(form: Form, device: torch.device) -> Kernel:
 class CallableKernel:
     def __init__(self, function: Callable[..., Any], caller: Caller) -> None:
         self.function, self.caller, self.traced = function, caller, caller.traced
+        self.callables = (function,)
 
     def bind(self, call: Call) -> Callable[[], Any]:
         return self.caller.bind(self.function, call)
@@ -48,6 +49,7 @@ class CallableKernel:
 class ExpressionKernel:
     def __init__(self, source: str, caller: Caller, import_error: Exception | None = None) -> None:
         self.source, self.caller, self.traced = source, caller, caller.traced
+        self.callables = (as_function(source, caller.names),)
         self.import_error = import_error  # `x.T` looks like a reference; the error stands if the case has no `x`
         self.names = sorted(names_in(source))
         self.is_lambda = isinstance(ast.parse(f"({source}\n)", mode="eval").body, ast.Lambda)

@@ -26,6 +26,7 @@ def is_module(found: object) -> bool:
 class ModuleKernel:
     def __init__(self, maker: Any, caller: Caller) -> None:
         self.maker, self.caller, self.traced = maker, caller, caller.traced
+        self.callables = (maker,)
         self.init = source_of(caller.form.options.get("init", ""))
 
     def weights(self, call: Call) -> dict[str, torch.Tensor]:
@@ -42,7 +43,9 @@ class ModuleKernel:
 
     def bind(self, call: Call) -> Callable[[], Any]:
         # A new module each time: one may rightly keep what it derived from its weights.
+        state = torch.get_rng_state()
         module = self._build(call)
+        torch.set_rng_state(state)  # drawing its first weights does not make a golden random
         if isinstance(module, torch.nn.Module):
             # A golden may be given wider inputs than the case's, and the tables that it keeps must follow.
             dtypes = [x.dtype for x in call.inputs.values() if isinstance(x, torch.Tensor) and x.is_floating_point()]

@@ -10,6 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from opspec.backends import launching
 from opspec.verdict import skip
 
 
@@ -37,6 +38,21 @@ def _adapt(interpret: bool) -> None:
             launch.install()
         else:
             interpreter.InterpretedFunction.run = interpreter.InterpretedFunction.warmup = _too_old
+    else:
+        _count_launches()
+
+
+def _count_launches() -> None:
+    """Each launch asks for its metadata, also that of a compiled kernel which a wrapper has kept."""
+    from triton.compiler import CompiledKernel
+
+    metadata = CompiledKernel.launch_metadata
+
+    def counted(*args: Any) -> Any:
+        launching.launches += 1
+        return metadata(*args)
+
+    CompiledKernel.launch_metadata = counted
 
 
 def _launch_through_run(kernel_class: Any, interface: Any) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from opspec.execute.case_run import CaseRun
-from opspec.execute.checks import state, vacuous
+from opspec.execute.checks import fallback, state, vacuous
 
 
 class Check(NamedTuple):
@@ -19,5 +19,6 @@ CHECKS = (
     Check("second call", state.is_called_twice, state.call_again),
     Check("neighbours", lambda run: bool(run.group.neighbours) or run.group.cut_short, state.check_neighbours),
     Check("narrower dtype first", state.may_cache_by_dtype, state.call_after_narrower),
+    Check("fallback", fallback.launched_nothing, fallback.skip_if_fallback),
     Check("vacuous pass", lambda run: True, vacuous.skip_if_vacuous),
 )

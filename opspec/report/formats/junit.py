@@ -18,7 +18,9 @@ MAX_LINES = 200
 def write(results: Results, file: TextIO) -> None:
     rows = results.rows
     # A reader sees no exit status, so an unfinished run has to show as an error.
-    problems = summary.warnings(results) if results.interrupted or results.problems else []
+    problems = (
+        summary.problems(results) if results.interrupted or results.problems or results.no_cases(fails=True) else []
+    )
     file.write('<?xml version="1.0" encoding="utf-8"?>\n')
     file.write(f'<testsuites name="opspec"{_attributes(_counts(rows, len(problems)))}>\n')
     pairs = ({"name": name, "value": text.value(value)} for name, value in results.environment.items())

@@ -84,9 +84,9 @@ def encoded(value: Any) -> Any:
         return {type(value).__name__: repr(value)}
     if isinstance(value, list):
         return list(map(encoded, value))
-    if isinstance(value, tuple):
+    if isinstance(value, tuple) and not hasattr(value, "_fields"):
         return {"tuple": list(map(encoded, value))}
-    if isinstance(value, dict):
+    if type(value) is dict:
         return {"dict": [list(map(encoded, pair)) for pair in value.items()]}
     if value is None or isinstance(value, int | float | str):
         return value

@@ -21,7 +21,7 @@ import triton.language as tl
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import interpreter, jit
 
-from opspec.backends import timing
+from opspec.backends import launching, timing
 from opspec.backends.triton.interpreter import bounds_check, builder, libdevice, reductions, syntax
 from opspec.verdict import Stop, skip, stop
 
@@ -74,6 +74,7 @@ def _options(debug: bool) -> Any:
 def _launch(kernel: Any, /, *args: Any, grid: Any, warmup: bool, **keywords: Any) -> None:
     if warmup:
         return
+    launching.launches += 1
     timing.stand_in = "Triton's interpreter"
     function, ir_builder = _prepared(kernel), interpreter.interpreter_builder
     given = {name: value for name, value in keywords.items() if name in function.signature.parameters}
