@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -32,6 +32,7 @@ class Precision(NamedTuple):
     storage: torch.dtype | None = None  # of 16 bits, in which it may hold what it sums or saves for its backward
     inputs: float = 0.0  # the eps to which it may round its inputs on the way, if coarser than the arithmetic's
     mixed: bool = False  # whether some inputs have 16 bits, so that the others are wide on purpose
+    float8: bool = False  # whether some have 8, whose products tensor cores sum in few more bits than float16 has
 
     @classmethod
     def of(cls, inputs: Iterable[Tensor], output: torch.dtype, compute: str | None) -> Precision:
@@ -44,7 +45,8 @@ class Precision(NamedTuple):
         # Nothing is computed in float8, so its values pass through 16 bits.
         default = torch.bfloat16 if any(dtype.itemsize == 1 for dtype in dtypes) else None
         storage = max(narrow, key=lambda dtype: torch.finfo(dtype).eps, default=default)
-        found = cls(arithmetic, storage, TFLOAT32 if compute == "tfloat32" else 0.0, storage in given and not compute)
+        mixed, float8 = storage in given and not compute, any(dtype.itemsize == 1 for dtype in given)
+        found = cls(arithmetic, storage, TFLOAT32 if compute == "tfloat32" else 0.0, mixed, float8)
         narrow_output = inexact(output) and output.to_real().itemsize < 4
         return found.coarse() if narrow_output or arithmetic.itemsize < 4 else found
 
@@ -64,6 +66,26 @@ class Precision(NamedTuple):
         """The error of adding terms one by one. Equal terms round alike, so their errors drift and do not average."""
         return min(self.eps * (math.sqrt(terms) / 8 + repeats * min(terms, LONGEST_DRIFT) / 16), WORST_SUM)
 
+    def truncating(self, terms: float, one_sign: bool) -> float:
+        """The error of tensor cores, which cut bits off as they add 16-bit products. Measured on an H100."""
+        return terms * 2.0**-28 * (1 if one_sign else 0.2) if self.storage else 0.0
+
+
+class Terms(NamedTuple):
+    """What the values of a summed operand are like. Finding that waits for the device, so a loop does it once."""
+
+    alike: float  # see `repeats`
+    equal: float  # the same, for values that are equal and too long to sum exactly
+    one_sign: bool
+    wide: bool  # whether any has over 11 bits
+
+    @classmethod
+    def of(cls, t: Tensor, count: float, eps: float, alone: bool) -> Terms:
+        if t.dtype != torch.float64 or t.layout != torch.strided:
+            return cls(0.0, 0.0, False, False)
+        wide, one_sign = bool(low_bits(t, 11).any()), not ((t > 0).any() and (t < 0).any())
+        return cls(repeats(t, count, eps, zeros=alone), wide * alone and repeats(t, count, 0.0), one_sign, wide)
+
 
 @dataclass
 class Trace:
@@ -74,6 +96,7 @@ class Trace:
     sums: bool = False
     coarse: bool = False  # it narrows computed values, or sums their products, which tensor cores take in 16 bits
     averages: bool = False  # it weights a value by a constant just under 1
+    operands: dict[object, Terms] = field(default_factory=dict)  # by operation and shapes
 
 
 class Origin(NamedTuple):
@@ -89,6 +112,7 @@ class Use(NamedTuple):
     """What an operation does with an operand."""
 
     terms: float  # the length of the sum that it goes into, or 0
+    equal: float  # as in `Terms`
     factor: bool  # of a product, summed or not
     backward: bool
 
@@ -119,15 +143,17 @@ class Imitation:
 
     def _rounded(self, func: Any, args: Args, kwargs: dict[str, Any], terms: list[float], backward: bool) -> Any:
         name = func.overloadpacket.__name__.rstrip("_")
-        summed = {id(t): (t, n) for (_, t), n in zip(leaves(args), terms, strict=True) if n > FEW}
+        summed = [(t, n) for (_, t), n in zip(leaves(args), terms, strict=True) if n > FEW]
         # A loss sums two operands too, but uses each element once.
-        contracts = len(summed) > 1 and any(n < t.numel() for t, n in summed.values())
-        size = self._sum_error([*summed.values()]) if summed else self._step_error(name, args[-1])
+        contracts = len(summed) > 1 and any(n < t.numel() for t, n in summed)
+        found = {id(t): (n, self._terms((func, i, t.shape), t, n, len(summed) == 1)) for i, (t, n) in enumerate(summed)}
+        size = self._sum_error(summed, [*found.values()], contracts) if summed else self._step_error(name, args[-1])
 
         def operand(t: Tensor) -> Tensor:
             if t.dtype not in WIDER.values() or t.layout != torch.strided:
                 return t
-            use = Use(summed[id(t)][1] if id(t) in summed else 0, contracts or name in ("mul", "div"), backward)
+            count, equal = (found[id(t)][0], found[id(t)][1].equal) if id(t) in found else (0.0, 0.0)
+            use = Use(count, equal, contracts or name in ("mul", "div"), backward)
             return by_parts(partial(self._operand, _origin(t), use), t)
 
         errors = self._own_error(func, args, kwargs) if name not in ARITHMETIC and not contracts else []
@@ -147,14 +173,19 @@ class Imitation:
                 t.add_(errors[i], alpha=self.gain)
         return result
 
-    def _sum_error(self, summed: list[tuple[Tensor, float]]) -> float:
-        precision, trace, factors = self.precision, self.trace, [t for t, _ in summed]
-        trace.sums = True
-        if precision.storage and not trace.coarse:
-            wide = (_origin(t).computed or bool(low_bits(t, 11).any()) for t in factors if t.dtype == torch.float64)
-            trace.coarse = (len(factors) > 1 and any(wide)) or _origin(factors[0]).product
-        alike = min(repeats(t, n, precision.eps, zeros=len(summed) == 1) for t, n in summed)
-        return math.hypot(precision.step, precision.summing(max(n for _, n in summed), alike))
+    def _terms(self, key: object, t: Tensor, count: float, alone: bool) -> Terms:
+        known, key = self.trace.operands, (key, _origin(t)[1:], len(_origin(t).inputs), self.precision.eps)
+        return known.get(key) or known.setdefault(key, Terms.of(t, count, self.precision.eps, alone))
+
+    def _sum_error(
+        self, summed: list[tuple[Tensor, float]], found: list[tuple[float, Terms]], contracts: bool
+    ) -> float:
+        precision, origins, count = self.precision, [_origin(t) for t, _ in summed], max(n for n, _ in found)
+        wide = any(each.computed for each in origins) or any(each.wide for _, each in found)
+        self.trace.sums = True
+        self.trace.coarse |= (len(summed) > 1 and wide) or origins[0].product or (contracts and precision.float8)
+        drift = precision.truncating(count, all(each.one_sign for _, each in found)) if contracts else 0.0
+        return math.hypot(precision.step, precision.summing(count, min(each.alike for _, each in found)), drift)
 
     def _step_error(self, name: str, constant: Any) -> float:
         """Beside a weight such as 0.999, a small constant is only as good as 1 - 0.999 is in float32."""
@@ -168,14 +199,15 @@ class Imitation:
         is_input = origin.inputs and not origin.computed
         # What combines inputs, as a residual or logits do, may be stored in 16 bits before it is summed.
         stored = use.terms and (precision.inputs or len(origin.inputs) > 1)
-        # An input that is kept wider than the others, such as a log gate, is narrowed only to be multiplied.
-        if is_input and precision.inputs and (use.factor or not precision.mixed or not low_bits(t, 11).any()):
+        if is_input and precision.inputs:
             steps, exact = by_value(t, draws), low_bits(t, 1) == 0
             if use.terms:  # partial sums may be rounded too, so terms that cancel leave an error, unless they are exact
-                steps = steps.where(exact, by_place(t, draws))
-            if not use.factor:  # a difference, a norm or a softmax takes a common offset away before it rounds
-                distance = (t - t.nan_to_num(0, 0, 0).mean()).abs_().add_(2)
-                steps.mul_(distance.div_(t.abs()).nan_to_num_(1).clamp_(max=1).mul_(~exact))
+                steps.addcmul_(by_place(t, draws), ~exact, value=0.6)
+            if not use.factor:
+                # A difference, a norm or a softmax takes a common offset away before it rounds. An input that is
+                # kept wider than the others, such as a log gate, is narrowed only to be multiplied.
+                distance = (t - t.nan_to_num(0, 0, 0).mean()).abs_().add_(2).div_(t.abs()).nan_to_num_(1).clamp_(max=1)
+                steps.mul_(distance).mul_(~exact & (low_bits(t, 11) == 0) if precision.mixed else ~exact)
             steps.mul_(ROUNDING * precision.inputs)
         elif is_input and not use.terms:
             # A kernel may be exact for inputs that are a little off. Short values stay, so that exact ties do.
@@ -183,8 +215,7 @@ class Imitation:
         elif origin.computed and precision.coarse().inputs and (stored or (origin.saved and use.backward)):
             steps = by_value(t, draws).mul_(ROUNDING * precision.coarse().inputs)
         if use.terms:
-            equal = repeats(t, use.terms, 0.0) if not use.factor and low_bits(t, 12).any() else 0.0
-            steps = by_place(t, draws) * precision.summing(use.terms, equal) + (0 if steps is None else steps)
+            steps = by_place(t, draws) * precision.summing(use.terms, use.equal) + (0 if steps is None else steps)
         return t if steps is None else steps.mul_(self.gain).add_(1).mul_(t)
 
     def _own_error(self, func: Any, args: Args, kwargs: dict[str, Any]) -> list[Tensor]:

@@ -28,8 +28,9 @@ def by_place(t: Tensor, draws: random.Random) -> Tensor:
 
 
 def by_value(t: Tensor, draws: random.Random) -> Tensor:
-    """Values of equal magnitude get the same step, as they round alike. The even factor drops the sign bit."""
-    return _table(t.device).take((bits(t) * (draws.getrandbits(61) * 4 + 2)).bitwise_right_shift_(48))
+    """Values with the same significand get the same step, as they round alike. The factor drops sign and exponent."""
+    hashed = (bits(t) * (draws.getrandbits(50) * 2 + 1 << 12)).add_(draws.getrandbits(63))
+    return _table(t.device).take(hashed.bitwise_right_shift_(48))
 
 
 def low_bits(t: Tensor, kept: int) -> Tensor:

@@ -6,7 +6,12 @@ golden: goldens.py:attention
 kernels:
   flash: fused.py:flash
   efficient: {python: fused.py:efficient, dtypes: [floats]}
-  cudnn: fused.py:cudnn
+  cudnn:
+    python: fused.py:cudnn
+    xfail:
+      - when: variant == "grad"
+        kind: unstable
+        reason: torch 2.11 reuses cuDNN's plan for the backward when the upstream gradient's strides have changed
 # All three take these rows. The flash back end refuses a causal mask unless L == S.
 shapes:
   - {B: 2, H: 2, L: 33, S: 131, D: 40}

@@ -26,6 +26,13 @@ def attention(q, k, v, held=lambda t: t):
     return held((q.float() @ k.float().T / 23).softmax(-1)) @ v.float()
 
 
+def truncating_product(x, y):
+    total = x.new_zeros(len(x), len(y))
+    for left, right in zip(x.split(16, 1), y.split(16, 1), strict=True):
+        total = ((total + left @ right.T).view(torch.int64) & -(2**29)).view(torch.float64)
+    return total.float()
+
+
 def variance(x, held=lambda t: t):
     return (x.float() - held(x.float().mean(-1, True))).square().mean(-1).to(x.dtype)
 
@@ -73,6 +80,18 @@ EXAMPLES = {
         lambda q, k, v: attention(q, k, v, rounded),
         lambda q, k, v: attention(q, k, v, lambda t: t.to(torch.float8_e5m2).float()),
         [t.bfloat16() for t in (X, Y, Z)],
+    ),
+    "truncate as tensor cores do": (
+        lambda x, y: x.float() @ y.float().T,
+        lambda x, y: truncating_product(x.double(), y.double()),
+        lambda x, y: x.float() @ y.float().T * 0.999,
+        [LONG.abs().half(), LONG.flip(1).abs().half()],
+    ),
+    "round a scaled query alike in all its equal values": (
+        lambda q, k: attention(q, k, k)[:, :1] * 0 + (q.float() @ k.float().T * 0.09).logsumexp(-1, True),
+        lambda q, k: ((q * 0.09).float() @ k.float().T).logsumexp(-1, True),
+        lambda q, k: (q.float() @ k.float().T * 0.092).logsumexp(-1, True),
+        [(t.sign() * 0.75).bfloat16() for t in (X, LONG.view(64, 512))],
     ),
     "but not round a float32 output of 16-bit inputs": (
         lambda x, y: x.float() @ y.float().T,
