@@ -13,7 +13,7 @@ from opspec.oracle.reference import flat
 from opspec.oracle.spread import spreads, trace_of
 from opspec.tensors import ulp, widened
 
-SIGMAS = 8  # by which one element may be off
+SIGMAS = 8  # by which one element may be off; twice that where a kernel may chain 16-bit products in its own order
 Places = Tensor | slice  # in the flat output
 
 
@@ -37,7 +37,7 @@ class Bound:
         self._rows, self._relative = None, 0.0
         if not self.spread:
             return
-        sums = trace_of(oracle).sums
+        sums, self.chunked = trace_of(oracle).sums, trace_of(oracle).coarse and bool(precision.inputs)
         several = len(reference.floats) > 1
         if sums or several:  # a step that underflows may then be multiplied by any input
             held = torch.finfo(precision.storage) if several and precision.storage and precision.inputs else info
@@ -46,9 +46,11 @@ class Bound:
         if sums and len(self.expected):
             # One element's errors may cancel in the few runs, or vanish where it saturates, while its row's do not.
             self._row = (reference.expected[name].shape or (1,))[-1]
-            self._rows = self.spread.norm.view(-1, self._row)[:, :: self._row // 64 | 1].median(-1).values
-            # A row that the golden never computes may be a difference of large terms in another algorithm.
-            self._rows = self._rows.where(self._rows > 0, self._rows.median())
+            norms = self.spread.norm.view(-1, self._row)[:, :: self._row // 64 | 1]
+            rows = norms.where(norms > 0, math.nan).nanmedian(-1).values
+            # A row that the golden makes from few terms, or none, may be a difference of many in another algorithm.
+            usual = rows.nanmedian().nan_to_num(0.0)
+            self._rows = rows.fmax(usual) if self.chunked else rows.where(~rows.isnan(), usual)
             some = slice(0, None, len(self.expected) // 256 | 1)
             typical = (self.spread.norm[some] / self.expected[some].abs()).nanmedian()
             share = precision.step / math.hypot(precision.step, ROUNDING * precision.inputs)
@@ -70,5 +72,5 @@ class Bound:
 
     def allowed(self, at: Places) -> Tensor:
         assert self.spread
-        allowed = self.spread.reach[at].maximum(self.sigma(at) * SIGMAS)
+        allowed = self.spread.reach[at].maximum(self.sigma(at) * SIGMAS * (1 + self.chunked))
         return allowed.add_(last_places(self.expected[at], self.dtype))

@@ -33,6 +33,10 @@ def truncating_product(x, y):
     return total.float()
 
 
+def scores(q, k):
+    return (q.float() / 3) @ k.float().T
+
+
 def variance(x, held=lambda t: t):
     return (x.float() - held(x.float().mean(-1, True))).square().mean(-1).to(x.dtype)
 
@@ -92,6 +96,12 @@ EXAMPLES = {
         lambda q, k: ((q * 0.09).float() @ k.float().T).logsumexp(-1, True),
         lambda q, k: (q.float() @ k.float().T * 0.092).logsumexp(-1, True),
         [(t.sign() * 0.75).bfloat16() for t in (X, LONG.view(64, 512))],
+    ),
+    "take a short sum as the difference of long ones": (
+        lambda q, k: scores(q, k).cumsum(0).to(q.dtype),
+        lambda q, k: (scores(q, k).sum(0) - rounded(scores(q, k)).flip(0).cumsum(0).flip(0) + scores(q, k)).to(q.dtype),
+        lambda q, k: (scores(q, k).cumsum(0) - scores(q, k)[0]).to(q.dtype),
+        [X.view(128, 64).bfloat16(), Y.view(128, 64).bfloat16()],
     ),
     "but not round a float32 output of 16-bit inputs": (
         lambda x, y: x.float() @ y.float().T,
