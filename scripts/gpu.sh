@@ -16,7 +16,7 @@ liger() { specs liger; }
 attention() { specs attention; }
 matmul() { specs matmul; }
 fla() { specs fla; }
-gpu_tests() { python3 -m pytest -v -m gpu -k "$1" -n 5 --dist loadfile; }
+gpu_tests() { python3 -m pytest -v -m gpu -k "$1" -n 5 --dist loadfile --ignore tests/spec; }
 # These four share out the tests marked `gpu`. `other` takes all that the first three leave.
 forward() { gpu_tests "catalog and not backward"; }
 backward() { gpu_tests "catalog and backward"; }

@@ -226,12 +226,18 @@ def apply(c: Comparison) -> None:
     native = c.oracle.reference.native.get(c.name)
     if native is not None and same(left.actual, rounded(flat(native), left.dtype)).all():
         return
-    symptom = one_sided(left)
-    for runs in (0, *STAGES) if c.has_bound and not symptom else ():
-        if not (symptom := too_noisy_or_scaled(left, c.bound(runs))[0]):
-            break
-    if symptom:
+    if symptom := one_sided(left) or (c.has_bound and _wrong_as_a_whole(c)):
         left.reject(symptom)
+
+
+def _wrong_as_a_whole(c: Comparison) -> tuple[str, str] | None:
+    left = c.left
+    if not all(too_noisy_or_scaled(left, c.bound(runs))[0] for runs in (0, *STAGES)):
+        return None
+    # An overflow may explain errors that a wide bound has accepted.
+    for mask in nonfinite.overflows(c.oracle, c.name, c.declared.arithmetic, left.actual, left.mask):
+        left.excused |= mask[left.studied]
+    return too_noisy_or_scaled(left, c.bound(STAGES[-1]))[0]
 
 
 def resolution(c: Comparison) -> float | None:

@@ -22,6 +22,12 @@ def last_places(expected: Tensor, dtype: torch.dtype) -> Tensor:
     return 2 * ulp(expected.abs(), dtype.to_real())
 
 
+def _row_medians(rows: Tensor) -> Tensor:
+    """Of the elements that move at all; NaN for a row with none."""
+    some = rows[:, :: rows.size(1) // 64 | 1]
+    return some.where(some > 0, math.nan).nanmedian(-1).values
+
+
 class Bound:
     """From a number of imitations. With none, it holds only the rounding of the output itself."""
 
@@ -46,11 +52,12 @@ class Bound:
         if sums and len(self.expected):
             # One element's errors may cancel in the few runs, or vanish where it saturates, while its row's do not.
             self._row = (reference.expected[name].shape or (1,))[-1]
-            norms = self.spread.norm.view(-1, self._row)[:, :: self._row // 64 | 1]
-            rows = norms.where(norms > 0, math.nan).nanmedian(-1).values
+            rows, reach = (_row_medians(t.view(-1, self._row)) for t in (self.spread.norm, self.spread.reach))
             # A row that the golden makes from few terms, or none, may be a difference of many in another algorithm.
             usual = rows.nanmedian().nan_to_num(0.0)
-            self._rows = rows.fmax(usual) if self.chunked else rows.where(~rows.isnan(), usual)
+            rows = rows.fmax(usual) if self.chunked else rows.where(~rows.isnan(), usual)
+            # One that jumps in a few runs, as a saturated softmax does between keys, may jump elsewhere too.
+            self._rows = rows.where(~(reach * math.sqrt(runs) > 10 * rows), reach * math.sqrt(runs) / 2)
             some = slice(0, None, len(self.expected) // 256 | 1)
             typical = (self.spread.norm[some] / self.expected[some].abs()).nanmedian()
             share = precision.step / math.hypot(precision.step, ROUNDING * precision.inputs)

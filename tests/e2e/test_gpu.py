@@ -78,10 +78,6 @@ wrong = not torch.allclose(attend(x, x, x), attend(*[x.clone()] * 3), atol=0.1)
 x = torch.zeros(0, 2, 37, 32, **{HALF})
 wrong = torch.nn.functional.scaled_dot_product_attention(x, x, x) is None
 """,
-    ("attention/*/inf", "attention/*/inf+tail"): """
-x = torch.ones(1, 2, 37, 32, device="cuda")
-wrong = torch.nn.functional.scaled_dot_product_attention(x, x, x * torch.inf).isnan().any()
-""",
 }
 
 

@@ -7,7 +7,7 @@ from functools import cache
 from opspec.backends import launching
 from opspec.execute.case_run import CaseRun
 from opspec.execute.invocation import Loaded, load_golden, load_kernel
-from opspec.expr.reach import Reach, is_outside_torch
+from opspec.expr.reach import Reach, is_outside_torch, package_of
 from opspec.tensors import CPU
 from opspec.verdict import skip
 
@@ -20,7 +20,7 @@ def launched_nothing(run: CaseRun) -> bool:
 @cache
 def _reached(loaded: Loaded) -> tuple[bool, bool]:
     """Whether its code leads to a Triton kernel, and whether to a compiler or graph that could launch it unseen."""
-    reach = Reach(loaded.callables, is_outside_torch)
+    reach = Reach(loaded.callables, lambda module: is_outside_torch(module) and package_of(module) != "triton")
     values = reach.values.values()
     triton = any(launching.is_triton_kernel(value) for value in values)
     compiled = any(str(getattr(type(value), "__module__", "")).startswith("torch._dynamo") for value in values)
