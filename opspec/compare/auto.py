@@ -12,10 +12,10 @@ from opspec.compare.mismatches import Mismatches
 from opspec.compare.whole_tensor import one_sided, too_noisy_or_scaled
 from opspec.oracle import nonfinite
 from opspec.oracle.bound import Bound, last_places
-from opspec.oracle.imitation import Precision
 from opspec.oracle.noise import low_bits
 from opspec.oracle.op_traits import FEW, UNPROBED
 from opspec.oracle.oracle import Oracle
+from opspec.oracle.precision import Precision
 from opspec.oracle.reference import flat
 from opspec.oracle.spread import STAGES, spreads, trace_of
 from opspec.spec.op import Tolerance
@@ -23,6 +23,7 @@ from opspec.tensors import inexact, is_discrete, leaves, parts, rounded, same, w
 
 FLUSHED = "subnormals are flushed to zero; `subnormals: exact` would forbid that"
 LIMIT = "is finite where the golden's NaN comes from an input on which the result does not depend"
+MEASURED = 2**21  # elements; a larger output is not worth the memory of an imitation for its resolution alone
 # The hardware that flushes the subnormals of wider floats keeps float16's, and long softmaxes consist of them.
 FLUSHING = {None: (torch.bfloat16, torch.float32, torch.float64), "exact": ()}
 FLUSHING["flush"] = (*FLUSHING[None], torch.float16)
@@ -190,6 +191,8 @@ def nonfinite_shows(c: Comparison) -> None:
         return
     if (other_kind := left.mask & ~left.actual.isfinite() & ~left.expected.isfinite()).any() and oracle.has_steps():
         left.set_aside(other_kind)
+    elif (other_kind & left.expected.isnan()).any() and oracle.terms(c.name) > FEW:  # inf - inf in only one formula
+        left.set_aside(other_kind & left.expected.isnan() & (not any((t != t).any() for t in oracle.reference.floats)))
     spreading = left.actual.isnan() & left.expected.isfinite()
     if (left.mask & spreading).any() and not all(flat(t).isfinite().all() for t in oracle.reference.expected.values()):
         left.set_aside(spreading & nonfinite.along_sums(oracle, c.name))
@@ -208,10 +211,21 @@ def overflow_on_the_way(c: Comparison) -> None:
         left.set_aside(spreads(c.oracle, c.precision, 4)[c.name].unsettled)
 
 
+def residue_of_a_row(c: Comparison) -> None:
+    """The backward of x - max(x) gives one element of a row the rounding errors of them all."""
+    left = c.left
+    if c.name.endswith(".grad") and c.has_bound and left.shape and trace_of(c.oracle).sums:
+        wrong = left.mask.view(-1, left.shape[-1]).sum(-1, keepdim=True)
+        if ((wrong > 0) & (wrong <= 2)).any():
+            allowed = c.bound(STAGES[-1]).allowed(slice(None)).view(-1, left.shape[-1]).nan_to_num(0.0, 0.0)
+            total = torch.linalg.vector_norm(allowed, dim=-1, keepdim=True).where(wrong <= 2, 0)
+            left.accept(((left.actual - left.expected).abs() <= total.expand_as(allowed).flatten()).__getitem__)
+
+
 RULES = (
     *(within_last_places, native_golden, flushed, complex_infinity, within_bound, either_side_of_a_tie),
     *(gradient_at_nan, nonfinite_shows, independent_of_nonfinite, either_side_of_a_kink),
-    *(float32_golden, overflow_on_the_way, within_bound_of_all_runs),
+    *(float32_golden, overflow_on_the_way, within_bound_of_all_runs, residue_of_a_row),
 )
 
 
@@ -224,9 +238,8 @@ def apply(c: Comparison) -> None:
     if left.count or not (inexact(left.dtype) and left.differing):
         return
     native = c.oracle.reference.native.get(c.name)
-    if native is not None and same(left.actual, rounded(flat(native), left.dtype)).all():
-        return
-    if symptom := one_sided(left) or (c.has_bound and _wrong_as_a_whole(c)):
+    symptom = one_sided(left) or (c.has_bound and _wrong_as_a_whole(c))
+    if symptom and (native is None or not same(left.actual, rounded(flat(native), left.dtype)).all()):
         left.reject(symptom)
 
 
@@ -243,5 +256,7 @@ def _wrong_as_a_whole(c: Comparison) -> tuple[str, str] | None:
 def resolution(c: Comparison) -> float | None:
     if not c.has_bound:
         return None if is_discrete(c.left.dtype) else torch.finfo(c.left.dtype).eps
+    if len(c.left.mask) > MEASURED and not trace_of(c.oracle).rounds:
+        return None
     # One run tells the noise of many elements well enough to state it, but not that of a few.
     return too_noisy_or_scaled(c.left, c.bound(1 if len(c.left.mask) >= 256 else 4))[1]

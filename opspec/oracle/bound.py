@@ -7,8 +7,8 @@ import math
 import torch
 from torch import Tensor
 
-from opspec.oracle.imitation import ROUNDING, Precision
 from opspec.oracle.oracle import Oracle
+from opspec.oracle.precision import ROUNDING, Precision
 from opspec.oracle.reference import flat
 from opspec.oracle.spread import spreads, trace_of
 from opspec.tensors import ulp, widened

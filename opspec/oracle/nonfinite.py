@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -50,15 +51,18 @@ def with_stand_ins(reference: Reference, name: str) -> list[Tensor]:
     """The output with several finite numbers in the place of each infinity and NaN. Empty if there is none."""
     has_nan = reference.once("NaN", lambda: any((t != t).any() for t in reference.floats))
 
-    def replaced(turn: int, t: Tensor) -> Tensor:
-        places = torch.arange(t.numel(), device=t.device, dtype=t.dtype).view(t.shape)
+    def replaced(turn: int, phases: Iterator[int], t: Tensor) -> Tensor:
+        """No two stand-ins are alike, so that inf - inf depends on them."""
+        places = torch.arange(t.numel(), device=t.device, dtype=t.dtype).view(t.shape) + next(phases) * 0.37
         large = ENORMOUS * (2 + (-1) ** turn * places.sin())
         # A zero among the data is no mask, so it must not stop a NaN.
         t = t.where(t != 0, MINUTE) if has_nan else t
         return t.where(~t.isinf(), t.sign() * large).where(~t.isnan(), (large, -large, large / ENORMOUS)[turn])
 
     turns = range(2 + has_nan if reference.precision and not reference.finite else 0)
-    return [reference.with_floats(("stand-in", turn), partial(replaced, turn))[name] for turn in turns]
+    return [
+        reference.with_floats(("stand-in", turn), partial(replaced, turn, itertools.count()))[name] for turn in turns
+    ]
 
 
 def along_sums(oracle: Oracle, name: str) -> Tensor:

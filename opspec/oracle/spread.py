@@ -9,10 +9,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from opspec.oracle.imitation import ROUNDING, Imitation, Precision, Trace, repeats
+from opspec.oracle.imitation import Imitation, Trace
 from opspec.oracle.noise import by_place
 from opspec.oracle.op_traits import FEW, UNSEEN
 from opspec.oracle.oracle import Oracle
+from opspec.oracle.precision import ROUNDING, Precision, repeats
 from opspec.oracle.reference import Outputs, flat
 from opspec.tensors import by_parts, is_discrete, rounded, same, widened
 

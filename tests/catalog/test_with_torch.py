@@ -44,6 +44,7 @@ TORCH_IS_WRONG = {
         "conv_transpose2d/torch/bfloat16/*/nan*",
         "conv_transpose2d/torch/float16/*",
         "gcd/torch/int*",
+        "linear/torch/bfloat16/*/offset+transposed",
         "cumm[ai][xn]/torch/*float16/*/grad",
     ],
 }

@@ -58,6 +58,19 @@ EXAMPLES = {
         lambda x, y: torch.where(x > 0, x, 0),
         [T([0.0, -1]), T([nan, nan])],
     ),
+    "residue_of_a_row": (
+        lambda x: x.softmax(-1),
+        lambda x: x.softmax(-1) + 3e-7 * (x == x.amin(-1, True)),
+        lambda x: x.softmax(-1) + 3e-7 * (x < -1),
+        [X],
+        "x.grad",
+    ),
+    "nonfinite_shows: in one formula": (
+        lambda x: x.log_softmax(-1),
+        lambda x: x - x.logsumexp(-1, True),
+        torch.zeros_like,
+        [X[:2, :9].index_fill(1, T(5), inf)],
+    ),
     "gradient_at_nan": (lambda x: (x > 0) * x.new_ones(2), lambda x: 1.0 - (x <= 0) * 1, abs, [T([nan, 2])], "x.grad"),
     "independent_of_nonfinite: limit": (
         F.silu,
@@ -182,6 +195,10 @@ def test_a_shortcut_spares_runs_of_the_golden(rule, golden, kernel, monkeypatch)
 )
 def test_what_is_owed_at_nonfinite_and_large_inputs(golden, kernel, x, passes):
     assert not passes(golden, kernel, [x])
+
+
+def test_infinities_that_cancel_owe_a_nan(passes):
+    assert not passes(torch.add, lambda x, y: (x + y).nan_to_num(0), [T([inf]), T([-inf])])
 
 
 def test_float16_subnormals_may_be_flushed_only_if_the_spec_says_so(passes):

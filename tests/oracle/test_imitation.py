@@ -103,6 +103,24 @@ EXAMPLES = {
         lambda q, k: (scores(q, k).cumsum(0) - scores(q, k)[0]).to(q.dtype),
         [X.view(128, 64).bfloat16(), Y.view(128, 64).bfloat16()],
     ),
+    "take x - max in 16 bits": (
+        lambda x: x.softmax(-1),
+        lambda x: (x - x.amax(-1, True)).float().softmax(-1).to(x.dtype),
+        lambda x: (x.float().softmax(-1) * 1.01).to(x.dtype),
+        [X.bfloat16()],
+    ),
+    "also where the golden spells it out": (
+        lambda x: (x.float() - x.amax(-1, True)).exp().to(x.dtype),
+        lambda x: (x - x.amax(-1, True)).exp(),
+        lambda x: (x - x.amax(-1, True)).exp() * 1.02,
+        [X.bfloat16()],
+    ),
+    "drift on the equal terms inside a softmax": (
+        lambda x: x.softmax(-1),
+        lambda x: (x - x.amax()).exp() / in_order((x - x.amax()).exp())[:, None],
+        lambda x: x.softmax(-1) * 1.01,
+        [LONG * 1e-5],
+    ),
     "but not round a float32 output of 16-bit inputs": (
         lambda x, y: x.float() @ y.float().T,
         lambda x, y: x.float().flip(1) @ y.float().flip(1).T,
@@ -162,6 +180,19 @@ def test_a_golden_that_is_not_promoted_has_a_bound_too(dtype, passes):
 
     assert passes(lambda x: x.sum(-1), kernel(1), [LONG.to(dtype)], promote=False)
     assert not passes(lambda x: x.sum(-1), kernel(1.05), [LONG.to(dtype)], promote=False)
+
+
+def test_a_probability_stays_one(passes):
+    """On a GPU, an operation that rejects its operand leaves the device unusable."""
+    seen = []
+
+    @torch.library.custom_op("opspec_tests::entropy", mutates_args=())
+    def entropy(p: torch.Tensor) -> torch.Tensor:
+        seen.append(float(p.max()))
+        return -(p * p.log()).sum(-1)
+
+    assert not passes(lambda x: entropy(x.sigmoid()), lambda x: x.sum(-1), [(X * 20).bfloat16()])
+    assert len(seen) > 4 and max(seen) <= 1
 
 
 def test_a_backward_may_read_a_result_that_was_stored_in_16_bits(passes):

@@ -18,7 +18,6 @@ from opspec.backends.pypto.setup import contained, load_calculator
 from opspec.backends.python.caller import Caller
 from opspec.backends.python.frameworks.closure import Args, Keywords
 from opspec.expr import importer, references
-from opspec.tensors import mapped
 from opspec.verdict import stop
 
 with contained():
@@ -73,7 +72,7 @@ class Runner:
             host = tensor.detach().reshape(tensor.shape or 1).to("cpu", copy=True).contiguous()
             return copies.setdefault(id(tensor), (tensor, host))[1]
 
-        args, keywords = mapped(to_host, (args, keywords))
+        args, keywords = torch.utils._pytree.tree_map_only(torch.Tensor, to_host, (args, keywords))
         hosts = [host for _, host in copies.values()]
         pypto.pypto_impl.Reset()  # without this, the second function in a process crashes
         pypto.reset_options()
@@ -88,7 +87,9 @@ class Runner:
     def _trace(self, args: Args, keywords: Keywords, hosts: list[torch.Tensor], ready: Callable[[Args], None]) -> Args:
         """Record the kernel, which also compiles it. `ready` sees its PyPTO tensors just before."""
         symbols = {id(host): pypto.from_torch(host) for host in hosts}
-        args, keywords = mapped(lambda host: symbols[id(host)], (args, keywords))
+        args, keywords = torch.utils._pytree.tree_map_only(
+            torch.Tensor, lambda host: symbols[id(host)], (args, keywords)
+        )
         tensors = tuple(symbols.values())
         ready(tensors)
         opener = pypto.function
