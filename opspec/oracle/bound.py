@@ -40,7 +40,7 @@ class Bound:
         self.spread = spreads(oracle, precision, runs)[name] if runs else None
         info = torch.finfo(precision.arithmetic)
         self.underflow = (1024 if info.bits > 16 else 1) * info.tiny * (1 if flushes else info.eps)
-        self._rows, self._relative = None, 0.0
+        self._rows, self._relative, self.chunked = None, 0.0, False
         if not self.spread:
             return
         sums, self.chunked = trace_of(oracle).sums, trace_of(oracle).coarse and bool(precision.inputs)
@@ -52,16 +52,21 @@ class Bound:
         if sums and len(self.expected):
             # One element's errors may cancel in the few runs, or vanish where it saturates, while its row's do not.
             self._row = (reference.expected[name].shape or (1,))[-1]
-            rows, reach = (_row_medians(t.view(-1, self._row)) for t in (self.spread.norm, self.spread.reach))
+            rows = _row_medians(self.spread.norm.view(-1, self._row))
             # A row that the golden makes from few terms, or none, may be a difference of many in another algorithm.
             usual = rows.nanmedian().nan_to_num(0.0)
-            rows = rows.fmax(usual) if self.chunked else rows.where(~rows.isnan(), usual)
-            # One that jumps in a few runs, as a saturated softmax does between keys, may jump elsewhere too.
-            self._rows = rows.where(~(reach * math.sqrt(runs) > 10 * rows), reach * math.sqrt(runs) / 2)
+            self._rows = rows.fmax(usual) if self.chunked else rows.where(~rows.isnan(), usual)
+            # One that jumps in some runs, as a saturated softmax does between keys, may jump elsewhere too.
+            jumps = self.spread.jumps.abs().minimum(self.spread.reach).view(-1, self._row)
+            self._jumps = 5 * _row_medians(jumps).nan_to_num(0.0)
             some = slice(0, None, len(self.expected) // 256 | 1)
             typical = (self.spread.norm[some] / self.expected[some].abs()).nanmedian()
             share = precision.step / math.hypot(precision.step, ROUNDING * precision.inputs)
             self._relative = min(float(typical.nan_to_num(0.0, 0.0)) * share / 2, 2**-6)
+
+    def _rows_of(self, at: Places) -> Tensor:
+        count, device = len(self.expected), self.expected.device
+        return (at if isinstance(at, Tensor) else torch.arange(*at.indices(count), device=device)) // self._row
 
     def sigma(self, at: Places) -> Tensor:
         """The RMS error of a correct kernel. The golden at the case's own dtypes is one."""
@@ -71,8 +76,7 @@ class Bound:
         if self.spread:
             norm = self.spread.norm[at]
             if self._rows is not None:
-                places = at if isinstance(at, Tensor) else torch.arange(*at.indices(len(self.expected))).to(size.device)
-                norm = norm.maximum(self._rows[places // self._row]).maximum(size * self._relative)
+                norm = norm.maximum(self._rows[self._rows_of(at)]).maximum(size * self._relative)
             sigma = sigma.hypot(norm / math.sqrt(self.runs))
         native = (widened(self.native[at]) - expected).abs().nan_to_num_(0.0, 0.0)
         return sigma.maximum(native / 2).add_(self.underflow / SIGMAS)
@@ -80,4 +84,6 @@ class Bound:
     def allowed(self, at: Places) -> Tensor:
         assert self.spread
         allowed = self.spread.reach[at].maximum(self.sigma(at) * SIGMAS * (1 + self.chunked))
+        if self._rows is not None:
+            allowed = allowed.maximum(self._jumps[self._rows_of(at)])
         return allowed.add_(last_places(self.expected[at], self.dtype))

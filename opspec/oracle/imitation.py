@@ -14,7 +14,7 @@ from torch import Tensor
 
 from opspec.oracle.dispatch_modes import WIDER, Args, float64s
 from opspec.oracle.noise import by_place, by_value, low_bits
-from opspec.oracle.op_traits import FEW, operation_terms
+from opspec.oracle.op_traits import FEW, SMALL, operation_terms
 from opspec.oracle.precision import ROUNDING, Precision, Terms
 from opspec.tensors import at_precision, by_parts, inexact, leaves, mapped, widened
 
@@ -50,6 +50,7 @@ class Use(NamedTuple):
     equal: float  # as in `Terms`
     factor: bool  # of a product, summed or not
     sums_exactly: bool  # whether its sums are exact if it holds only powers of two
+    pointwise: bool
     backward: bool
 
 
@@ -78,7 +79,7 @@ class Imitation:
         return result
 
     def _rounded(self, func: Any, args: Args, kwargs: dict[str, Any], terms: list[float], backward: bool) -> Any:
-        name = func.overloadpacket.__name__.rstrip("_")
+        name, pointwise = func.overloadpacket.__name__.rstrip("_"), torch.Tag.pointwise in func.tags
         summed = [(t, n) for (_, t), n in zip(leaves(args), terms, strict=True) if n > FEW]
         # A loss sums two operands too, but uses each element once.
         contracts = len(summed) > 1 and any(n < t.numel() for t, n in summed)
@@ -89,7 +90,7 @@ class Imitation:
             if t.dtype not in WIDER.values() or t.layout != torch.strided:
                 return t
             count, equal = (found[id(t)][0], found[id(t)][1].equal) if id(t) in found else (0.0, 0.0)
-            use = Use(count, equal, contracts or name in ("mul", "div"), len(summed) < 3, backward)
+            use = Use(count, equal, contracts or name in ("mul", "div"), len(summed) < 3, pointwise, backward)
             moved = by_parts(partial(self._operand, _origin(t), use), t)
             if name in SHIFTED and self.precision.inputs and not t.is_complex():  # x - max may be taken in 16 bits
                 shifted = _below_max(t).clamp_(min=-8).nan_to_num_(0.0)
@@ -124,7 +125,7 @@ class Imitation:
         known, eps, origin = self.trace.operands, self.precision.eps, _origin(t)
         if (key := (name, position, t.shape, origin[1:], len(origin.inputs), eps)) not in known:
             summed = _below_max(t).exp() if name in SHIFTED and not t.is_complex() else t
-            known[key] = Terms.of(summed, count, eps, alone)
+            known[key] = Terms.of(summed.cpu() if summed.numel() <= SMALL else summed, count, eps, alone)
         return known[key]
 
     def _sum_error(
@@ -162,7 +163,7 @@ class Imitation:
             steps.mul_(self._narrow)
         elif is_input and not use.terms:
             # A kernel may be exact for inputs that are a little off. Short values stay, so that exact ties do.
-            steps = by_value(t, draws).mul_(low_bits(t, 12) != 0).mul_(precision.step)
+            steps = by_value(t, draws).mul_((low_bits(t, 12) != 0) | (not use.pointwise)).mul_(precision.step)
         elif origin.computed and self._narrow and (stored or (origin.saved and use.backward)):
             # Where no input is rounded, this stands for the rounding of a value whose square is summed.
             steps = by_value(t, draws).mul_(self._narrow * (1 if precision.inputs else 2))

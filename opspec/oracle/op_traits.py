@@ -20,6 +20,7 @@ from opspec.verdict import Stop
 PROBE_BITS = 16
 UNSEEN = "an operation that cannot be traced"
 UNPROBED = "the operations of a case too large to probe"
+SMALL = 2**18  # elements; it is faster to look at so few on the host than to wait for a device
 FEW = 2.5  # an op that takes no more terms than this into each result is elementwise
 Probe = tuple[Golden, Callable[[], Values]]
 
@@ -112,6 +113,9 @@ def operation_terms(func: Any, args: Args, kwargs: dict[str, Any]) -> list[float
     if key in _operation_terms:
         return _operation_terms[key]
     generator = torch.Generator().manual_seed(0)
+    on_host = not any(leaves(kwargs)) and all(
+        inexact(t.dtype) and t.layout == torch.strided and t.numel() <= SMALL for _, t in leaves(args)
+    )
 
     def ordinary(t: Tensor) -> Tensor:
         if pointwise:  # with negative values, or a leaky relu would seem to be exact
@@ -119,7 +123,8 @@ def operation_terms(func: Any, args: Args, kwargs: dict[str, Any]) -> list[float
             return draw.to(t.dtype) / 2**16 if inexact(t.dtype) else (draw % 7 + 1).to(t.dtype)
         if not (inexact(t.dtype) and t.layout == torch.strided):
             return t
-        return torch.randint(2**14, 2**16, t.shape, generator=generator, device="cpu").to(t.device, t.dtype) / 2**16
+        draw = torch.randint(2**14, 2**16, t.shape, generator=generator, device="cpu")
+        return draw.to("cpu" if on_host else t.device, t.dtype) / 2**16
 
     def run(operands: Args) -> list[Tensor]:
         given = mapped(torch.clone, operands) if func._schema.is_mutable else operands

@@ -27,6 +27,7 @@ class Spread(NamedTuple):
 
     norm: Tensor  # the root of the sum of the squared errors
     reach: Tensor  # the largest error, gain included
+    jumps: Tensor  # the sum of the errors of the opposite runs, in which all that is linear cancels
     unsettled: Tensor  # where a run gave another discrete value, or differed in being finite
     errors: tuple[Tensor, ...]  # of each run, at the `studied` places
 
@@ -85,6 +86,6 @@ def _with_run(old: Spread | None, oracle: Oracle, name: str, t: Tensor, gain: fl
         error, unsettled = (widened(t) - widened(expected)) / excess, t.isfinite() != expected.isfinite()
     reach, errors = error.nan_to_num_(0.0, 0.0, 0.0).abs(), (error[studied(len(error))] / gain,)
     if old is None:
-        return Spread(reach / abs(gain), reach, unsettled, errors)
-    norm = old.norm.hypot(reach / abs(gain))
-    return Spread(norm, old.reach.maximum(reach), old.unsettled | unsettled, old.errors + errors)
+        return Spread(reach, reach, error.new_zeros(()), unsettled, errors)
+    norm, jumps = old.norm.hypot(reach / abs(gain)), old.jumps + error if abs(gain) > 1 else old.jumps
+    return Spread(norm, old.reach.maximum(reach), jumps, old.unsettled | unsettled, old.errors + errors)

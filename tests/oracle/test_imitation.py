@@ -7,6 +7,7 @@ import torch.nn.functional as F
 
 generator = torch.Generator().manual_seed(0)
 X, Y, Z = (torch.randn(16, 512, generator=generator) for _ in range(3))
+PLACES = torch.tensor([7, 7, 0, 1, 2, 3, 4, 5])
 LONG = torch.randn(4, 8192, generator=generator)
 
 
@@ -120,6 +121,18 @@ EXAMPLES = {
         lambda x: (x - x.amax()).exp() / in_order((x - x.amax()).exp())[:, None],
         lambda x: x.softmax(-1) * 1.01,
         [LONG * 1e-5],
+    ),
+    "pick another key where rounding decides between them": (
+        lambda q, k, v: (q @ k.T / 8).softmax(-1) @ v,
+        lambda q, k, v: (q @ k.T / 8 * (1 + 6e-7 * Z.view(-1)[:8192].view(128, 64).repeat(1, 2))).softmax(-1) @ v,
+        lambda q, k, v: (q @ k.T / 8).softmax(-1) @ v + 9,
+        [t.view(128, 64) - 30000 for t in (X, Y, Z)],
+    ),
+    "add a few scattered terms in any order": (
+        lambda x, y: x.index_add(0, PLACES, y),
+        lambda x, y: x.index_add(0, PLACES.flip(0), y.flip(0)),
+        lambda x, y: x.index_add(0, PLACES, y) + 1e-5,
+        [torch.ones(8), torch.tensor([-1, 2**-24, 1, 1, 1, 1, 1, 1])],
     ),
     "but not round a float32 output of 16-bit inputs": (
         lambda x, y: x.float() @ y.float().T,
