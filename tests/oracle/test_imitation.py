@@ -124,7 +124,7 @@ EXAMPLES = {
     ),
     "pick another key where rounding decides between them": (
         lambda q, k, v: (q @ k.T / 8).softmax(-1) @ v,
-        lambda q, k, v: (q @ k.T / 8 * (1 + 6e-7 * Z.view(-1)[:8192].view(128, 64).repeat(1, 2))).softmax(-1) @ v,
+        lambda q, k, v: (q @ k.T / 8 * (1 + 1.1e-6 * X.view(128, 64).repeat(1, 2))).softmax(-1) @ v,
         lambda q, k, v: (q @ k.T / 8).softmax(-1) @ v + 9,
         [t.view(128, 64) - 30000 for t in (X, Y, Z)],
     ),
