@@ -115,7 +115,8 @@ def _written(name: str, actual: Tensor, oracle: Oracle) -> None:
 def _compare(name: str, actual: Tensor, expected: Tensor, oracle: Oracle, tolerance: Tolerance, counts: Counts) -> None:
     counts.judged += actual.numel()
     floating, boolean = inexact(actual.dtype), actual.dtype == torch.bool
-    if not floating and actual.dtype == expected.dtype and torch.equal(bits(actual), bits(expected)):
+    pair = (bits(actual), bits(expected)) if boolean else (actual, expected)
+    if not floating and actual.dtype == expected.dtype and torch.equal(*pair):
         return
     _written(name, actual, oracle)
     left = Mismatches(bits(actual) != 0 if boolean else actual, expected)
