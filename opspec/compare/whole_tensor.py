@@ -38,7 +38,7 @@ def too_noisy_or_scaled(left: Mismatches, bound: Bound) -> tuple[tuple[str, str]
     chance = len(expected[used][:: count // 512 | 1].abs().unique()) ** -0.5
     noise, ratio = math.sqrt(count / power), float(torch.linalg.vector_norm(z)) / math.sqrt(count)
     # One run makes some elements seem far quieter than they are, and later stages forgive more.
-    most = RMS_RATIO * (1.5 if bound.chunked else 1) + 6 * chance**1.6
+    most = RMS_RATIO * (1.25 if bound.chunked else 1) + 6 * chance**1.6
     resolution = noise * most * (1.5 if bound.runs == 1 else 1)
     if bound.precision.inputs > bound.precision.eps:
         # The roundings of many elements average out, and that of one constant does not.
