@@ -176,7 +176,7 @@ def independent_of_nonfinite(c: Comparison) -> None:
                 right &= _near(c, left.actual, answer)
         if answers and c.has_bound and c.oracle.terms(c.name) > FEW:
             left.set_aside(right)
-        elif answers and (c.rounds or not any(t.isnan().any() for t in c.oracle.reference.floats)):
+        elif answers and (c.rounds or not c.oracle.reference.has_nan):
             left.accept(right.__getitem__, LIMIT)
 
 
@@ -192,7 +192,7 @@ def nonfinite_shows(c: Comparison) -> None:
     if (other_kind := left.mask & ~left.actual.isfinite() & ~left.expected.isfinite()).any() and oracle.has_steps():
         left.set_aside(other_kind)
     elif (other_kind & left.expected.isnan()).any() and oracle.terms(c.name) > FEW:  # inf - inf in only one formula
-        left.set_aside(other_kind & left.expected.isnan() & (not any((t != t).any() for t in oracle.reference.floats)))
+        left.set_aside(other_kind & left.expected.isnan() & (not oracle.reference.has_nan))
     spreading = left.actual.isnan() & left.expected.isfinite()
     if (left.mask & spreading).any() and not all(flat(t).isfinite().all() for t in oracle.reference.expected.values()):
         left.set_aside(spreading & nonfinite.along_sums(oracle, c.name))

@@ -49,17 +49,16 @@ def _nudged(side: int, t: Tensor) -> Tensor:
 
 def with_stand_ins(reference: Reference, name: str) -> list[Tensor]:
     """The output with several finite numbers in the place of each infinity and NaN. Empty if there is none."""
-    has_nan = reference.once("NaN", lambda: any((t != t).any() for t in reference.floats))
 
     def replaced(turn: int, phases: Iterator[int], t: Tensor) -> Tensor:
         """No two stand-ins are alike, so that inf - inf depends on them."""
         places = torch.arange(t.numel(), device=t.device, dtype=t.dtype).view(t.shape) + next(phases) * 0.37
         large = ENORMOUS * (2 + (-1) ** turn * places.sin())
         # A zero among the data is no mask, so it must not stop a NaN.
-        t = t.where(t != 0, MINUTE) if has_nan else t
+        t = t.where(t != 0, MINUTE) if reference.has_nan else t
         return t.where(~t.isinf(), t.sign() * large).where(~t.isnan(), (large, -large, large / ENORMOUS)[turn])
 
-    turns = range(2 + has_nan if reference.precision and not reference.finite else 0)
+    turns = range(2 + reference.has_nan if reference.precision and not reference.finite else 0)
     return [
         reference.with_floats(("stand-in", turn), partial(replaced, turn, itertools.count()))[name] for turn in turns
     ]

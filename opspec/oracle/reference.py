@@ -134,6 +134,10 @@ class Reference:
         return min((low for low, _ in ends), default=math.inf), max((high for _, high in ends), default=0.0)
 
     @cached_property
+    def has_nan(self) -> bool:
+        return any((t != t).any() for t in self.floats)
+
+    @cached_property
     def finite(self) -> bool:
         """Whether the inputs hold no infinity and no NaN."""
         return all(computable(t).isfinite().all() for t in self.floats)
