@@ -50,7 +50,7 @@ def _counts(specs: Sequence[Spec], groups: Iterable[CaseGroup], selection: Selec
     rows = [("op", "kernels", "cases", "file")]
     for spec in specs:
         op = spec.op
-        if counts[op.key] or selection == Selection():
+        if counts[op.key] or selection == Selection(deep=selection.deep):
             name = op.name if op.suite is None else f"{op.name}/{op.suite}"
             kernels = ", ".join(op.kernels) or "none"
             cases = "manual" if "manual" in spec.tags and not counts[op.key] else str(counts[op.key])

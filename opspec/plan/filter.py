@@ -49,6 +49,7 @@ class CaseFilter:
             with suppress(ValueError):  # reported as an id that matches nothing
                 self.of_ids += (variant for variant in variants.named(label) if variant.label == label)
         self.added = [each for each in (*self.variants, *self.of_ids) if each.parts & variants.BY_NAME_ONLY]
+        self.added += variants.expanded(variants.DEEP if selection.deep else ())
 
     def takes_spec(self, spec: Spec) -> bool:
         tags = self.selection.tags

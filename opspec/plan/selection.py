@@ -15,3 +15,4 @@ class Selection:
     variants: tuple[str, ...] = ()  # names, groups and combinations
     tags: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None  # (i, n), from 1
+    deep: bool = False  # adds the variants of `DEEP` to every spec

@@ -13,9 +13,15 @@ from opspec.variants.values import VALUES
 
 _EDGES = ("tail", "empty", "scalar")
 SHAPES = (*_EDGES, "broadcast", "huge")  # `plan/shape_variants.py` makes their shapes
-GROUPS = {"values": (*VALUES,), "layouts": (*LAYOUTS,), "edges": _EDGES}
-GROUPS["all"] = (*VALUES, *LAYOUTS, *_EDGES, "broadcast")
-BY_NAME_ONLY = frozenset({"grad", *SHAPES}).difference(GROUPS["all"])
+_UNGROUPED = ("every", "far")  # values and layouts that cost too much to be in a group
+GROUPS = {
+    "values": tuple(name for name in VALUES if name not in _UNGROUPED),
+    "layouts": tuple(name for name in LAYOUTS if name not in _UNGROUPED),
+    "edges": _EDGES,
+}
+GROUPS["all"] = (*GROUPS["values"], *GROUPS["layouts"], *_EDGES, "broadcast")
+BY_NAME_ONLY = frozenset({"grad", *VALUES, *LAYOUTS, *SHAPES}).difference(GROUPS["all"])
+DEEP = tuple(name for name in ("sizes", "many", "far", "every") if name in (*VALUES, *LAYOUTS, *SHAPES))  # --deep
 
 # A variant has at most one part of each kind.
 _KINDS = {
