@@ -27,6 +27,7 @@ class Settings:
     thorough: bool = False  # run the state checks on every variant, as `--case` does
     job: str = "opspec.execute.case:run_group"  # "module:function", a Job; imported in workers only
     options: Mapping[str, Any] = field(default_factory=dict)  # for that job
+    deep: bool = False  # `--deep`: run the checks that are too dear for every run
 
 
 class WorkerContext(Protocol):

@@ -30,7 +30,8 @@ class Session:
     def __init__(
         self, settings: Settings, selection: Selection, jobs: int | None = None, scheduler: str | None = None
     ) -> None:
-        self.settings, self.selection = replace(settings, thorough=bool(selection.ids)), selection
+        self.settings = replace(settings, thorough=bool(selection.ids), deep=selection.deep)
+        self.selection = selection
         self.pool = Pool(self.settings, jobs) if scheduler is None else None  # the executor, if it is local
         self.executor: Executor = self.pool or _cluster(scheduler or "", self.settings, jobs)
         # Only a worker can tell the default device, so this starts as a guess. A wrong one costs a second pass.
@@ -79,6 +80,7 @@ class Session:
         given: dict[str, object] = {"--device": settings.device, "--seed": settings.seed or None}
         given["--timeout"] = settings.timeout and f"{settings.timeout:g}"
         rerun = [word for option, value in given.items() if value is not None for word in (option, str(value))]
+        rerun += ["--deep"] * settings.deep
         results.run = {"seed": settings.seed, "device": self.device, "shard": self.selection.shard, "rerun": rerun}
         if self.no_cases:
             results.run["no_cases"] = [each._asdict() for each in self.no_cases]
