@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -134,9 +135,13 @@ def float32_golden(c: Comparison) -> None:
 
 def either_side_of_a_tie(c: Comparison) -> None:
     """An integer or float8 that a correct kernel's rounding can change, as in quantisation, has no one right value."""
-    for runs in STAGES[2:] if is_discrete(c.left.dtype) and c.rounds else ():
-        if c.left.count:
-            c.left.set_aside(spreads(c.oracle, c.precision, runs)[c.name].unsettled)
+    left = c.left
+    for runs in STAGES[2:] if is_discrete(left.dtype) and c.rounds else ():
+        if left.count:
+            spread = spreads(c.oracle, c.precision, runs)[c.name]
+            error = (left.actual.double() - rounded(left.expected, left.dtype).double()).abs()
+            # The runs need not have tried every combination of ties. No reach means that one of them gave NaN.
+            left.set_aside(spread.unsettled & ((error <= 3 * spread.reach) | (spread.reach == 0)))
 
 
 def _near(c: Comparison, one: Tensor, other: Tensor) -> Tensor:
@@ -198,17 +203,17 @@ def nonfinite_shows(c: Comparison) -> None:
         left.set_aside(spreading & nonfinite.along_sums(oracle, c.name))
 
 
+def _overflows(c: Comparison) -> Iterator[Tensor]:
+    yield from nonfinite.overflows(c.oracle, c.name, c.declared.arithmetic, c.left.actual, c.left.mask)
+    if c.oracle.order_matters(c.name):  # rounding alone decides whether these are finite, as in 0 / 0 of differences
+        yield spreads(c.oracle, c.precision, 4)[c.name].unsettled
+
+
 def overflow_on_the_way(c: Comparison) -> None:
-    left = c.left
-    if not (inexact(left.dtype) and c.rounds):
-        return
-    for mask in nonfinite.overflows(c.oracle, c.name, c.declared.arithmetic, left.actual, left.mask):
-        left.set_aside(mask)
-        if not left.count:
+    for mask in _overflows(c) if inexact(c.left.dtype) and c.rounds else ():
+        c.left.set_aside(mask)
+        if not c.left.count:
             return
-    if (left.mask & (left.actual.isfinite() != left.expected.isfinite())).any() and c.oracle.order_matters(c.name):
-        # Such as 0 / 0, where each 0 is a difference that a kernel's rounding may leave a little off.
-        left.set_aside(spreads(c.oracle, c.precision, 4)[c.name].unsettled)
 
 
 def residue_of_a_row(c: Comparison) -> None:
@@ -248,7 +253,7 @@ def _wrong_as_a_whole(c: Comparison) -> tuple[str, str] | None:
     if not all(too_noisy_or_scaled(left, c.bound(runs))[0] for runs in (0, *STAGES)):
         return None
     # An overflow may explain errors that a wide bound has accepted.
-    for mask in nonfinite.overflows(c.oracle, c.name, c.declared.arithmetic, left.actual, left.mask):
+    for mask in _overflows(c):
         left.excused |= mask[left.studied]
     return too_noisy_or_scaled(left, c.bound(STAGES[-1]))[0]
 

@@ -81,7 +81,8 @@ def spreads(oracle: Oracle, precision: Precision, runs: int) -> dict[str, Spread
 def _with_run(old: Spread | None, oracle: Oracle, name: str, t: Tensor, gain: float, excess: float) -> Spread:
     expected, dtype = flat(oracle.reference.expected[name]), oracle.dtypes[name]
     if is_discrete(dtype):
-        error, unsettled = torch.zeros(0), ~same(rounded(t, dtype), rounded(expected, dtype)) & (excess < 4)
+        t, expected = rounded(t, dtype).double(), rounded(expected, dtype).double()
+        error, unsettled = t - expected, ~same(t, expected) & (excess < 4)
     else:
         error, unsettled = (widened(t) - widened(expected)) / excess, t.isfinite() != expected.isfinite()
     reach, errors = error.nan_to_num_(0.0, 0.0, 0.0).abs(), (error[studied(len(error))] / gain,)

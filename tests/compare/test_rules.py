@@ -45,6 +45,12 @@ EXAMPLES = {
         lambda x: (x / 3).long(),
         [T([1.5, 4.5, 2.0])],
     ),
+    "either_side_of_a_tie: but no further": (
+        lambda x: (x / 3).round().long(),
+        lambda x: (x / 3 + 1e-6).round().long(),
+        lambda x: (x / 3).round().long() * T([1, -1]),
+        [T([1.0, 7.5])],
+    ),
     "either_side_of_a_kink: gradient": (
         lambda x: (x > 0) * x.exp(),
         lambda x: (x >= 0) * x.exp(),
@@ -131,6 +137,12 @@ EXAMPLES = {
         lambda x: total(x[:, [0, 2, 1, 3]]),
         lambda x: x[:, 0] + x[:, 2] + x[:, 1],
         [T([[3e38, -3e38, 3e38, -3e38], [1, 2, 3, 4]])],
+    ),
+    "overflow_on_the_way: by rounding alone": (
+        lambda x, y, z: (x / 3 * y - z).sqrt(),
+        lambda x, y, z: (x / 3 * y - z + T([1e-5, 0])).sqrt(),
+        lambda x, y, z: (x / 3 * y - z + 1e-2).sqrt(),
+        [T([1.0, 9]), T([3.0, 3]), T([1.0, 1])],
     ),
     "overflow_on_the_way: of a long product": (
         lambda x: x.prod(-1),
