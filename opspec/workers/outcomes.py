@@ -13,6 +13,9 @@ MAX_TIMEOUTS = 3
 _GRACE_SECONDS = 2.0  # for listing what an interrupt left undone
 _ACTIVITIES = {"kernel": "the kernel", "input": "making the inputs", "golden": "the golden", "load": "loading"}
 
+# The fields of a result that follow the verdict's, and that reports fill in.
+_UNRATED = (None,) * (len(Result._fields) - Result._fields.index("status") - len(Verdict._fields))
+
 KernelKey = tuple[tuple[str, ...], str, str]
 
 
@@ -63,7 +66,7 @@ class Recorder:
         op = workload.op
         head = (case.id, op.name, case.kernel, workload.dtype, workload.variant, op.suite, op.source)
         axes = (workload.shapes, workload.symbols, workload.attrs, case.config)
-        self._results.append(tuple.__new__(Result, (*head, *axes, *verdict)))
+        self._results.append(tuple.__new__(Result, (*head, *axes, *verdict, *_UNRATED)))
         if verdict.status in BAD:
             self._count(_key(workload, case), verdict)
 
