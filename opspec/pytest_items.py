@@ -35,7 +35,7 @@ class _RunAhead:
         # Under xdist the cores are shared out already, and a process learns of its items one at a time.
         self.shared = hasattr(config, "workerinput")
         settings = Settings(device=config.getoption("opspec_device"), seed=config.getoption("opspec_seed"))
-        self.session = Session(settings, Selection(), 1 if self.shared else None)
+        self.session = Session(settings, Selection(deep=config.getoption("opspec_deep")), 1 if self.shared else None)
         config.add_cleanup(self.session.close)
         if self.shared and (pool := self.session.pool):
             pool.threads, pool.first_device = 1, int(os.environ["PYTEST_XDIST_WORKER"].removeprefix("gw"))

@@ -15,6 +15,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("opspec")
     group.addoption("--opspec-device", metavar="NAME", help="A torch device. Default: the accelerator, or else cpu.")
     group.addoption("--opspec-seed", metavar="N", type=int, default=0, help="Changes the inputs of all cases.")
+    group.addoption("--opspec-deep", action="store_true", help="Add the variants and checks of `opspec run --deep`.")
 
 
 def pytest_configure(config: pytest.Config) -> None:
