@@ -45,6 +45,7 @@ def run_specs(
     variants: Names = (),
     tags: Names = (),
     shard: tuple[int, int] | None = None,
+    deep: bool = False,
     device: str | None = None,
     jobs: int | None = None,
     seed: int = 0,
@@ -59,7 +60,9 @@ def run_specs(
     if shard and not 1 <= shard[0] <= shard[1]:
         raise ValueError(f"shard must be (i, n) with i from 1 to n, not {shard}")
     specs = list(specs)
-    selection = Selection(_several(match), _several(ids), _several(dtypes), _several(variants), _several(tags), shard)
+    selection = Selection(
+        _several(match), _several(ids), _several(dtypes), _several(variants), _several(tags), shard, deep
+    )
     with closing(Session(Settings(device, seed, timeout), selection, jobs, scheduler)) as session:
         _, groups = session.plan(specs)
         with compiling_ahead(session, specs):
