@@ -11,15 +11,16 @@ from opspec.execute.checks import CHECKS
 from opspec.execute.checks.state import call_neighbours
 from opspec.execute.requirements import lacking
 from opspec.execute.samples import Samples
+from opspec.inputs.generate import Edit
 from opspec.inputs.sample_specs import is_large, sample_specs
 from opspec.job import Settings, WorkerContext
 from opspec.plan.case import CaseGroup
 from opspec.verdict import Stop, Verdict
 
 
-def run_group(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
+def run_group(group: CaseGroup, settings: Settings, ctx: WorkerContext, edit: Edit | None = None) -> Iterator[Verdict]:
     device = devices.select(settings.device or "cpu")
-    samples = Samples(group.workload, settings.seed, device, ctx)
+    samples = Samples(group.workload, settings.seed, device, ctx, edit)
     for case in group.cases:
         start, run = time.perf_counter(), CaseRun(group, case, samples, settings, device, ctx)
         try:

@@ -228,6 +228,11 @@ def documents(file: str, problems: Problems) -> list[Node]:
             data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise mistake(Place(file), f"cannot be read: {error.strerror}") from None
+    return parsed(file, data, problems)
+
+
+def parsed(file: str, data: bytes, problems: Problems) -> list[Node]:
+    """The same, from what the file holds or would hold."""
     if len(data) > MAX_BYTES:
         raise mistake(Place(file, 1, 1), f"the file is larger than the limit of {MAX_BYTES >> 20} MiB")
     try:
