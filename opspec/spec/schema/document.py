@@ -11,6 +11,7 @@ from opspec.spec.errors import Place, Problems, SpecError, nearest, unknown
 from opspec.spec.schema import rules
 from opspec.spec.schema.axes import SETTINGS
 from opspec.spec.schema.kernels import SHARED, form_rule
+from opspec.spec.schema.randomness import RANDOM
 from opspec.spec.schema.rows import SHAPES
 from opspec.spec.schema.rules import STATIC, TEXT, Rule, Schema, listed, named, nullable
 from opspec.spec.schema.tensors import INPUTS, OUTPUTS, Declarations
@@ -74,6 +75,8 @@ def _keys() -> Mapping[str, Rule]:
         "suites": named(suite).then(_some).about("Name -> overrides of the other keys; then only the suites run"),
         "where": STATIC.about("An expression; cases where it is false don't exist"),
         "raises": TEXT.then(_exception).about("The kernel must reject the input with this exception"),
+        "random": RANDOM.about("true: kernel and golden are compared as distributions, over repeated calls"),
+        "training": rules.FLAG.about("true: modules are in training mode, and their buffers are compared too"),
         "timeout": rules.number(positive=True).about("Seconds for one case"),
     }
     return {name: nullable(rule) for name, rule in keys.items()}
