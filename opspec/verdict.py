@@ -18,6 +18,8 @@ FAIL_KINDS = (
     "overread",
     "mutated",
     "unstable",
+    "race",
+    "property",
     "exception",
     "crash",
     "timeout",

@@ -30,6 +30,7 @@ class KernelOverrides(NamedTuple):
     variants: tuple[str, ...] | None = None
     skip: tuple[CaseRule, ...] = ()
     xfail: tuple[CaseRule, ...] = ()
+    properties: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Spec:
     attrs: Axis = field(default_factory=Axis)
     config: Axis = field(default_factory=Axis)
     variants: tuple[str, ...] = ("values",)  # names, groups and combinations
+    properties: tuple[str, ...] = ()
     where: Expr | None = None
     skip: tuple[CaseRule, ...] = ()
     xfail: tuple[CaseRule, ...] = ()

@@ -22,6 +22,7 @@ from opspec.spec.schema.rules import FLAG, STATIC, TEXT, Rule, either, listed, n
 from opspec.spec.schema.tensors import TOLERANCE
 from opspec.spec.spec import CaseRule
 from opspec.spec.yaml_nodes import Entries, Items, Node, Scalar
+from opspec.variants.properties import PROPERTIES
 from opspec.verdict import ERROR_KINDS, FAIL_KINDS
 
 _ARGUMENT_LISTS = ("grid", "block", "shared", "init")  # options of forms that are written like `args`
@@ -67,6 +68,7 @@ SHARED = {
     "variants": listed(Rule(rules.suggested(*variants.WORDS), rules.text_of).then(_variant)).about(
         "Run besides the base case: names, groups, all, or combinations with +"
     ),
+    "properties": listed(rules.choice("property", *PROPERTIES)).about("Promises to check, in cases of their own"),
     "tolerance": TOLERANCE,
     "requires": listed(TEXT).about("Modules, devices or programs; a missing one skips the cases"),
     "skip": _conditions().about("Cases that are not run"),
