@@ -36,6 +36,8 @@ Code = Literal[
     "shared_buffer",
     "wrote_in_gaps",
 ]
+Severity = Literal["high", "medium", "low"]
+Baseline = Literal["new", "worse", "known", "fixed"]  # how a case compares with the report that `--known` names
 NOT_FINITE = "NaN or inf"  # the label of the last bin of a histogram, as stored reports hold it
 DETAIL = " / "  # in a cause: what follows tells failures apart that are reported as one
 ERROR_KINDS = ("load", "golden", "input", "memory")
@@ -61,6 +63,7 @@ class Evidence(NamedTuple):
     samples: tuple[WrongElement, ...]  # worst first
     heat: tuple[tuple[int, ...], ...]  # percent wrong in each block of the output, seen as rows x last axis
     histogram: tuple[tuple[str, int], ...]  # error as a multiple of the allowed error -> elements
+    right_within: tuple[str, float, float] | None = None  # an input, and a range of it that holds no wrong element
 
 
 class Verdict(NamedTuple):
@@ -114,6 +117,9 @@ class Result(NamedTuple):
     sample: int | None = None
     exception: str | None = None
     resolution: float | None = None
+    # The fields above end as a verdict's do, in the same order. Reports fill in those below.
+    severity: Severity | None = None
+    baseline: Baseline | None = None
 
 
 class Stop(BaseException):
