@@ -1,4 +1,7 @@
-"""Goldens of attention over packed sequences and paged caches. Tensors are [token, head, feature]."""
+"""Goldens of attention over packed sequences and paged caches. Tensors are [token, head, feature].
+
+A result that is a dict lets a spec leave out the log-sum-exp, for a kernel that gives none.
+"""
 
 from __future__ import annotations
 
@@ -37,10 +40,6 @@ def _attend(
     return (weights @ v).transpose(0, 1).to(q.dtype), scores.detach().logsumexp(-1)
 
 
-def _joined(results: list[tuple[Tensor, Tensor]]) -> tuple[Tensor, Tensor]:
-    return torch.cat([out for out, _ in results]), torch.cat([lse for _, lse in results], 1)
-
-
 def _cached(cache: Tensor, block_table: Tensor, seq_lens: Tensor) -> list[Tensor]:
     """The tokens of each sequence."""
     rows = zip(block_table, seq_lens.tolist(), strict=True)
@@ -56,9 +55,10 @@ def varlen_attention(
     max_seqlen_q: int,
     max_seqlen_k: int,
     **attrs: Any,
-) -> tuple[Tensor, Tensor]:
+) -> dict[str, Tensor]:
     spans = zip(sequences(cu_seqlens_q), sequences(cu_seqlens_k), strict=True)
-    return _joined([_attend(q[queries], k[keys], v[keys], **attrs) for queries, keys in spans])
+    outs, lses = zip(*(_attend(q[queries], k[keys], v[keys], **attrs) for queries, keys in spans), strict=True)
+    return {"out": torch.cat(outs), "lse": torch.cat(lses, 1)}
 
 
 def paged_varlen_attention(
@@ -85,19 +85,19 @@ def paged_attention(
 
 def mla_decode(
     q: Tensor, k_cache: Tensor, block_table: Tensor, cache_seqlens: Tensor, head_dim_v: int, **attrs: Any
-) -> tuple[Tensor, Tensor]:
+) -> dict[str, Tensor]:
     each = zip(q, _cached(k_cache, block_table, cache_seqlens), strict=True)
     outs, lses = zip(*(_attend(query, k, k[..., :head_dim_v], **attrs) for query, k in each), strict=True)
-    return torch.stack(outs), torch.stack(lses)
+    return {"out": torch.stack(outs), "lse": torch.stack(lses)}
 
 
 def merge_attention_states(
     prefix_output: Tensor, prefix_lse: Tensor, suffix_output: Tensor, suffix_lse: Tensor
-) -> tuple[Tensor, Tensor]:
+) -> dict[str, Tensor]:
     lses = torch.stack([prefix_lse, suffix_lse])
     prefix_weight, suffix_weight = lses.softmax(0).mT[..., None]
     out = wide(prefix_output) * prefix_weight + wide(suffix_output) * suffix_weight
-    return out.to(prefix_output.dtype), lses.logsumexp(0)
+    return {"out": out.to(prefix_output.dtype), "lse": lses.logsumexp(0)}
 
 
 def reshape_and_cache(key: Tensor, value: Tensor, key_cache: Tensor, value_cache: Tensor, slot_mapping: Tensor) -> None:

@@ -50,3 +50,8 @@ def some_ignored(target: Tensor) -> Tensor:
 def last_key_kept(attn_mask: Tensor) -> Tensor:
     keys = attn_mask.size(-1)
     return _into(attn_mask, attn_mask | (torch.arange(keys) == keys - 1))
+
+
+def some_minus_inf(prefix_lse: Tensor) -> Tensor:
+    every_fifth = (torch.arange(prefix_lse.numel()) % 5 == 3).view(prefix_lse.shape)
+    return _into(prefix_lse, prefix_lse.masked_fill(every_fifth, -torch.inf))

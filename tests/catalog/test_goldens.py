@@ -60,7 +60,7 @@ def test_varlen_attention_against_sums_of_single_scores(causal, window, softcap)
                 out[i, head] = sum(term * v[j, head // 2] for j, term in terms.items()) / sum(terms.values())
                 lse[head, i] = math.log(sum(terms.values()))
     attrs = {"softmax_scale": 0.7, "causal": causal, "window_size": window, "softcap": softcap}
-    assert_close(attention.varlen_attention(q, k, v, cu_q, cu_k, 5, 6, **attrs), (out, lse))
+    assert_close(attention.varlen_attention(q, k, v, cu_q, cu_k, 5, 6, **attrs), {"out": out, "lse": lse})
 
 
 @pytest.mark.parametrize(("window", "seen"), [((-1, -1), 99), ((4, 0), 5)])
@@ -90,7 +90,7 @@ def test_mla_decode_against_attention_over_decompressed_heads():
     latents = [randn(length, 1, 6 + 2) for length in (9, 2)]
     to_key, to_value, q_nope, q_rope = randn(3, 5, 6), randn(3, 4, 6), randn(2, 1, 3, 5), randn(2, 1, 3, 2)
     q = torch.cat([torch.einsum("bshd,hdc->bshc", q_nope, to_key), q_rope], -1)
-    out, lse = attention.mla_decode(q, *paged(latents, 4), 6, softmax_scale=0.3, causal=True)
+    out, lse = attention.mla_decode(q, *paged(latents, 4), 6, softmax_scale=0.3, causal=True).values()
     for b, latent in enumerate(latents):
         k, v = (torch.einsum("tc,hdc->thd", latent[:, 0, :6], up) for up in (to_key, to_value))
         k, query = torch.cat([k, latent[..., 6:].expand(-1, 3, -1)], -1), torch.cat([q_nope[b], q_rope[b]], -1)
@@ -105,7 +105,8 @@ def test_merged_states_are_attention_over_all_the_keys(split):
     def over(keys):
         return torch_attention(q, k[keys], v[keys], 1.0), torch.einsum("shd,thd->hst", q, k[keys]).exp().sum(-1).log()
 
-    assert_close(attention.merge_attention_states(*over(slice(split)), *over(slice(split, 7))), over(slice(7)))
+    merged = attention.merge_attention_states(*over(slice(split)), *over(slice(split, 7)))
+    assert_close(tuple(merged.values()), over(slice(7)))
 
 
 def test_reshape_and_cache_against_a_copy_of_each_token():
@@ -156,7 +157,7 @@ def by_sequence_and_head(*tensors):
 def test_gated_linear_attention_against_its_parallel_form():
     q, k, v, g = randn(1, 9, 2, 3), randn(1, 9, 2, 3), randn(1, 9, 2, 4), -randn(1, 9, 2, 3).abs()
     initial = randn(4, 2, 3, 4)
-    out, final = recurrences.gated_linear_attention(q, k, v, g, initial, offsets(LENGTHS), 0.5)
+    out, final = recurrences.gated_linear_attention(q, k, v, g, initial, offsets(LENGTHS), 0.5).values()
     for rows, state, (Q, K, V, G) in by_sequence_and_head(q, k, v, g):
         Q, K = 0.5 * Q * G.cumsum(0).exp(), K / G.cumsum(0).exp()
         assert_close(out[rows], (Q @ K.T).tril() @ V + Q @ initial[state])
@@ -166,7 +167,7 @@ def test_gated_linear_attention_against_its_parallel_form():
 def test_gated_delta_rule_against_a_triangular_solve():
     q, k, v = randn(1, 9, 2, 3), randn(1, 9, 2, 3), randn(1, 9, 2, 4)
     g, beta, initial = -randn(1, 9, 2).abs(), randn(1, 9, 2).sigmoid(), randn(4, 2, 3, 4)
-    out, final = recurrences.gated_delta_rule(q, k, v, g, beta, initial, offsets(LENGTHS), 0.5)
+    out, final = recurrences.gated_delta_rule(q, k, v, g, beta, initial, offsets(LENGTHS), 0.5).values()
     for rows, state, (Q, K, V, G, rate) in by_sequence_and_head(q, k, v, g, beta):
         decay, rate = G.cumsum(0).exp()[:, None], rate[:, None]
         system = torch.eye(len(K)) + (rate * K @ K.T).tril(-1)
@@ -182,13 +183,14 @@ def test_selective_scan_against_its_closed_form(softplus):
     decay = torch.einsum("bdt,dn->bdnt", step.cumsum(-1), A).exp()
     states = decay * (torch.einsum("bdt,bnt->bdnt", step * u, B) / decay).cumsum(-1)
     out = (torch.einsum("bdnt,bnt->bdt", states, C) + D[:, None] * u) * z * z.sigmoid()
-    assert_close(recurrences.selective_scan(u, delta, A, B, C, D, z, bias, softplus), (out, states[..., -1]))
+    actual = recurrences.selective_scan(u, delta, A, B, C, D, z, bias, softplus)
+    assert_close(actual, {"out": out, "last_state": states[..., -1]})
 
 
 @pytest.mark.parametrize("activation", [None, "silu"])
 def test_causal_conv1d_against_a_shift_register(activation):
     x, weight, bias, initial = randn(1, 9, 5), randn(5, 4), randn(5), randn(4, 5, 3)
-    out, final = recurrences.causal_conv1d(x, weight, bias, initial, offsets(LENGTHS), activation)
+    out, final = recurrences.causal_conv1d(x, weight, bias, initial, offsets(LENGTHS), activation).values()
     for n, (start, end) in enumerate(pairwise(offsets(LENGTHS).tolist())):
         state = initial[n]
         for token in range(start, end):
