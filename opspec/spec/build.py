@@ -119,7 +119,8 @@ def build(
         inputs=tuple(Input(name, **_settings(declared)) for name, declared in parts.inputs.items()),
         outputs=tuple(Output(name, **_settings(declared)) for name, declared in parts.outputs.items()),
         kernels=_kernels(parts),
-        **{key: values[key] for key in ("raises", "timeout") if key in values},
+        **{key: values[key] for key in ("raises", "timeout", "training") if key in values},
+        **values.get("random", {"random": any(_settings(each).get("random") for each in parts.outputs.values())}),
     )
     tensors = {name: each.settings or {} for name, each in {**parts.outputs, **parts.inputs}.items()}
     spec = Spec(

@@ -60,6 +60,10 @@ class Output:
     dtype: str | None = None
     tolerance: Tolerances | None = None
     check: tuple[str, ...] | None = None  # () ignores the output
+    compare: bool | None = None  # by default, unless a `check` or a `stands_for` judges it
+    defined: str | None = None  # gives a mask of the elements that the kernel owes
+    stands_for: str | None = None  # gives the values of a quantised output, from it and its scales
+    random: bool = False  # another way to write the spec's own `random`
 
 
 @dataclass(frozen=True)
@@ -87,6 +91,9 @@ class Op:
     kernels: Mapping[str, KernelSpec] = field(default_factory=dict)
     raises: str | None = None  # an exception's class name
     timeout: float = 120.0
+    random: bool = False  # kernel and golden are compared as distributions
+    calls: int | None = None  # of a random kernel for one sample, if the spec says
+    training: bool = False  # the mode of modules
 
     @cached_property
     def passed(self) -> list[str]:

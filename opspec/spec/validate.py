@@ -66,7 +66,7 @@ class _Checker:
         self.rows: rows.Rows | None = self.layer.values.get("shapes")
         self.row_keys = self.rows.keys if self.rows else {}
         self.attrs = spec.attrs.names
-        self.defined = {*parts.inputs, *self.row_keys, *self.attrs}
+        self.defined = {*parts.inputs, *self.row_keys, *self.attrs, *["seed"] * spec.op.random}
         self.results = [name for name in parts.outputs if not name.endswith(".grad")]
         self.outputs = set(self.results or ["out"])
         self.configs = {name: (each.config or spec.config).names for name, each in spec.overrides.items()}
@@ -103,6 +103,9 @@ class _Checker:
         checked = self.results and all("check" in (outputs[name].settings or ()) for name in self.results)
         if not (spec.op.golden or checked or spec.op.raises):
             self.problems.add(self.layer.place, "`golden` is missing: give the reference, or a `check` for each output")
+        for declared in () if spec.op.golden or not checked else outputs.values():
+            for key in (key for key in ("compare", "stands_for") if (declared.settings or {}).get(key)):
+                self.problems.add(declared.place, f"`{key}` needs a golden")
 
     def clashes(self) -> None:
         places, inputs = self.layer.places, self.parts.inputs
@@ -131,6 +134,10 @@ class _Checker:
                 self.problems.add(declared.place, unknown("input", owner, self.parts.inputs))
             for expression in (declared.settings or {}).get("check", ()):
                 self.names(expression, {*self.defined, *self.outputs, *self.any_config, "golden", "close"}, _RUNNING)
+            for expression in expressions_of([(declared.settings or {}).get(key) for key in ("defined", "stands_for")]):
+                self.names(expression, {*self.defined, *self.outputs, "golden"}, _SHARED)
+            if (value := (declared.settings or {}).get("stands_for")) and name not in value.names:
+                self.problems.add(value.place, f"`stands_for` must use {name!r} itself, as in `{name} * scale`")
 
     def shapes(self) -> None:
         spec = self.spec

@@ -193,6 +193,10 @@ _OUTPUT = {
     "check": Rule({"type": ["string", "array", "boolean"], "items": {"type": "string"}}, _checks).about(
         "Expressions that replace the comparison; true ignores the output"
     ),
+    "compare": FLAG.about("true: compared with the golden's as well as checked"),
+    "defined": RUNTIME.about("A mask of the elements that the kernel owes; the others may hold anything"),
+    "stands_for": RUNTIME.about("The values of a quantised output, as in q * scale; those are judged instead"),
+    "random": FLAG.about("true: the same as the spec's own `random: true`"),
 }
 
 
