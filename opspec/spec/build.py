@@ -131,7 +131,7 @@ def build(
         tolerance=values.get("tolerance", AUTO),
         own_shapes={name: settings["shape"] for name, settings in tensors.items() if "shape" in settings},
         overrides={name: _overrides(each.overrides) for name, each in parts.kernels.items()},
-        **{key: values[key] for key in _AS_WRITTEN if key in values},
+        **{key: values[key] for key in (*_AS_WRITTEN, "properties") if key in values},
     )
     check(spec, parts, problems)
     return spec
