@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import zlib
+import heapq
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import product
@@ -11,7 +11,6 @@ from opspec import dtypes
 from opspec.plan import ids
 from opspec.plan.case import Case
 from opspec.plan.selection import Selection
-from opspec.plan.shape_variants import SHAPES
 from opspec.plan.sizes import Typing
 from opspec.spec import variants
 from opspec.spec.axes import Axis, Position, Row
@@ -49,6 +48,7 @@ class CaseFilter:
             with suppress(ValueError):  # reported as an id that matches nothing
                 self.of_ids += (variant for variant in variants.named(label) if variant.label == label)
         self.added = [each for each in (*self.variants, *self.of_ids) if each.parts & variants.BY_NAME_ONLY]
+        self.added += (each for each in self.of_ids if each.shape in variants.INVENTED)
         self.added += variants.expanded(variants.DEEP if selection.deep else ())
 
     def takes_spec(self, spec: Spec) -> bool:
@@ -67,8 +67,7 @@ class CaseFilter:
 
     @staticmethod
     def in_shard(key: str, index: int, count: int) -> bool:
-        # A CRC's low bits follow the text too closely, so mix them and use the high ones.
-        return (zlib.crc32(key.encode()) * 0x9E3779B1 % 2**32) * count >> 32 == index - 1
+        return ids.turn(key, count) == index - 1
 
     def kept(self, cases: list[Case]) -> list[Case]:
         if self.ids:
@@ -77,16 +76,19 @@ class CaseFilter:
 
     def positions(self, axis: Axis, overridden: frozenset[str] = frozenset()) -> Iterator[Position]:
         """The rows that the wanted ids can have come from."""
-        moves = {SHAPES[variant.shape].moves for variant in self.of_ids if variant.shape}
-        if not self.ids or None in moves:
+        if not self.ids or any(variant.shape == "huge" for variant in self.of_ids):
             return axis.positions()
 
-        def possible(row: Row) -> bool:
-            for name, value in row.items():
-                if type(value) is int and name not in overridden:
-                    values = {value, *(other for move in moves if move for other in move(value))}
-                    if self.settings.isdisjoint(ids.of_settings({name: each}) for each in values):
-                        return False
-            return True
+        def changes(row: Row) -> int:
+            numbers = ({name: value} for name, value in row.items() if type(value) is int and name not in overridden)
+            return sum(ids.of_settings(each) not in self.settings for each in numbers)
 
-        return product(*([at for at, row in enumerate(factor) if possible(row)] for factor in axis.factors))
+        counts = [list(map(changes, factor)) for factor in axis.factors]
+
+        def changed_in(factor: int | None) -> Iterator[Position]:
+            rows = ([at for at, n in enumerate(each) if n == (place == factor)] for place, each in enumerate(counts))
+            return product(*rows)
+
+        # A variant that is made for each row changes at most one of its symbols.
+        factors = range(len(counts)) if any(variant.shape for variant in self.of_ids) else ()
+        return heapq.merge(*map(changed_in, (None, *factors)))

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from typing import Any
 
 from opspec.expr.static import frozen
 from opspec.plan import applicability, ids
 from opspec.plan.case import Case, Workload, Xfail
+from opspec.plan.nearest import Allows
 from opspec.plan.sizes import Frame, Sizes, typing_of
 from opspec.spec.axes import Axis, Position, Row
 from opspec.spec.errors import SpecError, mistake
 from opspec.spec.expression import Expr
 from opspec.spec.spec import CaseRule, KernelOverrides, Spec
-from opspec.spec.variants import BASE, Label, Variant
+from opspec.spec.variants import BASE, INVENTED, Label, Variant, named
 
 MAX_CASES = 10_000_000
 MAX_CONFIGS = 100_000  # of one kernel: they all travel with one set of inputs
 NO_KERNEL = "golden"  # stands in where a spec has none, so that it can be listed and audited
 _KEPT_ROWS = 20_000  # worked out once, for all dtypes and attrs
 _NEIGHBOURS = 6
+_NUMBERS = 16  # of the rules, and of the configs, that guide the search for an allowed size
 _TRIES = 8  # for each axis, to find a neighbour that `where` and `skip` allow
 
 
@@ -84,6 +87,8 @@ class Grid:
             if typing.text not in self.frames:
                 self.frames[typing.text] = Frame(spec, typing, self.device)
         words = spec.variants if overrides.variants is None else overrides.variants
+        if any(variant.shape == "fuzz" for word in words for variant in named(word)):
+            raise mistake(spec.place, "`fuzz` cannot be among a spec's variants; run `opspec fuzz` on the spec")
         variants = applicability.variants_of(kernel_spec.form if kernel_spec else None, words, self.added)
         dtypes, config = frozenset(typing.text for typing in typings), overrides.config or spec.config
         self.size += spec.shapes.size * len(dtypes) * spec.attrs.size * config.size * len(variants)
@@ -111,7 +116,8 @@ class Grid:
         typing = sizes.frame.typing
         return Workload(
             self.spec.op,
-            f"{self.prefix}/{stem}/{label}",
+            # A drawn case has the data that it will have once its row is written into the spec.
+            f"{self.prefix}/{stem}/{variant._replace(shape=None).label if variant.shape == 'fuzz' else label}",
             typing.dtype,
             typing.dtypes,
             sizes.shapes,
@@ -121,29 +127,61 @@ class Grid:
             variant.values,
             variant.layout,
             variant.grad is not None,
-            variant.shape is not None,
+            variant.resizes,
         )
 
     def cases(self, sizes: Sizes, stem: str, label: str, kernels: list[PlannedKernel], derived: bool) -> list[Case]:
-        found, where = [], self.spec.where
+        found: list[Case] = []
         for kernel in kernels:
             head, name = kernel.prefix + stem, kernel.name
-            if not (where or kernel.skip or kernel.xfail):
+            if self.spec.where or kernel.skip or kernel.xfail:
+                kept = self._ruled(sizes, label, kernel, derived)
+                found += [Case(f"{head}{text}/{label}", name, row, skip, xfail) for text, row, skip, xfail in kept]
+            else:
                 found += [Case(f"{head}{text}/{label}", name, config) for text, config in kernel.configs]
-                continue
-            own = {"variant": Label(label), "kernel": name}
-            context = {key: value for key, value in own.items() if key not in self.hidden}
-            for text, config in kernel.configs:
-                scope = _CaseScope(context)
-                scope.sizes = sizes
-                for key, value in config.items():
-                    scope[key] = frozen(value)
-                if _holds(where, scope, derived):
-                    skip = next((each.reason for each in kernel.skip if _holds(each.when, scope, derived)), None)
-                    rule = next((each for each in kernel.xfail if _holds(each.when, scope, derived)), None)
-                    xfail = rule and Xfail(rule.reason, rule.kind)
-                    found.append(Case(f"{head}{text}/{label}", name, config, skip, xfail))
         return found
+
+    def _ruled(
+        self, sizes: Sizes, label: str, kernel: PlannedKernel, derived: bool
+    ) -> Iterator[tuple[str, Row, str | None, Xfail | None]]:
+        """The configs that `where` allows, each with its part of an id, its reason to skip, and its xfail."""
+        own = {"variant": Label(label), "kernel": kernel.name}
+        context = {key: value for key, value in own.items() if key not in self.hidden}
+        for text, config in kernel.configs:
+            scope = _CaseScope(context)
+            scope.sizes = sizes
+            for key, value in config.items():
+                scope[key] = frozen(value)
+            if _holds(self.spec.where, scope, derived):
+                skip = next((each.reason for each in kernel.skip if _holds(each.when, scope, derived)), None)
+                rule = next((each for each in kernel.xfail if _holds(each.when, scope, derived)), None)
+                # Nobody has promised that a known fault shows at an invented size, and a skip there tells nothing.
+                if (skip is None and rule is None) or named(label)[0].shape not in INVENTED:
+                    yield text, config, skip, rule and Xfail(rule.reason, rule.kind)
+
+    def allows(self, label: str, kernels: list[PlannedKernel], sizes: Sizes) -> bool:
+        """Whether any of these kernels would have a case at a shape that a variant made."""
+        return any(
+            not (self.spec.where or kernel.skip or kernel.xfail) or any(self._ruled(sizes, label, kernel, True))
+            for kernel in kernels
+        )
+
+    def rules(self, label: str, kernels: list[PlannedKernel]) -> list[Allows]:
+        """`allows` for all kernels together, or for each if `where` tells them apart."""
+        apart = self.spec.where and "kernel" in self.spec.where.names
+        return [partial(self.allows, label, some) for some in ([[each] for each in kernels] if apart else [kernels])]
+
+    @cached_property
+    def config_numbers(self) -> frozenset[int]:
+        rows = (row for kernel in self.kernels for factor in kernel.config.factors for row in factor)
+        return frozenset(value for row in rows for value in row.values() if type(value) is int and value > 0)
+
+    @cached_property
+    def numbers(self) -> frozenset[int]:
+        """Those that a rule may compare a size with, or divide it by."""
+        conditions = [self.spec.where, *(rule.when for each in self.kernels for rule in each.skip + each.xfail)]
+        written = {int(text) for each in conditions if each for text in re.findall(r"\b[1-9]\d{0,17}\b", each.source)}
+        return frozenset(sorted(written)[:_NUMBERS] + sorted(self.config_numbers)[:_NUMBERS])
 
     def neighbours(
         self, sizes: Sizes, cases: Iterable[Case], row_at: Position, attrs_at: Position

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import zlib
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
@@ -29,6 +30,16 @@ def of_op(op: Op) -> str:
 @lru_cache(maxsize=4096)
 def of_shape(shape: tuple[int, ...]) -> str:
     return "x".join(map(str, shape)) or "0d"
+
+
+def scattered(text: str) -> int:
+    """A number below 2**32. A CRC's low bits follow the text too closely, so mix them, and use the high ones."""
+    return zlib.crc32(text.encode()) * 0x9E3779B1 % 2**32
+
+
+def turn(text: str, count: int) -> int:
+    """Which of `count` shares a text falls in, the same in every run."""
+    return scattered(text) * count >> 32
 
 
 def _short(value: Any) -> str | None:

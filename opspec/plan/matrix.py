@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from functools import partial
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from itertools import islice, product
 from typing import NamedTuple
 
-from opspec.plan import applicability
+from opspec.plan import applicability, ids
 from opspec.plan.case import CaseGroup
 from opspec.plan.filter import CaseFilter
+from opspec.plan.fuzzed_shapes import numbers_in, with_numbers
 from opspec.plan.grid import MAX_CASES, Grid, PlannedKernel, segment, stem_of, too_many
+from opspec.plan.invented_sizes import FOR_ALL_ATTRS, Target, shape_for, targets
 from opspec.plan.selection import Selection
 from opspec.plan.shape_editor import ShapeEditor
-from opspec.plan.shape_variants import derived_shapes
+from opspec.plan.shape_variants import derived_shapes, tails
 from opspec.plan.sizes import Frame, Sizes
+from opspec.plan.written_sizes import StartingRows, WrittenSizes
 from opspec.spec.axes import Position, Row
 from opspec.spec.errors import Place, Problems, mistake
 from opspec.spec.spec import Spec
-from opspec.spec.variants import BASE, Variant
+from opspec.spec.variants import BASE, INVENTED, Variant
 
 _ROWS_WITH_NEIGHBOURS = 3
 _HUGE_TRIES = 8  # rows, largest first, for one that `where` still allows once it has grown
@@ -34,6 +37,17 @@ class _Step(NamedTuple):
     label: str
     kernels: list[PlannedKernel]
     crossed: list[PlannedKernel]  # those that get it only as a cross of `all`
+
+
+def _for_whole_spec(variant: Variant) -> bool:
+    return variant.shape in ("huge", *INVENTED) or variant.values == "every"
+
+
+def _suits(variant: Variant, frame: Frame) -> bool:
+    if variant.values == "every" and (len(frame.inputs) != 1 or not frame.spec.op.golden):
+        return False
+    # What a kernel must reject may be right for it to take at another size.
+    return not (frame.spec.op.raises and (variant.shape in INVENTED or variant.values == "every"))
 
 
 class _Walk:
@@ -50,7 +64,9 @@ class _Walk:
                 [kernel for kernel in having if kernel.variants[variant] is not None],
             )
             for variant in dict.fromkeys(variant for kernel in self.kernels for variant in kernel.variants)
-            if case_filter.takes_variant(variant) and applicability.fits_dtypes(variant, frame)
+            if case_filter.takes_variant(variant)
+            and applicability.fits_dtypes(variant, frame)
+            and _suits(variant, frame)
         ]
         self.seen: set[int] = set()  # two rows or variants may give one workload; hashes take less room than keys
         first = frame is next(iter(grid.frames.values()))
@@ -63,7 +79,7 @@ class _Walk:
 
     def __iter__(self) -> Iterator[CaseGroup]:
         spec, frame = self.spec, self.frame
-        steps = [step for step in self.steps if step.variant.shape != "huge"]
+        steps = [step for step in self.steps if not _for_whole_spec(step.variant)]
         kept = list(self.attrs()) if spec.attrs.size <= _KEPT_ATTRS else None
         for row_at in self.case_filter.positions(spec.shapes) if steps else ():
             for attrs_at, attrs, text in self.attrs() if kept is None else kept:
@@ -72,6 +88,10 @@ class _Walk:
         for step in self.steps:
             if step.variant.shape == "huge":
                 yield from self.huge(step)
+            elif step.variant.shape == "fuzz":
+                yield from self.fuzzed(step)
+            elif _for_whole_spec(step.variant):
+                yield from self.invented(step)
 
     def is_new(self, key: str) -> bool:
         before = len(self.seen)
@@ -92,7 +112,11 @@ class _Walk:
                     yield from self.group(sizes, stem, step, 0, row_at, attrs_at)
                 continue
             editor = editor or ShapeEditor(sizes)
-            for rank, other in enumerate(derived_shapes(editor, variant.shape)):
+            if variant.shape == "tail":
+                others: Iterable[Sizes] = tails(editor, self.grid.rules(step.label, step.kernels), self.grid.numbers)
+            else:
+                others = derived_shapes(editor, variant.shape)
+            for rank, other in enumerate(others):
                 if rank and len(step.crossed) == len(step.kernels):
                     break
                 other_stem = f"{dtype}/{other.text}{attrs}"
@@ -112,14 +136,14 @@ class _Walk:
             fits = partial(applicability.fits_shapes, sizes=sizes)
             preferred = ((kernel, kernel.variants[variant]) for kernel in kernels)
             kernels = [kernel for kernel, better in preferred if better is None or not (rank or any(map(fits, better)))]
-        every = grid.cases(sizes, stem, step.label, kernels, variant.shape is not None)
+        every = grid.cases(sizes, stem, step.label, kernels, variant.resizes)
         if not (cases := case_filter.kept(every) if case_filter.ids or case_filter.text else every):
             return []
         workload = grid.workload(sizes, stem, variant, step.label)
         if (shard := case_filter.selection.shard) and not case_filter.in_shard(workload.key, *shard):
             return []
         state_checked = case_filter.ids or (row_at in self.first_rows and variant == BASE and not any(attrs_at))
-        if state_checked and variant.shape != "huge":
+        if state_checked and not _for_whole_spec(variant):
             return [CaseGroup(workload, tuple(cases), grid.neighbours(sizes, every, row_at, attrs_at))]
         return [CaseGroup(workload, tuple(cases))]
 
@@ -134,6 +158,49 @@ class _Walk:
                     if self.is_new(f"{stem}/{step.label}"):
                         yield from self.group(sizes, stem, step, 0, (), attrs_at)
                     break
+
+    @cached_property
+    def written(self) -> WrittenSizes:
+        return WrittenSizes(self.grid, self.frame)
+
+    def invented(self, step: _Step) -> Iterator[CaseGroup]:
+        work: Iterable[tuple[Position, list[tuple[Target, list[PlannedKernel]]]]]
+        if step.variant.shape != "sizes":
+            work = ((attrs_at, []) for attrs_at, _, _ in self.attrs())
+        elif self.case_filter.selection.deep or self.case_filter.ids:
+            every_target = [(target, step.kernels) for target in targets(self.written, deep=True)]
+            work = ((attrs_at, every_target) for attrs_at, _, _ in self.attrs())
+        else:
+            work = self.in_turn(step.kernels).items()
+        make = FOR_ALL_ATTRS.get(step.variant.shape or "every")
+        for attrs_at, wanted in work:
+            for allows in self.grid.rules(step.label, step.kernels):
+                rows = StartingRows(self.written, self.spec.attrs.row(attrs_at), allows)
+                found = ((shape_for(target, rows), kernels) for target, kernels in wanted)
+                for sizes, kernels in ((each, step.kernels) for each in make(rows)) if make else found:
+                    if sizes is not None:
+                        stem = stem_of(sizes)
+                        kernels = [each for each in kernels if self.is_new(f"{each.prefix}{stem}/{step.label}")]
+                        yield from self.group(sizes, stem, step._replace(kernels=kernels), 0, (), attrs_at)
+
+    def in_turn(self, kernels: list[PlannedKernel]) -> dict[Position, list[tuple[Target, list[PlannedKernel]]]]:
+        """Each target of `sizes` goes to one of a kernel's dtypes and one row of `attrs`, to keep `all` cheap."""
+        found, dtype = defaultdict(list), self.frame.typing.text
+        for target in targets(self.written, deep=False):
+            text = target.text
+            if due := [each for each in kernels if sorted(each.dtypes)[ids.turn(text, len(each.dtypes))] == dtype]:
+                found[self.written.attrs_in_turn(text)].append((target, due))
+        return found
+
+    def fuzzed(self, step: _Step) -> Iterator[CaseGroup]:
+        """The fuzzer's cases that are asked for by id."""
+        place = 3 + (self.spec.op.suite is not None)
+        wanted = (each.split("/") for each in self.case_filter.ids if each.startswith(f"{self.grid.prefix}/"))
+        for text in sorted({parts[place] for parts in wanted if parts[place:] and parts[-1] == step.label}):
+            for (attrs_at, attrs, _), row_at in product(self.attrs(), self.spec.shapes.positions()):
+                sizes = with_numbers(ShapeEditor(self.grid.sizes(self.frame, row_at, attrs)), numbers_in(text))
+                if sizes is not None and self.is_new(f"{stem_of(sizes)}/{step.label}"):
+                    yield from self.group(sizes, stem_of(sizes), step, 0, (), attrs_at)
 
 
 def _groups(grid: Grid, case_filter: CaseFilter) -> Iterator[CaseGroup]:

@@ -20,6 +20,7 @@ class FreeSize(NamedTuple):
     size: int
     put: Callable[[Row, int], Row]  # gives the row with another size here
     symbol: bool
+    name: str  # tells it from the row's other free sizes, and finds it in other rows
 
 
 def broadcast(shapes: list[tuple[int, ...]]) -> tuple[int, ...] | None:
@@ -77,7 +78,9 @@ class ShapeEditor:
                 back = axis - len(shape)
                 if isinstance(size, int) and (size != 1 if full is None else size == full[back]):
                     groups.setdefault((0 if full is None else back, size), []).append((key, axis))
-        return (FreeSize(size, partial(_set_sizes, places), False) for (_, size), places in groups.items())
+        for (back, size), places in groups.items():
+            name = "{}[{}]".format(*min(places)) if full is None else f"[{back}]"
+            yield FreeSize(size, partial(_set_sizes, places), False, name)
 
     def _symbols(self) -> Iterator[FreeSize]:
         used: list[str] = []
@@ -89,7 +92,7 @@ class ShapeEditor:
                 used += sorted(value.names - set(used))
         for name in dict.fromkeys(used):
             if name in self.sizes.symbols and type(self.row[name]) is int:
-                yield FreeSize(self.row[name], partial(_set_symbol, name), True)
+                yield FreeSize(self.row[name], partial(_set_symbol, name), True, name)
 
     def resized(self, free_sizes: list[FreeSize], size: Callable[[int], int]) -> Row:
         row: Row = self.row

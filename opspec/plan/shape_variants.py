@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
+from opspec.plan.nearest import Allows, Resizer, Wanted
 from opspec.plan.shape_editor import FreeSize, ShapeEditor, broadcast
 from opspec.plan.sizes import Sizes
 from opspec.spec.axes import Row
@@ -16,30 +16,40 @@ HUGE = 2**31 + 2**20  # elements; enough past 2**31 that whole blocks lie beyond
 _FEW_SYMBOLS = 3
 
 
-class ShapeVariant(NamedTuple):
-    rows: Callable[[ShapeEditor], Iterator[Row]]
-    # What else a symbol's value may become, so that an id leads back to its row. None: anything.
-    moves: Callable[[int], tuple[int, ...]] | None = None
-
-
-def _longer(size: int) -> int:
-    return size + 1
-
-
-def _shorter(size: int) -> int:
-    return size - 1 if size > 1 else size
-
-
-def _tail(editor: ShapeEditor) -> Iterator[Row]:
+def _tail_steps(editor: ShapeEditor) -> Iterator[tuple[list[FreeSize], int]]:
     if axes := [free for free in editor.free_sizes if not free.symbol]:
-        yield editor.resized(axes, _longer)
-        yield editor.resized(axes, _shorter)
+        yield axes, 1
+        yield axes, -1
     # Largest first: that is the size most likely to be cut into blocks.
     symbols = sorted((free for free in reversed(editor.free_sizes) if free.symbol), key=lambda free: -free.size)
     for rank, free in enumerate(symbols):
-        yield editor.resized([free], _longer)
+        yield [free], 1
         if len(symbols) <= _FEW_SYMBOLS or rank < 2:
-            yield editor.resized([free], _shorter)
+            yield [free], -1
+
+
+def _stepped(step: int, size: int) -> int:
+    return size + step if step > 0 or size > 1 else size
+
+
+def tails(editor: ShapeEditor, rules: Sequence[Allows], numbers: frozenset[int]) -> Iterator[Sizes]:
+    """The shapes of `tail` that some rule allows. Then, for each that a rule forbids, the next in that direction."""
+    forbidden = []
+    for free_sizes, step in _tail_steps(editor):
+        sizes = editor.measured(editor.resized(free_sizes, partial(_stepped, step)))
+        against = [allows for allows in rules if sizes is None or not allows(sizes)]
+        forbidden += [(allows, free_sizes, step) for allows in against]
+        if sizes is not None and len(against) < len(rules) and _differs(sizes, editor):
+            yield sizes
+    for allows, free_sizes, step in forbidden:
+        if allows(editor.sizes):
+            resizer, old = Resizer(editor, allows, numbers), {free.name: free.size for free in free_sizes}
+            if step > 0:
+                wanted = {name: Wanted(size + 1, size + 1, 2 * size + 1) for name, size in old.items()}
+            else:
+                wanted = {name: Wanted(size - 1, 1, size - 1) for name, size in old.items() if size > 1}
+            if (sizes := resizer.at(resizer.nearest(wanted))) is not None and _differs(sizes, editor):
+                yield sizes
 
 
 def _empty(editor: ShapeEditor) -> Iterator[Row]:
@@ -88,15 +98,19 @@ def _huge(editor: ShapeEditor) -> Iterator[Row]:
             return
 
 
-SHAPES = {
-    "tail": ShapeVariant(_tail, lambda size: (size - 1, size + 1)),
-    "empty": ShapeVariant(_empty, lambda size: (0,)),
-    "scalar": ShapeVariant(_scalar, lambda size: ()),
-    "broadcast": ShapeVariant(_broadcasts, lambda size: ()),
-    "huge": ShapeVariant(_huge),
+# The others, which take no account of what the spec allows.
+SHAPES: dict[str, Callable[[ShapeEditor], Iterator[Row]]] = {
+    "empty": _empty,
+    "scalar": _scalar,
+    "broadcast": _broadcasts,
+    "huge": _huge,
 }
 
 
+def _differs(sizes: Sizes, editor: ShapeEditor) -> bool:
+    return sizes.shapes != editor.sizes.shapes
+
+
 def derived_shapes(editor: ShapeEditor, variant: str) -> list[Sizes]:
-    found = map(editor.measured, SHAPES[variant].rows(editor))
-    return [sizes for sizes in found if sizes is not None and sizes.shapes != editor.sizes.shapes]
+    found = map(editor.measured, SHAPES[variant](editor))
+    return [sizes for sizes in found if sizes is not None and _differs(sizes, editor)]

@@ -12,16 +12,17 @@ from opspec.variants.layouts import LAYOUTS
 from opspec.variants.values import VALUES
 
 _EDGES = ("tail", "empty", "scalar")
-SHAPES = (*_EDGES, "broadcast", "huge")  # `plan/shape_variants.py` makes their shapes
-_UNGROUPED = ("every", "far")  # values and layouts that cost too much to be in a group
+INVENTED = ("sizes", "many", "fuzz")  # their sizes may be far from any that the spec has; `opspec fuzz` draws the last
+SHAPES = (*_EDGES, "broadcast", "huge", *INVENTED)
+_UNGROUPED = ("every", "one_row", "far")  # values and layouts that cost too much to be in a group
 GROUPS = {
     "values": tuple(name for name in VALUES if name not in _UNGROUPED),
     "layouts": tuple(name for name in LAYOUTS if name not in _UNGROUPED),
     "edges": _EDGES,
 }
-GROUPS["all"] = (*GROUPS["values"], *GROUPS["layouts"], *_EDGES, "broadcast")
+GROUPS["all"] = (*GROUPS["values"], *GROUPS["layouts"], *_EDGES, "broadcast", "sizes")
 BY_NAME_ONLY = frozenset({"grad", *VALUES, *LAYOUTS, *SHAPES}).difference(GROUPS["all"])
-DEEP = tuple(name for name in ("sizes", "many", "far", "every") if name in (*VALUES, *LAYOUTS, *SHAPES))  # --deep
+DEEP = ("sizes", "many", *(name for name in _UNGROUPED if name in (*VALUES, *LAYOUTS)))  # what `--deep` adds
 
 # A variant has at most one part of each kind.
 _KINDS = {
@@ -52,6 +53,10 @@ class Variant(NamedTuple):
         return frozenset(filter(None, self)) or frozenset({"base"})
 
     @property
+    def resizes(self) -> bool:
+        return self.shape is not None or self.values == "every"
+
+    @property
     def label(self) -> str:
         return "+".join(filter(None, self)) or "base"
 
@@ -70,7 +75,7 @@ def named(word: str) -> tuple[Variant, ...]:
     if len(parts) <= len(Variant._fields):
         for names in product(*(GROUPS.get(part, (part,)) for part in parts if part != "base")):
             kinds = {_KINDS[name]: name for name in names}
-            if len(kinds) == len(names):
+            if len(kinds) == len(names) and not ("every" in names and "shape" in kinds):  # it sets the shape itself
                 found.append(Variant(**kinds))
     if not found:
         raise ValueError(f"{word!r} cannot be combined: `+` joins at most one each of grad, values, layouts and shapes")
@@ -89,7 +94,10 @@ class Label(str):
 
     def __eq__(self, other: object) -> bool:
         try:
-            return any(variant.parts <= named(str(self))[0].parts for variant in named(str(other)))
+            own = named(str(self))[0]
+            # A rule that keeps a kernel from `tail` is about sizes that nobody wrote, and these have more of them.
+            parts = own.parts | {"tail"} if own.shape in INVENTED else own.parts
+            return any(variant.parts <= parts for variant in named(str(other)))
         except ValueError:
             return False
 

@@ -66,7 +66,7 @@ def test_workloads_that_coincide_are_made_once(loader):
         (MATMUL, "empty", ["K=8,M=0", "K=0,M=4"]),
         (MATMUL, "scalar", []),
         (MATMUL, "broadcast", []),
-        (MATMUL + "where: K % 2 == 0 and M > 3", "tail", ["K=8,M=5"]),
+        (MATMUL + "where: K % 2 == 0 and M > 3", "tail", ["K=8,M=5", "K=10,M=4", "K=6,M=4"]),
         ("shapes: [{x: [32 // itemsize], NUMEL: 32}]", "tail", ["9,NUMEL=32", "7,NUMEL=32"]),
         ("shapes: [{x: [N, 2 * N], N: 4}]", "tail", ["5x10,N=5", "3x6,N=3"]),
         ("shapes: [{x: [4], N: x.numel()}]", "tail", ["5,N=5", "3,N=3"]),
@@ -115,7 +115,7 @@ def test_all_crosses_sparingly(loader):
     crosses = {name for name in variants_of(loader, "shapes: [[2, 3, 4, 5]]\nvariants: all") if "+" in name}
     assert crosses == {"offset+channels_last", "nan+strided", "negative+tail", "inf+tail"}
     assert "offset+transposed" in variants_of(loader, "shapes: [[2, 3]]\nvariants: all")
-    assert len(loader.ids("shapes: [[2, 3, 4, 5]]\nvariants: all")) <= 30
+    assert sum(not each.endswith("/sizes") for each in loader.ids("shapes: [[2, 3, 4, 5]]\nvariants: all")) <= 30
     assert not variants_of(loader, "variants: all") & {"grad", "huge"}
 
 
@@ -242,4 +242,4 @@ def test_every_variant_name_has_its_code():
     from opspec.inputs.value_styles import STYLES  # imports torch
 
     assert list(STYLES) == list(variants.VALUES)
-    assert list(shape_variants.SHAPES) == list(variants.SHAPES)
+    assert {"tail", *shape_variants.SHAPES, *variants.INVENTED} == set(variants.SHAPES)
