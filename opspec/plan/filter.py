@@ -17,6 +17,7 @@ from opspec.spec.axes import Axis, Position, Row
 from opspec.spec.errors import Place, Problems, unknown
 from opspec.spec.spec import Spec
 from opspec.spec.variants import Variant
+from opspec.variants.properties import PROPERTIES
 
 
 class CaseFilter:
@@ -37,6 +38,10 @@ class CaseFilter:
                 self.variants += variants.named(word)
             except ValueError as error:
                 problems.add(Place("--variant"), str(error))
+        self.properties = [word.lower().replace("-", "_") for word in selection.properties]
+        for word in self.properties:
+            if word not in PROPERTIES:
+                problems.add(Place("--property"), unknown("property", word, PROPERTIES))
         problems.check()
 
         self.text = [*selection.text, *(ids.of_name(text) for text in selection.text if "/" not in text)]
@@ -50,6 +55,7 @@ class CaseFilter:
         self.added = [each for each in (*self.variants, *self.of_ids) if each.parts & variants.BY_NAME_ONLY]
         self.added += (each for each in self.of_ids if each.shape in variants.INVENTED)
         self.added += variants.expanded(variants.DEEP if selection.deep else ())
+        self.added += variants.expanded(self.properties)
 
     def takes_spec(self, spec: Spec) -> bool:
         tags = self.selection.tags
@@ -63,6 +69,8 @@ class CaseFilter:
     def takes_variant(self, variant: Variant) -> bool:
         if self.ids and variant not in self.of_ids:
             return False
+        if variant.prop in self.properties:
+            return True
         return not self.variants or any(wanted.parts <= variant.parts for wanted in self.variants)
 
     @staticmethod

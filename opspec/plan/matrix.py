@@ -10,6 +10,7 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from opspec.plan import applicability, ids
+from opspec.plan.batches import smaller_batches
 from opspec.plan.case import CaseGroup
 from opspec.plan.filter import CaseFilter
 from opspec.plan.fuzzed_shapes import numbers_in, with_numbers
@@ -142,6 +143,8 @@ class _Walk:
         workload = grid.workload(sizes, stem, variant, step.label)
         if (shard := case_filter.selection.shard) and not case_filter.in_shard(workload.key, *shard):
             return []
+        if variant.prop == "batch_invariant":
+            return [CaseGroup(workload, tuple(cases), job_input=smaller_batches(grid, sizes, variant, cases))]
         state_checked = case_filter.ids or (row_at in self.first_rows and variant == BASE and not any(attrs_at))
         if state_checked and not _for_whole_spec(variant):
             return [CaseGroup(workload, tuple(cases), grid.neighbours(sizes, every, row_at, attrs_at))]

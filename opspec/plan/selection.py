@@ -16,3 +16,4 @@ class Selection:
     tags: tuple[str, ...] = ()
     shard: tuple[int, int] | None = None  # (i, n), from 1
     deep: bool = False  # adds the variants of `DEEP` to every spec
+    properties: tuple[str, ...] = ()  # adds their cases to every spec, whatever `variants` says

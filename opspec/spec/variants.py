@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from opspec.spec.errors import unknown
 from opspec.variants.layouts import LAYOUTS
+from opspec.variants.properties import PROPERTIES
 from opspec.variants.values import VALUES
 
 _EDGES = ("tail", "empty", "scalar")
@@ -21,7 +22,7 @@ GROUPS = {
     "edges": _EDGES,
 }
 GROUPS["all"] = (*GROUPS["values"], *GROUPS["layouts"], *_EDGES, "broadcast", "sizes")
-BY_NAME_ONLY = frozenset({"grad", *VALUES, *LAYOUTS, *SHAPES}).difference(GROUPS["all"])
+BY_NAME_ONLY = frozenset({"grad", *VALUES, *LAYOUTS, *SHAPES, *PROPERTIES}).difference(GROUPS["all"])
 DEEP = ("sizes", "many", *(name for name in _UNGROUPED if name in (*VALUES, *LAYOUTS)))  # what `--deep` adds
 
 # A variant has at most one part of each kind.
@@ -30,6 +31,7 @@ _KINDS = {
     **dict.fromkeys(VALUES, "values"),
     **dict.fromkeys(LAYOUTS, "layout"),
     **dict.fromkeys(SHAPES, "shape"),
+    **dict.fromkeys(PROPERTIES, "prop"),
 }
 WORDS = ("base", *GROUPS, *_KINDS)
 
@@ -47,6 +49,7 @@ class Variant(NamedTuple):
     values: str | None = None
     layout: str | None = None
     shape: str | None = None
+    prop: str | None = None  # a property, checked once the values have passed
 
     @property
     def parts(self) -> frozenset[str]:
@@ -78,7 +81,8 @@ def named(word: str) -> tuple[Variant, ...]:
             if len(kinds) == len(names) and not ("every" in names and "shape" in kinds):  # it sets the shape itself
                 found.append(Variant(**kinds))
     if not found:
-        raise ValueError(f"{word!r} cannot be combined: `+` joins at most one each of grad, values, layouts and shapes")
+        kinds_joined = "grad, values, layouts, shapes and properties"
+        raise ValueError(f"{word!r} cannot be combined: `+` joins at most one each of {kinds_joined}")
     return tuple(found)
 
 
