@@ -13,6 +13,7 @@ from opspec.expr.static import frozen
 from opspec.plan import applicability, ids
 from opspec.plan.case import Case, Workload, Xfail
 from opspec.plan.nearest import Allows
+from opspec.plan.properties import property_variants
 from opspec.plan.sizes import Frame, Sizes, typing_of
 from opspec.spec.axes import Axis, Position, Row
 from opspec.spec.errors import SpecError, mistake
@@ -90,6 +91,8 @@ class Grid:
         if any(variant.shape == "fuzz" for word in words for variant in named(word)):
             raise mistake(spec.place, "`fuzz` cannot be among a spec's variants; run `opspec fuzz` on the spec")
         variants = applicability.variants_of(kernel_spec.form if kernel_spec else None, words, self.added)
+        promised = spec.properties if overrides.properties is None else overrides.properties
+        variants |= dict.fromkeys(property_variants(variants, promised))
         dtypes, config = frozenset(typing.text for typing in typings), overrides.config or spec.config
         self.size += spec.shapes.size * len(dtypes) * spec.attrs.size * config.size * len(variants)
         if self.size > MAX_CASES:
