@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import math
 import operator
+from collections import ChainMap
 from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
@@ -15,6 +16,7 @@ from opspec.expr.names import HELPERS, by_dtype_name
 MAX_BITS = 1024  # of an integer result
 MAX_ITEMS = 1000  # of a text or a list that an expression makes
 MAX_DEPTH = 64  # of the syntax tree
+MAX_REPEATED = 100  # nodes of the syntax tree that a comprehension evaluates for each item
 
 Compiled = Callable[[Mapping[str, Any]], Any]
 
@@ -92,7 +94,12 @@ def _product(items: Any) -> Any:
     return product
 
 
-_FUNCTIONS = {function.__name__: function for function in (abs, all, any, bool, float, int, len, sum)}
+def _range(*limits: int) -> tuple[int, ...]:
+    return tuple(range(*limits)[: MAX_ITEMS + 1])
+
+
+_FUNCTIONS: dict[str, Any] = {function.__name__: function for function in (abs, all, any, bool, float, int, len, sum)}
+_FUNCTIONS |= {"range": _range, "zip": lambda *lists: tuple(zip(*lists, strict=True))}
 _MATH = {name: getattr(math, name) for name in ("ceil", "floor", "gcd", "isqrt", "log2", "sqrt", "inf", "nan", "pi")}
 BUILT_IN: Mapping[str, Any] = {
     **{name: DType(name) for name in ITEMSIZE},
@@ -175,6 +182,31 @@ def _spread(parts: list[tuple[bool, Compiled]], scope: Mapping[str, Any]) -> Any
     return _bounded(tuple(item for starred, part in parts for item in (part(scope) if starred else [part(scope)])))
 
 
+def _comprehension(item: ast.expr, loop: ast.comprehension, inner: Callable[[ast.expr], Compiled]) -> Compiled:
+    """It has one loop and a short body, so that its work is bounded."""
+    body = [node for part in (item, *loop.ifs) for node in ast.walk(part)]
+    if len(body) > MAX_REPEATED or any(isinstance(node, ast.comprehension) for node in body):
+        raise Refused("a comprehension is too long, or has another inside it")
+    several = isinstance(loop.target, ast.Tuple)
+    names = [getattr(target, "id", "") for target in getattr(loop.target, "elts", [loop.target])]
+    if not all(names):
+        raise Refused("a comprehension's `for` takes plain names")
+    source, make, tests = inner(loop.iter), inner(item), list(map(inner, loop.ifs))
+
+    def run(scope: Mapping[str, Any]) -> Any:
+        items, count = [], 0
+        for value in _bounded(source(scope)):
+            own = dict(zip(names, value if several else [value], strict=True))
+            local = ChainMap(own, scope)  # type: ignore[arg-type]
+            if all(test(local) for test in tests):
+                items.append(make(local))
+                if (count := count + _items(items[-1])) > MAX_ITEMS:
+                    raise _too_large()
+        return tuple(items)
+
+    return run
+
+
 def _compile(node: ast.expr | None, depth: int) -> Compiled:
     if depth > MAX_DEPTH:
         raise Refused(f"the expression is nested more than {MAX_DEPTH} deep")
@@ -219,6 +251,8 @@ def _compile(node: ast.expr | None, depth: int) -> Compiled:
         case ast.Tuple(items) | ast.List(items) | ast.Set(items):
             spread = [(True, inner(it.value)) if isinstance(it, ast.Starred) else (False, inner(it)) for it in items]
             return lambda scope: _spread(spread, scope)
+        case ast.GeneratorExp(item, [loop]) | ast.ListComp(item, [loop]):
+            return _comprehension(item, loop, inner)
         case ast.Subscript(value, index):
             first, second = inner(value), inner(index)
             return lambda scope: first(scope)[second(scope)]

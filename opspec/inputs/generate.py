@@ -6,7 +6,8 @@ import hashlib
 import inspect
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -16,12 +17,16 @@ from torch import Tensor
 
 from opspec.expr.references import is_reference, resolve
 from opspec.expr.runtime import BUILT_IN, evaluate, realised, torch_dtype
+from opspec.inputs.contracts import is_moderate, under_contract
+from opspec.inputs.quantize import with_unequal_blocks
 from opspec.inputs.sample_specs import SampleSpec, is_large
 from opspec.inputs.sampler import Sampler, usual
-from opspec.inputs.value_styles import ORDINARY
+from opspec.inputs.structured import Structured
+from opspec.inputs.value_styles import ORDINARY, Ordinary, Style
 from opspec.plan.case import Workload
 from opspec.spec.op import Input, ValueSource
-from opspec.tensors import CPU, inexact, mapped, name_of
+from opspec.spec.structures import Lengths, Number
+from opspec.tensors import CPU, Values, extent, fill_view, inexact, mapped, name_of
 from opspec.variants.layouts import LAYOUTS
 from opspec.verdict import stop
 
@@ -63,31 +68,93 @@ def make_inputs(
     device = device if device != CPU and is_large(workload) else CPU
     seed = seed_of(workload.key, run_seed, sample_spec.number)
     generator = _generator(device).manual_seed(seed)
-    made: dict[str, Any] = {}
+    structured = Structured(workload, sample_spec.style.skew, seed, device) if workload.op.special_inputs else None
+    made: dict[str, Any] = structured.integers(device) if structured else {}
+    plain = sample_spec.style is ORDINARY and not (workload.layout or edit or structured)
     for position, spec in enumerate(workload.op.inputs):
         shape, dtype = workload.shapes[spec.name], torch_dtype(workload.dtypes[spec.name])
         settled = spec.domain or spec.values or spec.nonzero
-        if sample_spec.style is ORDINARY and not (settled or workload.layout or edit or dtype.is_complex):
+        if plain and not (settled or spec.strides or dtype.is_complex):
             made[spec.name] = usual(shape, dtype, generator)
             continue
-        attr_values = tuple(x for x in workload.attrs.values() if type(x) in (int, float) and math.isfinite(x))
         known = (
             workload_scope(workload, device, torch_dtype(workload.dtype)) | made if spec.domain or spec.values else {}
         )
-        domain = spec.domain and (_number(spec.domain[0], known), _number(spec.domain[1], known))
-        real = dtype.to_real() if dtype.is_complex else dtype
-        sampler = Sampler(spec.name, shape, real, generator, position, seed, domain, spec.nonzero, attr_values)
-        tensor = _filled(sampler, spec, sample_spec, known, dtype, workload.derived_shape).view(shape)
-        if edit and spec.vary:
-            tensor = edit(sampler, tensor)
-        if workload.layout and (sample_spec.laid_out is None or spec.name in sample_spec.laid_out):
-            layout = LAYOUTS[workload.layout]
-            barred = layout.overlaps and (spec.name in written_inputs(workload) or not spec.vary)
-            tensor = tensor if barred else layout.lay(tensor, sample_spec.turn + position)
-        made[spec.name] = tensor
+        is_source = structured is not None and spec.name in structured.codes
+        if spec.name in made:
+            value = made[spec.name]
+        else:
+            shape = structured.shape(spec) if structured else shape
+            attr_values = tuple(x for x in workload.attrs.values() if type(x) in (int, float) and math.isfinite(x))
+            domain = spec.domain and (_number(spec.domain[0], known), _number(spec.domain[1], known))
+            real = dtype.to_real() if dtype.is_complex else dtype
+            sampler = Sampler(spec.name, shape, real, generator, position, seed, domain, spec.nonzero, attr_values)
+            value = _filled(sampler, spec, sample_spec, known, dtype, workload.derived_shape).view(shape)
+            if structured and is_source and sample_spec.style.make is ORDINARY.make and not settled:
+                value = with_unequal_blocks(value, structured.blocks(spec.name, value), generator)
+            if edit and spec.vary:
+                value = edit(sampler, value)
+            if structured:
+                value = structured.unpacked(spec, under_contract(value, spec))
+        lay = partial(_laid_out, workload, sample_spec, spec, position)
+        made[spec.name] = value = lay(value)
         if spec.values and spec.values.form == "python":
-            made[spec.name] = _computed(spec.values, {**known, spec.name: tensor}, seed + position, device)
-    return made
+            made[spec.name] = _computed(spec.values, {**known, spec.name: value}, seed + position, device)
+        if structured and is_source:
+            made |= structured.quantized(spec.name, made[spec.name])
+            made[spec.name] = lay(made[spec.name])
+        if spec.strides and not (workload.layout or workload.derived_shape):
+            scope = workload_scope(workload, device, torch_dtype(workload.dtype)) | made
+            made[spec.name] = _with_strides(made[spec.name], evaluate(spec.strides, scope))
+    if not structured:
+        return made
+    for spec in _holding_garbage(workload, outputs=True):
+        structured.add_garbage(spec, workload_scope(workload, device, torch_dtype(workload.dtype)) | made)
+    return {name: made[name] for name in structured.inputs}
+
+
+def _laid_out(workload: Workload, sample_spec: SampleSpec, spec: Input, position: int, value: Any) -> Any:
+    chosen = sample_spec.laid_out is None or spec.name in sample_spec.laid_out
+    if not (workload.layout and chosen) or isinstance(spec.structure, Lengths):  # no kernel takes strides for those
+        return value
+    layout = LAYOUTS[workload.layout]
+    if layout.overlaps and (spec.name in written_inputs(workload) or not spec.vary or spec.special):
+        return value
+    return mapped(lambda t: layout.lay(t, sample_spec.turn + position), value)
+
+
+def _with_strides(t: Tensor, strides: Sequence[int] | None) -> Tensor:
+    if strides is None:
+        return t
+    if len(strides) != t.ndim:
+        raise ValueError(f"`strides` is {list(strides)}, and the shape is {list(t.shape)}")
+    view = t.new_zeros(extent(t.shape, tuple(strides))).as_strided(t.shape, strides)
+    fill_view(view, t)
+    return view
+
+
+def _holding_garbage(workload: Workload, *, outputs: bool) -> list[Input]:
+    """The golden must leave an output's garbage as it is, so it gets that. It gets no other."""
+    named = {output.name for output in workload.op.outputs}
+    return [s for s in workload.op.special_inputs if (s.garbage or s.paged) and (s.name in named) == outputs]
+
+
+def with_garbage(workload: Workload, sample_spec: SampleSpec, run_seed: int, values: Values) -> Values:
+    """A sample as the kernel gets it. `values` stay as they are, for the golden."""
+    for spec in _holding_garbage(workload, outputs=False) if workload.op.special_inputs else ():
+        storage, device = values[spec.name].untyped_storage(), values[spec.name].device
+        values = mapped(partial(_moved_to, storage.data_ptr(), storage.clone()), dict(values))
+        seed = seed_of(workload.key, run_seed, sample_spec.number)
+        scope = {**workload_scope(workload, device, torch_dtype(workload.dtype)), **values}
+        Structured(workload, sample_spec.style.skew, seed, device).add_garbage(spec, scope)
+    return values
+
+
+def _moved_to(address: int, storage: torch.UntypedStorage, t: Tensor) -> Tensor:
+    """A view of the storage at this address becomes the same view of another."""
+    if t.layout != torch.strided or not t.numel() or t.untyped_storage().data_ptr() != address:
+        return t
+    return t.new_empty(0).set_(storage, t.storage_offset(), t.shape, t.stride())
 
 
 def make_upstream(like: Tensor, sample_spec: SampleSpec, seed: int) -> Tensor:
@@ -118,13 +185,26 @@ def _filled(
         ordinary = sampler.ordinary
         if spec.values and spec.values.form != "python":
             ordinary = partial(_given, sampler, spec.values, scope, imaginary, resized)
-        return sampler.confined(style.make(sampler, ordinary))
+        return sampler.confined(_styled(sampler, spec, style, ordinary))
 
     if not dtype.is_complex:
         return part(False)
     real = part(False)
     sampler.position += 2
     return torch.complex(real, part(True))
+
+
+def _styled(sampler: Sampler, spec: Input, style: Style, ordinary: Ordinary) -> Tensor:
+    if spec.vary == "row":
+        values = ordinary()
+        row = sampler.struck_row(values)
+        row[:] = style.make(replace(sampler, shape=(sampler.row,)), row.clone)
+    else:
+        values = style.make(sampler, ordinary)
+    if spec.finite and sampler.floating and style is not ORDINARY:
+        kept = is_moderate(values) if isinstance(spec.structure, Number) else values.isfinite()
+        values = values.where(kept, ordinary()).clamp_(*sampler.limits)
+    return values
 
 
 def _given(sampler: Sampler, values: ValueSource, scope: dict[str, Any], imaginary: bool, resized: bool) -> Tensor:

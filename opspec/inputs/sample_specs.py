@@ -8,6 +8,7 @@ from typing import NamedTuple
 from opspec.dtypes import ITEMSIZE, is_inexact
 from opspec.inputs.value_styles import ORDINARY, PACKED, STYLES, SUBNORMAL, Style
 from opspec.plan.case import Workload
+from opspec.spec.structures import Indices
 from opspec.variants.layouts import LAYOUTS
 
 LARGE = 2**22  # elements; from here on a case gets one sample, made on the device
@@ -26,7 +27,7 @@ class SampleSpec(NamedTuple):
         """Completes "with ...", or is empty for ordinary data."""
         floats = any(map(is_inexact, workload.dtypes.values()))
         said = [
-            self.style.label + (f" in {self.styled} alone" if self.styled else "") if floats else "",
+            self.style.label + (f" in {self.styled} alone" if self.styled else "") if floats or self.style.skew else "",
             f"only {', '.join(self.laid_out)} {workload.layout}" if self.laid_out else "",
             f"an upstream gradient that is {self.upstream}" if self.upstream else "",
         ]
@@ -45,7 +46,7 @@ def is_large(workload: Workload) -> bool:
 def _may_be_packed(workload: Workload) -> bool:
     """Ordinary integers are small, so the upper fields of a word that packs quantised values would all be alike."""
     dtypes = workload.dtypes
-    free = (spec.name for spec in workload.op.inputs if spec.vary and not (spec.domain or spec.values))
+    free = (spec.name for spec in workload.op.inputs if spec.varies and not (spec.domain or spec.values))
     return (
         any(map(is_inexact, dtypes.values())) and any("int" in dtypes[name] for name in free) and not is_large(workload)
     )
@@ -55,9 +56,13 @@ def sample_specs(workload: Workload) -> list[SampleSpec]:
     """Values, layouts and upstream gradients advance together, so their counts don't multiply."""
     if not (workload.values or workload.layout or workload.grad):
         return [FIRST, ALL_BITS] if _may_be_packed(workload) else [FIRST]
-    varying = [spec.name for spec in workload.op.inputs if spec.vary]
+    varying = [spec.name for spec in workload.op.inputs if spec.varies]
     floats = [name for name in varying if is_inexact(workload.dtypes[name])]
     styles = STYLES[workload.values][: None if floats else 1] if workload.values else (ORDINARY,)
+    if workload.values == "skewed":
+        structures = [spec.structure for spec in workload.op.special_inputs if spec.vary]
+        padded = any(isinstance(each, Indices) and each.pad is not None for each in structures)
+        styles = tuple(style for style in STYLES["skewed"] if padded or style.skew != "padding")
     valued: list[tuple[Style, str | None]] = [(style, None) for style in styles]
     if len(floats) > 1:
         valued += [(style, name) for style in styles if style.per_input for name in floats[:SINGLED_OUT]]

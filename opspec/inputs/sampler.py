@@ -78,6 +78,10 @@ class Sampler:
     def tensor(self, items: Any) -> Tensor:
         return torch.tensor(items, dtype=self.work, device=self.generator.device)
 
+    def struck_row(self, values: Tensor) -> Tensor:
+        """A view of one row. Inputs with as many rows get the same one."""
+        return values.view(-1, self.row)[self.seed % (self.count // self.row)]
+
     def _empty(self, dtype: torch.dtype) -> Tensor:
         return torch.empty(self.count, dtype=dtype, device=self.generator.device)
 

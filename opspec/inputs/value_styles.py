@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from torch import Tensor
 
 from opspec.inputs.sampler import Sampler
 
 Ordinary = Callable[[], Tensor]  # makes what `base` would hold
+Skew = Literal["lowest", "highest", "ascending", "descending", "padding"]
 
 
 class Style(NamedTuple):
     label: str  # completes "with ..."
     make: Callable[[Sampler, Ordinary], Tensor]
     per_input: bool = False  # also for one input at a time, among ordinary ones
+    skew: Skew | None = None  # what it does to indices and block tables
 
 
 def _places(sampler: Sampler) -> list[int]:
@@ -172,6 +174,21 @@ def _all_bits(sampler: Sampler, ordinary: Ordinary) -> Tensor:
     return ordinary() if sampler.floating or sampler.domain else sampler.integers(*sampler.limits)
 
 
+def _one_row(fill: Callable[[Sampler, Tensor], Tensor | float]) -> Callable[[Sampler, Ordinary], Tensor]:
+    def make(sampler: Sampler, ordinary: Ordinary) -> Tensor:
+        values = ordinary()
+        if sampler.floating:
+            row = sampler.struck_row(values)
+            row[:] = fill(sampler, row)
+        return values
+
+    return make
+
+
+def _skewed(label: str, skew: Skew) -> Style:
+    return Style(label, ORDINARY.make, skew=skew)
+
+
 SUBNORMAL = Style("subnormals", lambda sampler, ordinary: sampler.uniform(-1, 1) * sampler.info.tiny)
 PACKED = Style("integers in which all bits vary", _all_bits)
 ORDINARY = Style("", lambda sampler, ordinary: ordinary())
@@ -204,4 +221,16 @@ STYLES: dict[str, tuple[Style, ...]] = {
     "negative": (Style("negative values", _negative, per_input=True),),
     "ties": (Style("few distinct values", _ties), Style("a row of equal values", _equal_row)),
     "exact": (Style("sparse small integers", _sparse), Style("ones that cancel in pairs", _cancelling)),
+    "skewed": (
+        _skewed("the lowest indices", "lowest"),
+        _skewed("the highest indices", "highest"),
+        _skewed("indices in order", "ascending"),
+        _skewed("indices in reverse order", "descending"),
+        _skewed("nothing but padding", "padding"),
+    ),
+    "one_row": (
+        Style("one row of large values", _one_row(lambda s, row: (row * 1000).clamp(*s.limits)), per_input=True),
+        Style("one row of NaN", _one_row(lambda s, row: math.nan), per_input=True),
+        Style("one row of infinities", _one_row(lambda s, row: row.sign() * math.inf)),
+    ),
 }

@@ -8,6 +8,8 @@ from opspec.backends.protocol import Form
 from opspec.backends.registry import backends
 from opspec.dtypes import is_inexact
 from opspec.plan.sizes import Frame, Sizes
+from opspec.spec.op import Input
+from opspec.spec.structures import BlockTable, Indices
 from opspec.spec.variants import BASE, CROSSES, Variant, expanded, named
 from opspec.variants.layouts import LAYOUTS, NOT_CONTIGUOUS
 from opspec.variants.values import VALUES
@@ -20,9 +22,15 @@ def fits_dtypes(variant: Variant, frame: Frame) -> bool:
     dtypes, inputs = frame.typing.dtypes, frame.spec.op.inputs
     if variant.grad and not any(each.grad and is_inexact(dtypes[each.name]) for each in inputs):
         return False
-    return not variant.values or any(
-        each.vary and VALUES[variant.values](dtypes[each.name], each.domain is not None) for each in inputs
-    )
+    return not variant.values or any(each.vary and _suits(variant.values, each, dtypes[each.name]) for each in inputs)
+
+
+def _suits(values: str, spec: Input, dtype: str) -> bool:
+    if not spec.varies:
+        return values == "skewed" and isinstance(spec.structure, Indices | BlockTable)
+    if spec.finite and values in ("inf", "nan") and is_inexact(dtype):
+        return False
+    return VALUES[values](dtype, spec.domain is not None)
 
 
 def fits_shapes(variant: Variant, sizes: Sizes) -> bool:

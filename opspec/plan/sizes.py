@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from opspec.dtypes import ITEMSIZE, DType
 from opspec.expr.static import BUILT_IN, Tensor, frozen
 from opspec.plan import ids
 from opspec.spec.axes import MAX_DIMS, MAX_SIZE, Row, Shape
+from opspec.spec.errors import SpecError, mistake
 from opspec.spec.expression import Expr
+from opspec.spec.op import Input
 from opspec.spec.schema.rows import COMMON
 from opspec.spec.spec import DtypeRow, Spec
+from opspec.spec.structures import BlockTable, Indices
 
 
 class Typing(NamedTuple):
@@ -55,7 +59,13 @@ class Frame:
         self.inputs = tuple(each.name for each in spec.op.inputs)
         self.free = tuple(name for name in self.inputs if name not in spec.own_shapes)
         self.tensors = dict.fromkeys((*self.inputs, *spec.own_shapes))
-        self.all_free = bool(self.inputs) and not spec.own_shapes
+        self.special = {each.name: each for each in spec.op.special_inputs}
+        self.implied = {  # the structures that give their input's shape
+            name: each.structure
+            for name, each in self.special.items()
+            if each.structure and each.shape is None and not isinstance(each.structure, Indices)
+        }
+        self.all_free = bool(self.inputs) and not spec.own_shapes and not self.special
         self.not_symbols = {COMMON, *self.inputs, *spec.row_attrs}
         self.context = {
             **BUILT_IN,
@@ -109,6 +119,31 @@ class Sizes(dict[str, Any]):
                 self.symbols[name] = self._symbol(name, value)
         self.shapes = {name: self._shape(name) for name in self.frame.tensors}
         self.text = self._text()
+        if self.frame.special:
+            self.constant = False  # what can be met depends on the dtypes
+            self._check_structures()
+
+    def _unmet(self, spec: Input) -> Iterator[str]:
+        dtypes, shape = self.frame.typing.dtypes, self.shapes[spec.name]
+        dtype = dtypes[spec.name]
+        if spec.structure:
+            yield from spec.structure.unmet(self._value, dtype, shape)
+        if spec.paged and isinstance(table := self.frame.special[spec.paged].structure, BlockTable):
+            yield from table.unmet_by_cache(self._value, dtypes[spec.paged], shape, spec.page_axes)
+        if spec.normalize and not dtype.startswith(("float", "bfloat")):
+            yield f"`normalize` needs a float dtype, not {dtype}"
+        if spec.sorted and dtype.startswith("complex"):
+            yield "complex numbers cannot be sorted"
+
+    def _check_structures(self) -> None:
+        """A row that `where` leaves out anyway need not be one that can be met."""
+        for spec in self.frame.special.values():
+            if reason := next(self._unmet(spec), None):
+                with suppress(SpecError):
+                    if (where := self.frame.spec.where) and not where.value(self):
+                        return
+                assert spec.place
+                raise mistake(spec.place, f"{spec.name!r} cannot be made at {self.text}: {reason}")
 
     def __missing__(self, name: str) -> Any:
         if name in self.symbols:
@@ -146,7 +181,9 @@ class Sizes(dict[str, Any]):
         return shape
 
     def _shape(self, name: str) -> tuple[int, ...]:
-        if name not in self.shapes:
+        if name not in self.shapes and name in self.frame.implied and name not in self.row:
+            self.shapes[name] = self.frame.implied[name].shape(self._value, self.frame.typing.dtypes[name])
+        elif name not in self.shapes:
             sizes: list[int] = []
             for size in self.template(name):
                 if isinstance(size, int):

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from opspec.plan import applicability
 from opspec.plan.case import CaseGroup, Workload
 from opspec.plan.grid import Grid, segment, stem_of
+from opspec.plan.ragged import Ragged
 from opspec.plan.shape_editor import ShapeEditor
 from opspec.plan.sizes import Frame, Sizes
 from opspec.spec.axes import Row
@@ -32,6 +34,10 @@ _CUTS: tuple[Callable[[int], int], ...] = (
     lambda size: size * 7 // 8,
     lambda size: size - 1,
 )
+
+
+def _cut(cut: Callable[[int], int], size: int) -> int:
+    return min(max(cut(size), 1), size)
 
 
 def _rows_like(frame: Frame, workload: Workload) -> Iterator[Row]:
@@ -70,15 +76,23 @@ def smaller(spec: Spec, group: CaseGroup, device: str) -> Iterator[CaseGroup]:
         return
     editor = ShapeEditor(sizes)
     free_sizes = [free for free in editor.free_sizes if free.size > 1]
+    ragged = Ragged(sizes, editor.row)
+    rows = [
+        editor.resized(chosen, partial(_cut, cut))
+        for chosen in (free_sizes, *([free] for free in free_sizes))
+        for cut in _CUTS
+    ]
+
+    def weight(sizes: Sizes) -> int:
+        return _elements(sizes) + ragged.weight(sizes)
+
     found: dict[str, Sizes] = {}
-    for chosen in (free_sizes, *([free] for free in free_sizes)):
-        for cut in _CUTS:
-            other = editor.measured(editor.resized(chosen, lambda size: min(max(cut(size), 1), size)))  # noqa: B023
-            if other is not None and _elements(other) < _elements(sizes) and applicability.fits_shapes(variant, other):
-                found[stem_of(other)] = other
+    for other in map(editor.measured, [*rows, *ragged.smaller(_CUTS)]):
+        if other is not None and weight(other) < weight(sizes) and applicability.fits_shapes(variant, other):
+            found[stem_of(other)] = other
     wanted = {(case.kernel, segment(case.config)) for case in group.cases}
     kernels = [kernel for kernel in grid.kernels if any(kernel.name == name for name, _ in wanted)]
-    for stem, other in sorted(found.items(), key=lambda item: _elements(item[1])):
+    for stem, other in sorted(found.items(), key=lambda item: weight(item[1])):
         cases = grid.cases(other, stem, variant.label, kernels, True)
         if kept := tuple(case for case in cases if not case.skip and (case.kernel, segment(case.config)) in wanted):
             yield CaseGroup(grid.workload(other, stem, variant, variant.label)._replace(derived_shape=True), kept)

@@ -123,7 +123,7 @@ def shrink(replayer: Replayer, spec: Spec, example: Example, result: Result) -> 
         pass
     finished = not search.out_of_time(SHAPES_SHARE)
     for each in example.workload.op.inputs:
-        if each.vary:
+        if each.varies:
             search.values(each.name)
     # Simple values may fail alike at a size at which the drawn ones did not.
     while not example.earlier and search.shapes(spec):

@@ -7,15 +7,16 @@ from dataclasses import replace
 from typing import Any
 
 from opspec.backends.registry import backends
-from opspec.spec.axes import Axis
+from opspec.spec.axes import Axis, Shape
 from opspec.spec.errors import Problems
 from opspec.spec.expression import Expr
 from opspec.spec.op import Input, KernelSpec, Op, Output, ValueSource
-from opspec.spec.schema import rows
+from opspec.spec.schema import rows, structures
 from opspec.spec.schema.document import Layer
 from opspec.spec.schema.kernels import ParsedKernel
 from opspec.spec.schema.tensors import AUTO, Declared
 from opspec.spec.spec import KernelOverrides, Spec
+from opspec.spec.structures import Indices, Number
 from opspec.spec.validate import CONTEXT, Parts, check, expressions_of
 
 _AS_WRITTEN = ("description", "tags", "dtypes", "attrs", "config", "variants", "where", "skip", "xfail")
@@ -32,6 +33,37 @@ def _as_text(value: Any) -> Any:
 
 def _settings(declared: Declared) -> dict[str, Any]:
     return {key: _as_text(value) for key, value in (declared.settings or {}).items()}
+
+
+def _inputs(declared: Mapping[str, Declared], problems: Problems) -> tuple[Input, ...]:
+    written = {name: each.settings or {} for name, each in declared.items()}
+    sources = {settings["quantize"].source for settings in written.values() if "quantize" in settings}
+    inputs = []
+    for name, each in declared.items():
+        given = {key: value for key, value in _settings(each).items() if key not in structures.KEYS}
+        structure = None
+        with problems.caught():
+            structure = structures.structure_of(name, each.place, written)
+        if structure:
+            given = {"dtype": structure.dtype, **given, "grad": structure.drawn and given.get("grad", True)}
+        if isinstance(structure, Number):
+            constant = "values" in given and given["values"].form == "repeat"
+            given = {"vary": not constant, **given, "grad": False}
+        if isinstance(structure, Number) or name in sources or "normalize" in given:
+            given["finite"] = True
+        made = Input(name, structure=structure, **given)
+        inputs.append(replace(made, place=each.place) if made.special else made)
+    return tuple(inputs)
+
+
+def _own_shapes(op: Op, parts: Parts) -> dict[str, Shape]:
+    """For a structure that gives its input's shape: the sizes that it is computed from."""
+    tensors = {name: each.settings or {} for name, each in {**parts.outputs, **parts.inputs}.items()}
+    shapes = {name: settings["shape"] for name, settings in tensors.items() if "shape" in settings}
+    for each in op.special_inputs:
+        if each.structure and not isinstance(each.structure, Indices):
+            shapes.setdefault(each.name, each.structure.sizes)
+    return shapes
 
 
 def _names(expressions: Iterable[Expr]) -> set[str]:
@@ -56,7 +88,7 @@ def _shapes(parts: Parts) -> tuple[Axis, frozenset[str]]:
     """The axis, and which keys of its rows are attrs."""
     values, inputs = parts.layer.values, parts.inputs
     if (given := values.get("shapes")) is None:
-        shaped = any("shape" in (each.settings or ()) for each in inputs.values())
+        shaped = any(each.has_shape for each in inputs.values())
         return Axis() if shaped and not any(each.needs_shape for each in inputs.values()) else rows.DEFAULT, frozenset()
     keys = frozenset(given.keys.keys() - inputs.keys())
     listed = values.get("attrs", Axis()).names
@@ -116,20 +148,19 @@ def build(
         source=source,
         golden=golden.form if golden else None,
         promote=golden.overrides.get("promote", not backends()[golden.form.backend].pointers) if golden else False,
-        inputs=tuple(Input(name, **_settings(declared)) for name, declared in parts.inputs.items()),
+        inputs=_inputs(parts.inputs, problems),
         outputs=tuple(Output(name, **_settings(declared)) for name, declared in parts.outputs.items()),
         kernels=_kernels(parts),
         **{key: values[key] for key in ("raises", "timeout", "training") if key in values},
         **values.get("random", {"random": any(_settings(each).get("random") for each in parts.outputs.values())}),
     )
-    tensors = {name: each.settings or {} for name, each in {**parts.outputs, **parts.inputs}.items()}
     spec = Spec(
         op,
         layer.place,
         shapes,
         row_attrs=row_attrs,
         tolerance=values.get("tolerance", AUTO),
-        own_shapes={name: settings["shape"] for name, settings in tensors.items() if "shape" in settings},
+        own_shapes=_own_shapes(op, parts),
         overrides={name: _overrides(each.overrides) for name, each in parts.kernels.items()},
         **{key: values[key] for key in (*_AS_WRITTEN, "properties") if key in values},
     )

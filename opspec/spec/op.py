@@ -1,4 +1,4 @@
-"""A spec after loading: inherited, checked, and with every spelling made canonical. Expressions stay text."""
+"""A spec after loading: inherited, checked, and with every spelling made canonical. Most expressions are text."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from opspec.backends.protocol import Form
+from opspec.spec.errors import Place
+from opspec.spec.structures import Structure
 
 
 def is_passed(name: str) -> bool:
@@ -48,9 +50,28 @@ class Input:
     values: ValueSource | None = None
     domain: tuple[float | str, float | str] | None = None  # numbers or expressions
     nonzero: bool = False
-    vary: bool = True
+    vary: bool | Literal["row"] = True
     scratch: bool = False
     grad: bool = True
+    strides: str | None = None  # gives them, or None for a dense tensor
+    structure: Structure | None = None
+    finite: bool = False
+    normalize: Literal["sum", "l2"] | None = None
+    sorted: bool = False
+    garbage: str | None = None  # gives a mask
+    paged: str | None = None  # the input that is its block table
+    page_axes: tuple[int, int] = (0, 1)  # of pages, and of slots
+    place: Place | None = None  # of an input that is `special`
+
+    @property
+    def special(self) -> bool:
+        """Whether it has a structure, or a contract that binds its elements together."""
+        return bool(self.structure or self.normalize or self.sorted or self.garbage or self.paged)
+
+    @property
+    def varies(self) -> bool:
+        """Whether the value variants, and `--shrink`, may set its elements one by one."""
+        return bool(self.vary) and (self.structure is None or self.structure.drawn)
 
 
 @dataclass(frozen=True)
@@ -94,6 +115,10 @@ class Op:
     random: bool = False  # kernel and golden are compared as distributions
     calls: int | None = None  # of a random kernel for one sample, if the spec says
     training: bool = False  # the mode of modules
+
+    @cached_property
+    def special_inputs(self) -> list[Input]:
+        return [each for each in self.inputs if each.special]
 
     @cached_property
     def passed(self) -> list[str]:

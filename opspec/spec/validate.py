@@ -15,7 +15,7 @@ from opspec.spec import variants
 from opspec.spec.errors import Place, Problems, nearest, unknown
 from opspec.spec.expression import Expr, tree
 from opspec.spec.op import ValueSource
-from opspec.spec.schema import rows
+from opspec.spec.schema import rows, structures
 from opspec.spec.schema.document import Layer
 from opspec.spec.schema.kernels import ParsedKernel
 from opspec.spec.schema.tensors import Declared
@@ -125,6 +125,9 @@ class _Checker:
         for declared in self.parts.inputs.values():
             for expression in expressions_of([(declared.settings or {}).get(key) for key in ("values", "domain")]):
                 self.code(expression, self.defined, _SHARED)
+            for keys, built_in in ((structures.SIZES, _LISTING), (("garbage", "strides"), _SHARED)):
+                for expression in expressions_of([(declared.settings or {}).get(key) for key in keys]):
+                    self.names(expression, self.defined, built_in)
         golden = self.parts.golden
         # A module's parameters have gradients too, and only running it shows their names.
         module = golden and ("init" in golden.lists or re.search(r"[:.][A-Z]\w*$", str(golden.form.target)))

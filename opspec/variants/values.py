@@ -15,4 +15,5 @@ VALUES: dict[str, Callable[[str, bool], bool]] = {
     "negative": lambda dtype, bounded: not dtype.startswith(("uint", "bool")),
     "ties": lambda dtype, bounded: dtype != "bool",
     "exact": lambda dtype, bounded: is_inexact(dtype) and not bounded,
+    "skewed": lambda dtype, bounded: False,  # it is for indices and block tables alone
 }

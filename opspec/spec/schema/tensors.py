@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from opspec import dtypes
 from opspec.spec.errors import Place, each
-from opspec.spec.expression import Expr
+from opspec.spec.expression import Expr, expression
 from opspec.spec.op import Tolerance, Tolerances, ValueSource
-from opspec.spec.schema import rules
+from opspec.spec.schema import rules, structures
 from opspec.spec.schema.axes import SHAPE
 from opspec.spec.schema.rules import FLAG, RUNTIME, TEXT, Rule, choice, either, nullable, number, pair, record
 from opspec.spec.yaml_nodes import Entries, Items, Node, Scalar, is_blank, is_null
@@ -28,7 +28,17 @@ class Declared(NamedTuple):
     def needs_shape(self) -> bool:
         """Whether only a row of `shapes` can say how large this input is."""
         settings = self.settings or {}
-        return "shape" not in settings and not ("values" in settings and settings["values"].form in ("python", "file"))
+        return not self.has_shape and not ("values" in settings and settings["values"].form in ("python", "file"))
+
+    @property
+    def has_shape(self) -> bool:
+        return "shape" in (self.settings or {}) or structures.has_own_shape(self.settings or {})
+
+    def over(self, below: Declared | None) -> Declared:
+        """With the settings that it inherits."""
+        own = self.settings or {}
+        settings = {**structures.inherited((below and below.settings) or {}, own), **own}
+        return self._replace(settings={key: value for key, value in settings.items() if value is not None})
 
 
 class Declarations(NamedTuple):
@@ -172,9 +182,13 @@ _INPUT = {
     "values": _VALUES.about("What the base case holds"),
     "domain": _RANGE.about("Inclusive limits that bind every variant"),
     "nonzero": FLAG.about("Never zero, in any variant"),
-    "vary": FLAG.about("false: keeps its values in all variants"),
+    "vary": structures.flag_or("row").about("false: keeps its values in all variants; row: they change one row"),
     "scratch": FLAG.about("true: the kernel may overwrite it"),
     "grad": FLAG.about("false: gets no gradient"),
+    "strides": structures.LISTED.then(lambda text, node: expression(text, node.place)).about(
+        "Its strides, at the shapes that the spec has"
+    ),
+    **structures.SETTINGS,
 }
 
 
