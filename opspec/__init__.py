@@ -8,6 +8,7 @@ __all__ = [
     "RunError",
     "Spec",
     "SpecError",
+    "assert_matches",
     "load_catalog_op",
     "load_specs",
     "read_dump",
@@ -30,11 +31,16 @@ if TYPE_CHECKING:
         run_specs,
         write_report,
     )
+    from opspec.matching.assertion import assert_matches
 else:
 
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module 'opspec' has no attribute {name!r}")
+        if name == "assert_matches":  # the one name that needs torch
+            from opspec.matching.assertion import assert_matches
+
+            return assert_matches
         from opspec import api
 
         return getattr(api, name)

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from opspec.spec.build import build
 from opspec.spec.errors import Place, Problems, SpecError, mistake, quoted, unknown
+from opspec.spec.expression import Expr, expression
 from opspec.spec.schema import rules
 from opspec.spec.schema.document import Layer, laid_over, read_layer
 from opspec.spec.schema.kernels import ParsedKernel, bare
 from opspec.spec.spec import Spec
-from opspec.spec.yaml_nodes import Entries, Node, Scalar, documents
+from opspec.spec.yaml_nodes import Entries, Node, Scalar, documents, parsed
 
-__all__ = ["Spec", "catalog", "load", "load_catalog_op"]
+__all__ = ["Spec", "Text", "catalog", "load", "load_catalog_op", "load_texts"]
 
 CATALOG = Path(__file__).parent.parent / "catalog"
 SUFFIXES = (".yaml", ".yml")
@@ -123,8 +125,7 @@ class _Loader:
                 raise node.mistake(f"suites and `extends` repeat more than the limit of {MAX_INHERITED:,} values")
         return nodes
 
-    def specs(self, node: Node, source: tuple[str, ...]) -> Iterator[Spec]:
-        whole = self.layer(node)
+    def specs(self, whole: Layer, source: tuple[str, ...]) -> Iterator[Spec]:
         if "suites" in whole.broken:
             return
         for suite, overrides in whole.values.get("suites", {None: Layer(whole.place)}).items():
@@ -153,20 +154,62 @@ def load(paths: Sequence[Path], *, kernel: str | None = None) -> list[Spec]:
         with loader.problems.caught():
             nodes = loader.within_limits(loader.documents(file))
             source = ("run", str(file), "--kernel", kernel) if kernel else ("run", str(file))
-            specs += [spec for node in nodes for spec in loader.specs(node, source)]
+            specs += [spec for node in nodes for spec in loader.specs(loader.layer(node), source)]
     return loader.done(specs)
 
 
-def load_catalog_op(name: str, *, kernel: str | None = None) -> list[Spec]:
+class Text(NamedTuple):
+    """A spec that is in no file."""
+
+    path: Path  # where it would lie
+    text: str
+    source: tuple[str, ...]  # see Result.source
+
+
+def load_texts(texts: Iterable[Text]) -> list[Spec]:
+    loader = _Loader()
+    specs: list[Spec] = []
+    for path, text, source in texts:
+        with loader.problems.caught():
+            for node in parsed(str(path), text.encode(), loader.problems):
+                specs += loader.specs(loader.layer(node), source)
+    return loader.done(specs)
+
+
+def load_catalog_op(
+    name: str, *, kernel: str | None = None, args: str | None = None, where: str | None = None
+) -> list[Spec]:
+    """`args` says how to call the kernel. `where` holds besides the op's own."""
     loader = _Loader(kernel)
     specs: list[Spec] = []
+    source = ("check", name, kernel) if kernel else ("check", name)
     with loader.problems.caught():
-        node = loader.catalog_op(name, Place("op"), families=False)
-        specs += loader.specs(node, ("check", name, kernel) if kernel else ("check", name))
+        whole = loader.layer(loader.catalog_op(name, Place("op"), families=False))
+        if args is not None and loader.kernel:
+            listed = expression(args, Place("--args"), arguments=True)
+            form = replace(loader.kernel.form, args=listed.source)
+            loader.kernel = loader.kernel._replace(form=form, lists={"args": listed})
+            source += ("--args", args)
+        if where is not None:
+            rule = expression(where, Place("--where"), static=True)
+            suites = {key: _narrowed(each, rule) for key, each in whole.values.get("suites", {}).items()}
+            whole = replace(whole, values={"where": None, **whole.values, **({"suites": suites} if suites else {})})
+            whole = _narrowed(whole, rule)
+            source += ("--where", where)
+        specs += loader.specs(whole, source)
     return loader.done(specs)
+
+
+def _narrowed(layer: Layer, rule: Expr) -> Layer:
+    """A suite without a `where` inherits one that is narrowed already."""
+    if "where" not in layer.values:
+        return layer
+    own = layer.values["where"]
+    both = expression(f"({own.source}) and ({rule.source}\n)", rule.place, static=True) if own else rule
+    return replace(layer, values={**layer.values, "where": both})
 
 
 def catalog() -> list[Spec]:
     loader = _Loader()
     ops = [node for node in loader.catalog() if not _op_of(node).startswith("_")]
-    return loader.done([spec for node in ops for spec in loader.specs(node, ("check", _op_of(node)))])
+    return loader.done([spec for node in ops for spec in loader.specs(loader.layer(node), ("check", _op_of(node)))])

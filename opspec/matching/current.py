@@ -1,0 +1,41 @@
+"""The call under test, for the spec that names it.
+
+A job keeps what it has loaded, and runs a golden with the functions that it first saw. Through these names it keeps
+none of the caller's objects alive, and undoes none of the caller's mocks.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from torch import Tensor
+
+Call = Callable[[bool, Sequence[Tensor]], Any]  # takes whether it is the golden's, and the inputs
+tensors: dict[str, Tensor] = {}
+_calls: list[Call] = []
+_lock = threading.RLock()
+
+
+@contextmanager
+def holding(given: Mapping[str, Tensor], call: Call) -> Iterator[None]:
+    with _lock:
+        if _calls:
+            raise RuntimeError("assert_matches was called from a kernel or a golden that it is testing")
+        tensors.update({name: t.detach().resolve_conj().resolve_neg() for name, t in given.items()})
+        _calls.append(call)
+        try:
+            yield
+        finally:
+            _calls.clear()
+            tensors.clear()
+
+
+def kernel(*inputs: Tensor, **numbers: float) -> Any:
+    return _calls[0](False, inputs)
+
+
+def golden(*inputs: Tensor, **numbers: float) -> Any:
+    return _calls[0](True, inputs)
