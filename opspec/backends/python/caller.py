@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from opspec.backends import launching
+from opspec.backends import launching, signatures
 from opspec.backends.protocol import Call, Form
 from opspec.backends.python import framework_of, source_of
 from opspec.backends.python.frameworks.bridge import connect
@@ -104,24 +104,22 @@ class Caller:
         parameters = signature.parameters
         lacking = [name for name in keywords if name not in parameters]
         if lacking and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-            raise self._lacks(lacking, call)
+            raise self._lacks(lacking, call, signature)
         try:
             signature.bind(*args, **keywords)
         except TypeError as error:
-            given = self.form.args or ", ".join([*call.inputs, *(f"{name}=..." for name in keywords)])
+            given = self.form.args or signatures.call_text(call.inputs, keywords)
             message = f"{self.form.target} takes ({', '.join(parameters)}) and is given ({given}): {error}"
-            raise stop("load", f"{message}\nSay how to call it with `args`.", message) from None
+            advice = signatures.advice(signature, [*call.inputs], [*call.attrs])
+            raise stop("load", f"{message}\n{advice}", message) from None
 
-    def _lacks(self, names: Iterable[str], call: Call) -> Stop:
+    def _lacks(self, names: Iterable[str], call: Call, signature: inspect.Signature | None = None) -> Stop:
         message = f"{self.form.target} has no parameter {', '.join(map(repr, names))}"
-        advice = (
-            "Add it to the function, or write a spec (`extends` takes a catalog op) that keeps to the value that "
-            "the kernel supports and says how to call it:\n"
-            f"where: {' and '.join(f'{name} == VALUE' for name in names)}\n"
-            f'kernel: {{python: {self.form.target}, args: "{", ".join(call.inputs)}"}}'
-        )
+        advice = f"Say how to call it with `args`, and add `where: {signatures.where_for(names)}`."
         if all(name in call.config for name in names):
             advice = "`config` goes by keyword, unless `args` uses it."
+        elif signature:
+            advice = signatures.advice(signature, [*call.inputs], [*call.attrs])
         return stop("load", f"{message}\n{advice}", message)
 
 
