@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -82,11 +82,15 @@ class Samples:
             raise Stop(made.verdict)
         return made
 
+    def changed(self, sample_spec: SampleSpec, change: Callable[[Values], dict[str, Any]]) -> Sample:
+        """A sample in which `change` has replaced the values, weights and upstream gradients. It is not kept."""
+        return self._make(sample_spec, change)
+
     def forget(self) -> None:
         """Oracles refer back to this object, so without this their tensors would wait for the garbage collector."""
         self._made.clear()
 
-    def _make(self, sample_spec: SampleSpec) -> Sample:
+    def _make(self, sample_spec: SampleSpec, change: Callable[[Values], dict[str, Any]] = dict) -> Sample:
         workload, op = self.workload, self.workload.op
         if sample_spec is ALL_BITS and not operations_of(self.get(FIRST).oracle.reference) & UNPACKING:
             raise Stop(Verdict("skip", message="the golden unpacks no integer", code="no_case"))
@@ -106,7 +110,7 @@ class Samples:
                 raise verdict_from_exception(error, "golden", "the golden cannot be loaded") from None
         self.ctx.enter("golden")
         try:
-            values = self._completed(workload, sample_spec, values)
+            values = change(self._completed(workload, sample_spec, values))
             generators = generator_states(self.device)
             oracle = self._oracle(self._near(values))
         except (Exception, Stop) as error:
