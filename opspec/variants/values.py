@@ -16,4 +16,5 @@ VALUES: dict[str, Callable[[str, bool], bool]] = {
     "ties": lambda dtype, bounded: dtype != "bool",
     "exact": lambda dtype, bounded: is_inexact(dtype) and not bounded,
     "skewed": lambda dtype, bounded: False,  # it is for indices and block tables alone
+    "one_row": lambda dtype, bounded: is_inexact(dtype),
 }
