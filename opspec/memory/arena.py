@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,8 +43,10 @@ class _Shared:
 
 
 class Arena:
-    def __init__(self, device: torch.device) -> None:
-        self.device = device
+    is_sparse = False  # whether it holds tensors whose strides span far more memory than they use
+
+    def __init__(self, device: torch.device, make_buffer: Callable[..., Buffer] = new_buffer) -> None:
+        self.device, self._make_buffer = device, make_buffer
         self._inputs: list[_Shared] = []
         self._outputs: list[tuple[str, Buffer]] = []
 
@@ -57,7 +59,7 @@ class Arena:
             dense = len(group) == 1 and not start and first.is_contiguous()
             count = first.numel() if dense else span(t for _, t in group)
             around = Role.AROUND_INPUT
-            buffer = new_buffer(count, dtype, self.device, around, None if dense else around, start)
+            buffer = self._make_buffer(count, dtype, self.device, around, None if dense else around, start)
             shared = _Shared(buffer, [])
             for name, t in group:
                 shape, strides = t.shape, t.stride()
@@ -93,7 +95,7 @@ class Arena:
     ) -> Tensor:
         """A guarded tensor full of poison, for the kernel to fill."""
         count = torch.Size(shape).numel() if strides is None else extent(shape, strides)
-        buffer = new_buffer(count, dtype, self.device, Role.AROUND_OUTPUT, Role.BLANK)
+        buffer = self._make_buffer(count, dtype, self.device, Role.AROUND_OUTPUT, Role.BLANK)
         self._outputs.append((name, buffer))
         # Detached, since autograd restricts what may be done to a view.
         return (buffer.body.view(shape) if strides is None else buffer.body.as_strided(shape, strides)).detach()

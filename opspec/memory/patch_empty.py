@@ -19,8 +19,9 @@ import torch
 from torch import Tensor
 
 from opspec.memory.arena import Arena
+from opspec.memory.far import SPARSE
 from opspec.memory.poison import Role, word
-from opspec.tensors import bits
+from opspec.tensors import bits, extent
 from opspec.verdict import Stop, Verdict
 
 GUARDED = 32  # allocations in one call; later ones are poisoned only, since each guard is a mapping of its own
@@ -82,10 +83,14 @@ def _is_recorded(t: Tensor) -> bool:
 def _watched(allocate: Callable[..., Tensor]) -> Callable[..., Tensor]:
     @functools.wraps(allocate)
     def watched(*args: Any, **kwargs: Any) -> Tensor:
-        t = allocate(*args, **kwargs)
         if torch.compiler.is_compiling() or "out" in kwargs or kwargs.get("pin_memory"):
-            return t
+            return allocate(*args, **kwargs)
         watch = GuardedAllocations.active
+        if watch and watch.arena.is_sparse and allocate.__name__.endswith("strided"):
+            form = allocate(*args, **{**kwargs, "device": "meta"})
+            if extent(form.shape, form.stride()) >= SPARSE and not _is_recorded(form):  # torch would take all of it
+                return watch.arena.blank("", form.shape, form.dtype, form.stride())
+        t = allocate(*args, **kwargs)
         return watch.adopt(t, sys._getframe(1)) if watch else t
 
     return watched

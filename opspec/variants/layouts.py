@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+# `far` is a layout whose samples are dense. `execute/checks/far.py` moves the rows apart, for further calls.
+FAR = "far"
+FAR_ROWS, FAR_ELEMENTS = 1024, 2**24  # at most; on a GPU each row takes a mapping of the whole tensor
 
 
 class Layout(NamedTuple):
@@ -56,6 +61,13 @@ def _expanded(t: Tensor, turn: int) -> Tensor:
 
 def _misaligned(t: Tensor, turn: int) -> Tensor:
     return t.new_empty(t.numel() + 1)[1:].view(t.shape).copy_(t)
+
+
+def far_axes(shape: tuple[int, ...]) -> list[int]:
+    """The axes whose slices can lie far apart. With fewer than three, the stride itself would not fit in 32 bits."""
+    if not 0 < math.prod(shape) <= FAR_ELEMENTS:
+        return []
+    return [axis for axis, size in enumerate(shape[:-1]) if size >= 3 and math.prod(shape[: axis + 1]) <= FAR_ROWS]
 
 
 LAYOUTS = {

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,9 @@ class ForkServer:
     It ends, and takes all its descendants along, when this process closes its standard input or dies.
     """
 
-    def __init__(self, job: str) -> None:
+    def __init__(self, job: str, launcher: Sequence[str] = (), environment: Mapping[str, str] = {}) -> None:
+        """`launcher` is a command that runs the server, as a debugger does. `environment` is added to this one's."""
+        self._launcher, self._environment = launcher, environment
         self.environments: dict[str | None, dict[str, Any]] = {}  # by device, as its workers described them
         self._module = job.partition(":")[0]
         soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -43,14 +46,16 @@ class ForkServer:
         self._socket, server_end = socket.socketpair(type=socket.SOCK_DGRAM)
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         fds = (server_end.fileno(), self._socket.fileno())
+        python = [sys.executable, "-u", "-c", _START, f"{fds[0]},{fds[1]}", self._module, *_import_path()]
+        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **self._environment}
         with server_end:
             # -u unbuffers C's stdio as well as Python's, so what was printed is there after a crash.
             self._process = subprocess.Popen(
-                [sys.executable, "-u", "-c", _START, f"{fds[0]},{fds[1]}", self._module, *_import_path()],
+                [*self._launcher, *python],
                 stdin=subprocess.PIPE,
                 stdout=self._log,
                 stderr=self._log,
-                env={"OPENBLAS_NUM_THREADS": "1", **os.environ, "PYTHONIOENCODING": "utf-8:backslashreplace"},
+                env={**environment, "PYTHONIOENCODING": "utf-8:backslashreplace"},
                 pass_fds=fds,
                 start_new_session=True,  # Ctrl-C is for the parent, which knows what to do with it
             )

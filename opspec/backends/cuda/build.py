@@ -47,6 +47,7 @@ def own_flags(source: SourceFile) -> list[str]:
 def cubin(source: SourceFile, symbol: str, architecture: str) -> Cubin:
     near = [source.path.parent, *source.folders("-I")]
     flags = [*own_flags(source), *(f"-I{folder}" for folder in (*near, *_toolkit())), "-default-device"]
+    flags.append("-lineinfo")  # so that compute-sanitizer can name lines; it changes no instruction
     if not any(flag.startswith(("-arch", "--gpu-architecture")) for flag in flags):
         flags.append(f"-arch={architecture}")
     # The parameters' kinds are read from the mangled name of a template, so that they are known without a device.
