@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+from opspec.plan.ragged import Ragged
 from opspec.plan.sizes import Sizes
 from opspec.spec.axes import Row
 from opspec.spec.errors import SpecError
@@ -53,6 +54,9 @@ class ShapeEditor:
                 self.row[name] = value
         self.literal = not any(names_in_shape(self.row[key]) for key in self.keys)
         self.free_sizes = [*self._axes(), *self._symbols()]
+        self.ragged = Ragged(sizes, self.row) if self.frame.special else None
+        for name, size, put in self.ragged.free_sizes() if self.ragged else ():
+            self.free_sizes.append(FreeSize(size, put, True, name))
 
     def _follows(self, value: Any) -> bool:
         """Whether it is computed from the row's other sizes, and so moves with them."""

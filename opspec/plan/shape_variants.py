@@ -102,13 +102,14 @@ def _huge(editor: ShapeEditor) -> Iterator[Row]:
 SHAPES: dict[str, Callable[[ShapeEditor], Iterator[Row]]] = {
     "empty": _empty,
     "scalar": _scalar,
+    "ragged": lambda editor: editor.ragged.edges() if editor.ragged else iter(()),
     "broadcast": _broadcasts,
     "huge": _huge,
 }
 
 
 def _differs(sizes: Sizes, editor: ShapeEditor) -> bool:
-    return sizes.shapes != editor.sizes.shapes
+    return sizes.text != editor.sizes.text if editor.ragged else sizes.shapes != editor.sizes.shapes
 
 
 def derived_shapes(editor: ShapeEditor, variant: str) -> list[Sizes]:

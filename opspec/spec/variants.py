@@ -12,7 +12,7 @@ from opspec.variants.layouts import LAYOUTS
 from opspec.variants.properties import PROPERTIES
 from opspec.variants.values import VALUES
 
-_EDGES = ("tail", "empty", "scalar")
+_EDGES = ("tail", "empty", "scalar", "ragged")
 INVENTED = ("sizes", "many", "fuzz")  # their sizes may be far from any that the spec has; `opspec fuzz` draws the last
 SHAPES = (*_EDGES, "broadcast", "huge", *INVENTED)
 _UNGROUPED = ("every", "one_row", "far")  # values and layouts that cost too much to be in a group
