@@ -22,13 +22,12 @@ from opspec.plan.case import Workload
 from opspec.plan.selection import Selection
 from opspec.plan.sizes import Frame, Typing
 from opspec.spec.op import Input, Op
-from opspec.spec.variants import Variant
+from opspec.spec.variants import GROUPS, Variant
 from opspec.tensors import name_of
-from opspec.variants.values import VALUES
 from opspec.verdict import Stop, Verdict
 
 # The simplest first, since the first witness is the one that is shown.
-VALUES_IN_ORDER = tuple(dict.fromkeys(("negative", "tiny", "wide", "nan", "inf", "special", "ties", *VALUES)))
+VALUES_IN_ORDER = tuple(dict.fromkeys(("negative", "tiny", "wide", "nan", "inf", "special", "ties", *GROUPS["values"])))
 AMPLE, LARGE = 32, 2**16  # elements: enough to hold each special value, and too many to try in every variant
 OTHER_ATTRS = 4
 TAILS = 8
