@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 from collections.abc import Hashable, Iterator
 from itertools import groupby
 from pathlib import Path
@@ -14,7 +15,9 @@ from opspec.job import RunError, Settings
 from opspec.plan.case import Case, CaseGroup
 from opspec.plan.no_cases import NoCases
 from opspec.plan.selection import Selection
-from opspec.report import findings, text
+from opspec.report import details, summary, text
+from opspec.report.gate import Gate
+from opspec.report.severity import excuse, severity_of
 from opspec.report.untested import is_judged, without_empty_passes
 from opspec.session.session import Session
 from opspec.spec.errors import SpecError
@@ -24,6 +27,22 @@ from opspec.workers.outcomes import Recorder
 
 DETAIL_LINES = 50
 Key = tuple[tuple[str, ...], str]  # ids are unique only within one file
+BASELINE = "opspec_baseline"  # a property of a test's report, which reaches the summary under xdist too
+_GATE = pytest.StashKey[Gate]()
+
+
+def gate_of(config: pytest.Config) -> Gate:
+    if _GATE not in config.stash:
+        try:
+            config.stash[_GATE] = Gate(config.getoption("opspec_fail_on"), config.getoption("opspec_known"))
+        except ValueError as error:
+            raise pytest.UsageError(text.inline(f"--opspec-known: {error}")) from None
+    return config.stash[_GATE]
+
+
+def baseline_line(reporter: pytest.TerminalReporter) -> str:
+    calls = (each for reports in reporter.stats.values() for each in reports if getattr(each, "when", "") == "call")
+    return summary.against_baseline(Counter(dict(call.user_properties).get(BASELINE) for call in calls))
 
 
 class _RunAhead:
@@ -123,14 +142,22 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         ahead = _RunAhead.of(self.config)
-        result = ahead.result(self)
-        headline = text.inline(text.first_line(findings.message(result)))
+        gate = gate_of(self.config)
+        result = gate.marked(ahead.result(self), ahead.session.settings.seed)
+        if result.baseline:
+            self.user_properties.append((BASELINE, result.baseline))
+        headline = text.inline(text.first_line(details.message(result)))
         if result.status == "skip":
             pytest.skip(headline)
         if result.status == "xfail":
             pytest.xfail(headline)
+        if why := excuse(result, gate.fail_on):
+            pytest.xfail(f"{why}: {headline}")
         if result.status in BAD:
-            lines = [f"{result.kind or result.status}: {headline}", *findings.details(result, DETAIL_LINES)]
+            lines = [f"{result.kind or result.status}: {headline}", *details.details(result, DETAIL_LINES)]
+            if severity := severity_of(result):
+                standing = {"new": ", and not in the baseline", "worse": ", and worse than in the baseline"}
+                lines.append(f"{severity} severity{standing.get(result.baseline or '', '')}")
             pytest.fail("\n".join([*lines, ahead.session.collect([]).rerun(result)]), pytrace=False)
 
     def reportinfo(self) -> tuple[Path, int, str]:

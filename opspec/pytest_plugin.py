@@ -16,16 +16,31 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--opspec-device", metavar="NAME", help="A torch device. Default: the accelerator, or else cpu.")
     group.addoption("--opspec-seed", metavar="N", type=int, default=0, help="Changes the inputs of all cases.")
     group.addoption("--opspec-deep", action="store_true", help="Add the variants and checks of `opspec run --deep`.")
+    severities = ("high", "medium", "low")
+    group.addoption("--opspec-fail-on", type=str.lower, choices=severities, help="Less severe failures are xfails.")
+    known = "The failures of this JSON report are xfails, unless they got worse."
+    group.addoption("--opspec-known", metavar="FILE", type=Path, action="append", default=[], help=known)
 
 
 def pytest_configure(config: pytest.Config) -> None:
     folders = config.stash[_FOLDERS] = [path.resolve() for path in config.getini("opspec_paths")]
     if missing := [str(folder) for folder in folders if not folder.exists()]:
         raise pytest.UsageError(f"opspec_paths: there is no {', '.join(missing)}")
+    if config.getoption("opspec_known"):
+        from opspec.pytest_items import gate_of
+
+        gate_of(config)  # so that a bad file is refused before anything is collected
     # A bare `pytest` looks at `testpaths` alone, and would pass over the specs in silence.
     if folders and config.args_source is pytest.Config.ArgsSource.TESTPATHS:
         seen = [Path(arg).resolve() for arg in config.args]
         config.args += [str(folder) for folder in folders if not any(map(folder.is_relative_to, seen))]
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter, config: pytest.Config) -> None:
+    if config.getoption("opspec_known"):
+        from opspec.pytest_items import baseline_line
+
+        terminalreporter.write_line(baseline_line(terminalreporter))
 
 
 def _is_spec(path: Path, folders: list[Path]) -> bool:

@@ -13,6 +13,7 @@ from opspec.cli import Refusal
 from opspec.cli.options import Reports, RunOptions
 from opspec.job import RunError, Settings
 from opspec.plan.selection import Selection
+from opspec.report.gate import Gate
 from opspec.session.session import Session
 from opspec.verdict import Result
 
@@ -57,12 +58,17 @@ def on_signal(action: Callable[[], None]) -> Iterator[None]:
             signal.signal(number, handler)
 
 
-def collect(session: Session, stream: Iterable[Result], total: int, verbosity: int) -> Results:
+def collect(
+    session: Session, stream: Iterable[Result], total: int, verbosity: int, gate: Gate | None = None
+) -> Results:
     """Gather results under a progress bar, until they end or a signal interrupts the run."""
     from opspec.report.terminal import Progress
 
+    gate = gate or Gate()
     with on_signal(session.executor.interrupt), Progress(total, verbosity < 0) as progress:
-        return session.collect(stream, progress.advance)
+        results = session.collect(gate.follow(stream, session.settings.seed), progress.advance)
+    results.run |= gate.settings()
+    return results
 
 
 def finish(results: Results, reports: Reports, verbosity: int) -> NoReturn:

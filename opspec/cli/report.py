@@ -7,8 +7,10 @@ from pathlib import Path
 import click
 
 from opspec.cli import Refusal
+from opspec.cli.gate import gate_options
 from opspec.cli.options import Reports, report_options
 from opspec.report import files, terminal, text
+from opspec.report.gate import Gate
 from opspec.report.results import Results
 
 
@@ -43,8 +45,9 @@ def deliver(results: Results, reports: Reports, verbosity: int) -> int:
 
 @click.command()
 @click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@gate_options
 @report_options
-def command(paths: tuple[Path, ...], reports: Reports, verbosity: int) -> None:
+def command(paths: tuple[Path, ...], gate: Gate, reports: Reports, verbosity: int) -> None:
     """Merge JSON reports, and write any other report from them.
 
     The exit status is that of the whole run. It is not 0 if a shard is missing, repeated or interrupted.
@@ -53,7 +56,7 @@ def command(paths: tuple[Path, ...], reports: Reports, verbosity: int) -> None:
 
     check_reports(reports)
     try:
-        results = files.read(paths)
+        results = files.read(paths, gate)
     except ReportError as error:
         raise Refusal(text.inline(str(error))) from None
     raise SystemExit(deliver(results, reports, verbosity))

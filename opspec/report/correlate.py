@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import operator
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
@@ -15,6 +16,7 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 from opspec.report import text
+from opspec.report.severity import EXTREME, parts
 from opspec.variants.layouts import NOT_CONTIGUOUS
 from opspec.verdict import Result
 
@@ -25,6 +27,10 @@ DTYPE, VARIANT, SUITE = ("case", "dtype"), ("case", "variant"), ("case", "suite"
 # Of the largest input.
 SIZE, LAST, FIRST, RANK = ("size", "size"), ("size", "last axis"), ("size", "first axis"), ("case", "ndim")
 LOOSE = ("", "")  # the symbols that are no size of an input, and so may be that of a tile
+LARGEST = ("", "input")  # the name of the largest input
+SPELLINGS = {SIZE: "{}.numel()", LAST: "{}.shape[-1]", FIRST: "{}.shape[0]", RANK: "{}.ndim"}
+# That a size came from one of these variants is no cause, though it may be all that the failures have in common.
+SIZING = frozenset({"tail", "sizes", "many", "fuzz"})
 MAX_VALUES = 256  # that are remembered for one axis
 MAX_CANDIDATES = 60  # that are tried in threes
 
@@ -35,6 +41,7 @@ class Condition(NamedTuple):
     noun: str
     clause: str  # reads on from the noun
     cost: float  # of two that fit the data, the cheaper is the likelier cause
+    others: str = ""  # an expression that holds for all other cases, if there is a plain one
     literal: bool = False  # its clause names the failing values
     needs: int = 0  # different passing values that must break it, or it is no more than a guess
 
@@ -42,6 +49,8 @@ class Condition(NamedTuple):
 class Explanation(NamedTuple):
     summary: str  # "every size that is no multiple of BLOCK, in all dtypes"; empty if the data shows nothing
     contrasts: tuple[str, ...]  # "fails with size 37 and 781; passes with size 256"
+    condition: str = ""  # the summary less the dtypes, if it is the whole cause and concerns sizes or layouts
+    where: str = ""  # an expression that leaves out the failures, and no case that passes
 
 
 def facts(result: Result) -> Facts:
@@ -49,7 +58,7 @@ def facts(result: Result) -> Facts:
     if result.suite:
         found[SUITE] = result.suite
     if result.shapes:
-        shape = max(result.shapes.values(), key=math.prod)
+        found[LARGEST], shape = max(result.shapes.items(), key=lambda item: math.prod(item[1]))
         found[SIZE], found[RANK] = math.prod(shape), len(shape)
         if shape:
             found[LAST], found[FIRST] = shape[-1], shape[0]
@@ -73,6 +82,7 @@ class Correlation:
         self.tests: list[tuple[tuple[Axis, ...], Callable[..., int]]] = []
         # Sets of conditions are bit masks.
         self.refuted = 0
+        self.scalars = False  # whether any case has an input without axes as its largest
         self.others = 0  # cases that went wrong in another way
         self.passes: Counter[int] = Counter()  # by the conditions that they break
         self.passing: list[set[Any]] = []  # for each condition, the values with which a passing case breaks it
@@ -90,6 +100,7 @@ class Correlation:
 
     def compare(self, case: Facts, *, passed: bool, member: bool) -> None:
         self.dtypes.add(case[DTYPE])
+        self.scalars |= case.get(RANK) == 0
         if not (passed or member):
             self.others += 1
             return
@@ -132,6 +143,10 @@ class Correlation:
         chosen.sort(key=lambda i: (self.conditions[i].noun == "case", self.conditions[i].axes == (DTYPE,), i))
         conditions = [self.conditions[index] for index in chosen]
         summary = _sentence(conditions, every=not left)
+        general = not left and any(
+            each.axes[0][0] in ("size", "symbol") or each.axes == (VARIANT,) for each in conditions
+        )
+        whole = summary if general else "", "" if left else self._where(conditions)
         if all(condition.axes != (DTYPE,) for condition in conditions) and len(self.dtypes) > 1:
             dtypes = self.values[DTYPE]
             where = "in all dtypes" if dtypes == self.dtypes else f"only in {_some(dtypes)}"
@@ -142,10 +157,18 @@ class Correlation:
         for index, condition in zip(chosen, conditions, strict=True):
             axis = condition.axes[0]
             failing, passing = self.values[axis], self.passing[index]
-            if passing and not failing & passing:
+            if passing and not failing & passing and (axis != VARIANT or len(passing) < 7):
                 fails = "" if condition.literal else f"fails with {axis[1]} {_some(failing)}; "
                 contrasts.setdefault(axis, f"{fails}passes with {axis[1]} {_some(passing)}")
-        return Explanation(summary, tuple(contrasts.values()))
+        return Explanation(summary, tuple(contrasts.values()), *whole)
+
+    def _where(self, conditions: Sequence[Condition]) -> str:
+        axes, largest = {condition.axes[0] for condition in conditions}, self.values.get(LARGEST, ())
+        if not all(condition.others for condition in conditions) or (axes & SPELLINGS.keys() and len(largest) != 1):
+            return ""
+        names = {axis: spelling.format(*largest) for axis, spelling in SPELLINGS.items() if axis in axes}
+        guard = ["{}.ndim == 0".format(*largest)] if self.scalars and axes & {FIRST, LAST} else []
+        return " or ".join(guard + [c.others.replace("#", names.get(c.axes[0], c.axes[0][1])) for c in conditions])
 
     def _unexplained(self, chosen: Iterable[int]) -> int:
         """How many cases meet these conditions, and pass all the same."""
@@ -187,8 +210,9 @@ def _meets(condition: Condition, values: tuple[Any, ...]) -> bool:
 def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]]) -> Iterator[Condition]:
     numeric = [axis for axis in limits if all(type(value) is int for value in seen[axis])]
     loose = {("symbol", name) for names in seen.get(LOOSE, ()) for name in names}
+    extreme = all(parts(variant) & EXTREME for variant in seen[VARIANT])
     for axis, values in seen.items():
-        if axis == LOOSE:
+        if axis in (LOOSE, LARGEST) or (axis == VARIANT and "base" in values):  # some checks run on `base` alone
             continue
         sort, name = axis
         is_size = axis in numeric and sort in ("size", "symbol")
@@ -198,41 +222,57 @@ def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]])
             shown = _some(values, "or")
             clause = f"in {shown}" if axis == DTYPE else f"of {shown}" if sort == "size" else f"with {name} {shown}"
             cost = 2.4 + len(values) / 2 if is_size else 1 + len(values) / 4 + (axis in (RANK, SUITE))
-            yield Condition((axis,), values.__contains__, noun, clause, cost + tiebreak, literal=True)
+            cost += 2 * (axis == VARIANT and any(parts(variant) & SIZING for variant in values))
+            yield Condition((axis,), values.__contains__, noun, clause, cost + tiebreak, none_of(axis, values), True)
         if axis in numeric and (is_size or len(values) > 1):
             named = [other for other in numeric if other[0] == "config" or other in loose]
             tiles = named if is_size and axis not in loose else []
             noun, lead = (name, "that is") if sort == "size" else ("case", f"where {name} is")
-            for others, holds, words, cost, needs in _number_tests(values, limits[axis], tiles, is_size):
-                clause = f"{lead} {words}"
-                yield Condition((axis, *others), _on_numbers(holds), noun, clause, cost + tiebreak, needs=needs)
+            for more, holds, words, others, cost, needs in _number_tests(values, limits[axis], tiles, is_size):
+                # A larger tensor holds more special values, which is no fault of its size.
+                if not (axis == SIZE and extreme and ("<" in others or ">" in others)):
+                    axes, clause = (axis, *more), f"{lead} {words}"
+                    yield Condition(axes, _on_numbers(holds), noun, clause, cost + tiebreak, others, needs=needs)
     yield Condition((VARIANT,), _has_part(NOT_CONTIGUOUS), "case", "with a non-contiguous layout", 1.4)
-    for part in {part for variant in seen[VARIANT] for part in variant.split("+")}:
-        yield Condition((VARIANT,), _has_part(frozenset({part})), "case", f"with variant {part}", 1.3, True)
+    for part in {part for variant in seen[VARIANT] for part in parts(variant)} - {"base"}:
+        clause, cost = f"with variant {part}", 3.3 if part in SIZING else 1.3
+        yield Condition((VARIANT,), _has_part(frozenset({part})), "case", clause, cost, none_of(VARIANT, {part}), True)
 
 
-_NumberTest = tuple[tuple[Axis, ...], Callable[..., bool], str, float, int]
+def none_of(axis: Axis, values: set[Any]) -> str:
+    """An expression for `where`, in which `#` stands for the axis. Empty if a value has no plain spelling."""
+    words = [str(value) for value in _ordered(values)]
+    if not all(re.fullmatch(r"[\w.+-]+", word, re.ASCII) for word in words):
+        return ""
+    bare = {DTYPE: ".*", VARIANT: ""}.get(axis, r"[-\d].*|True|False|None|inf|torch\..*")
+    words = [word if re.fullmatch(bare, word) else f'"{word}"' for word in words]
+    return f"# != {words[0]}" if len(words) == 1 else f"# not in ({', '.join(words)})"
+
+
+_NumberTest = tuple[tuple[Axis, ...], Callable[..., bool], str, str, float, int]
 
 
 def _number_tests(values: set[int], limits: tuple[int, int], tiles: list[Axis], is_size: bool) -> Iterator[_NumberTest]:
     low, high = limits
     for tile in tiles:
-        yield (tile,), lambda n, tile: tile > 0 and n % tile != 0, f"no multiple of {tile[1]}", 1, 1
-        yield (tile,), operator.gt, f"above {tile[1]}", 1.5, 2
+        name = tile[1]
+        yield (tile,), lambda n, tile: tile > 0 and n % tile != 0, f"no multiple of {name}", f"# % {name} == 0", 1, 1
+        yield (tile,), operator.gt, f"above {name}", f"# <= {name}", 1.5, 2
         if len(values) > 1:
-            yield (tile,), operator.lt, f"below {tile[1]}", 1.9, 2
-            yield (tile,), lambda n, tile: tile > 0 and n % tile == 0, f"a multiple of {tile[1]}", 1.9, 2
+            yield (tile,), operator.lt, f"below {name}", f"# >= {name}", 1.9, 2
+            yield (tile,), lambda n, tile: tile > 0 and n % tile == 0, f"a multiple of {name}", "", 1.9, 2
     if len(values) == 1:
         return  # one value shows no pattern
-    yield (), low.__le__, f"{low} or more", 2, 2
-    yield (), high.__ge__, f"{high} or less", 2.2, 2
+    yield (), low.__le__, f"{low} or more", f"# <= {low - 1}", 2, 2
+    yield (), high.__ge__, f"{high} or less", f"# > {high}", 2.2, 2
     if is_size:
-        yield (), lambda n: n & (n - 1) != 0, "no power of two", 2.3, 3
+        yield (), lambda n: n & (n - 1) != 0, "no power of two", "# == next_pow2(#)", 2.3, 3
         for power in range(1, 13):
             # Where several fit, the smallest: that 4096 passes is no sign of a block of that size.
             step = 1 << power
-            yield (), _divides(step, False), "odd" if step == 2 else f"no multiple of {step}", 2.1 + power / 1e4, 3
-            yield (), _divides(step, True), "even" if step == 2 else f"a multiple of {step}", 2.5 + power / 1e4, 3
+            words = "odd" if step == 2 else f"no multiple of {step}"
+            yield (), _divides(step, False), words, f"# % {step} == 0", 2.1 + power / 1e4, 3
+            yield (), _divides(step, True), "even" if step == 2 else f"a multiple of {step}", "", 2.5 + power / 1e4, 3
 
 
 def _divides(step: int, wanted: bool) -> Callable[[int], bool]:
@@ -243,13 +283,16 @@ def _on_numbers(holds: Callable[..., bool]) -> Callable[..., bool]:
     return lambda *values: all(type(value) is int for value in values) and holds(*values)
 
 
-def _has_part(parts: frozenset[str]) -> Callable[[str], bool]:
-    return lambda variant: not parts.isdisjoint(variant.split("+"))
+def _has_part(wanted: frozenset[str]) -> Callable[[str], bool]:
+    return lambda variant: bool(wanted & parts(variant))
+
+
+def _ordered(values: Iterable[Any]) -> list[Any]:
+    return sorted(values, key=lambda v: (v, b"") if type(v) is int else (math.inf, text.natural(v)))
 
 
 def _some(values: Iterable[Any], last: str = "and") -> str:
-    ordered = sorted(values, key=lambda v: (v, b"") if type(v) is int else (math.inf, text.natural(v)))
-    words = [text.cut(str(value), 40) for value in ordered[:7]]
+    words = [text.cut(str(value), 40) for value in _ordered(values)[:7]]
     return text.listed(words if len(words) < 7 else [*words[:5], "others"], last)
 
 

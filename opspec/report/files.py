@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from opspec.report import FORMATS
+from opspec.report.gate import Gate
 from opspec.report.results import Results
 
 
@@ -49,11 +50,14 @@ def write(results: Results, name: str, path: Path) -> None:
             draft.replace(target)
 
 
-def read(paths: Sequence[Path]) -> Results:
+def read(paths: Sequence[Path], gate: Gate | None = None) -> Results:
     """Merge JSON reports. Raises `merge.ReportError` for a file that is none."""
     from opspec.report.merge import merge  # a run has no use for its validator
 
-    return merge(paths)
+    gate = gate or Gate()
+    results = merge(paths, gate.marked)
+    results.run |= gate.settings()
+    return results
 
 
 def is_stdout(path: Path) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
@@ -14,11 +14,13 @@ from opspec.report import text
 from opspec.report.formats import json
 from opspec.report.results import Results
 from opspec.report.untested import without_empty_passes
-from opspec.verdict import Code, Result
+from opspec.verdict import Baseline, Code, Result, Severity
 
 MAX_SHARDS = 100_000
 _OPTIONAL: dict[str, Any] = {"suite": None, "source": (), "shapes": {}, "symbols": {}, "attrs": {}, "config": {}}
-_FIELDS = frozenset(Result._fields)
+_FIELDS = frozenset(Result._fields) - {"severity"}  # which is worked out anew
+_WORDS = {"code": get_args(Code), "baseline": get_args(Baseline)}
+Mark = Callable[[Result, int | None], Result]  # given a case and the seed of its run
 _result = TypeAdapter(Result).validate_python
 
 
@@ -49,6 +51,8 @@ class _Run(_Part):
     model_config = ConfigDict(extra="allow")
 
     rerun: list[str] = []
+    fail_on: Severity | None = None
+    known: list[str] = []
     no_cases: list[_NoCases] = []
     parts: list[_Part] = []  # in a merged report, the runs that it was made of
 
@@ -65,7 +69,7 @@ class _Shrunk(BaseModel):
     message: str = ""
 
 
-def merge(paths: Sequence[Path]) -> Results:
+def merge(paths: Sequence[Path], mark: Mark = lambda result, seed: result) -> Results:
     raw = [_head(path) for path in paths]
     heads = [head for head, _ in raw]
     results = Results()
@@ -84,8 +88,8 @@ def merge(paths: Sequence[Path]) -> Results:
         for path, head in zip(paths, heads, strict=True):
             # Runs with different seeds or devices: each case takes along the words that rerun it.
             words = () if "rerun" in results.run else tuple(head.run.rerun)
-            for result in _cases(path):
-                yield result._replace(source=result.source + words) if words else result
+            for result in cases_of(path):
+                yield mark(result._replace(source=result.source + words) if words else result, head.run.seed)
 
     for result in without_empty_passes(cases()):
         results.add(result)
@@ -109,15 +113,18 @@ def _head(path: Path) -> tuple[_Head, dict[str, Any]]:
         return _Head.model_validate(found), found.get("run", {})
 
 
-def _cases(path: Path) -> Iterator[Result]:
+def seed_of(path: Path) -> int | None:
+    return _head(path)[0].run.seed
+
+
+def cases_of(path: Path) -> Iterator[Result]:
     with _reading(path):
         for key, cases in json.members(path):
             for number, case in enumerate(cases if key == "cases" else (), 1):
                 if not isinstance(case, dict):
                     raise ValueError(f"case {number} is not an object")
                 # A later release may add fields and codes without a new version, and the first release had no codes.
-                if case.get("code") not in get_args(Code):
-                    case["code"] = None
+                case |= {name: None for name, words in _WORDS.items() if case.get(name) not in words}
                 try:
                     result = _result(_OPTIONAL | {name: case[name] for name in case.keys() & _FIELDS})
                     if result.extra and "shrunk" in result.extra:

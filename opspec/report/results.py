@@ -6,19 +6,18 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from opspec.report import text
+from opspec.report.causes import Cause, Tally, cause_of, faults, gist
+from opspec.report.severity import counts, severity_of, urgency
 from opspec.report.spool import Spool
-from opspec.verdict import BAD, DETAIL, NOT_FINITE, STATUSES, Result, Status, without_numbers
+from opspec.verdict import BAD, NOT_FINITE, STATUSES, Baseline, Result, Severity, Status
 
 # Texts may differ from case to case without end; past these counts they share one entry.
 MAX_CAUSES = 200  # for each kernel
 MAX_REMARKS = 1000
 OTHERS = "(others)"
-# A fault of these kinds looks different from size to size (a short tail, or the whole output), yet is one fault.
-ONE_FAULT = frozenset({"unwritten", "timeout"})
 
 
 @dataclass
@@ -33,12 +32,6 @@ class DtypeTotals:
     unjudged: int = 0
 
 
-class Cause(NamedTuple):
-    status: Status
-    kind: str | None
-    text: str
-
-
 @dataclass(eq=False)
 class Row:
     """All the cases of one op and kernel."""
@@ -46,8 +39,7 @@ class Row:
     op: str
     kernel: str
     dtypes: dict[str, DtypeTotals] = field(default_factory=dict)
-    causes: Counter[Cause] = field(default_factory=Counter)
-    smallest: dict[Cause, tuple[tuple[Any, ...], Result]] = field(default_factory=dict)  # with its rank
+    causes: dict[Cause, Tally] = field(default_factory=dict)
 
     @property
     def name(self) -> str:
@@ -63,7 +55,11 @@ class FailureGroup(NamedTuple):
     row: Row
     causes: frozenset[Cause]
     cases: int
-    result: Result  # the smallest that shows the fault (of the most common cause, if there are several)
+    new: int  # of the cases, those that a baseline does not excuse
+    result: Result  # the smallest of the worst that shows the fault
+    variants: set[str]
+    topic: str
+    also: tuple[Tally, ...]  # the other ways in which the fault shows
 
 
 @dataclass
@@ -85,6 +81,7 @@ class Results:
         self.interrupted = False
         self.problems: list[str] = []  # why these are not the results of one whole run
         self.summary: dict[Status, int] = dict.fromkeys(STATUSES, 0)
+        self.standing: Counter[tuple[Severity | None, Baseline | None]] = Counter()  # failures, and fixed cases
         self._rows: dict[tuple[str, str], Row] = {}
         self._remarks: dict[str, dict[str, Remark]] = {"skip": {}, "xfail": {}, "note": {}}
         self._annotations: dict[str, dict[str, Any]] = {}
@@ -94,6 +91,11 @@ class Results:
 
     def add(self, result: Result) -> None:
         status = result.status
+        if status == "fail" or result.baseline or result.severity:
+            # A pass on empty tensors may have become a skip since it was compared with the baseline.
+            baseline = result.baseline if status == ("pass" if result.baseline == "fixed" else "fail") else None
+            result = result._replace(severity=severity_of(result), baseline=baseline)
+            self.standing[result.severity, baseline] += 1
         row = self._rows.get((result.op, result.kernel))
         if row is None:
             row = self._rows[result.op, result.kernel] = Row(result.op, result.kernel)
@@ -118,14 +120,11 @@ class Results:
         cause = cause_of(result)
         if cause not in row.causes and len(row.causes) >= MAX_CAUSES:
             cause = cause._replace(text=OTHERS)
-        row.causes[cause] += 1
-        rank = _rank(result)
-        if cause not in row.smallest or rank < row.smallest[cause][0]:
-            row.smallest[cause] = (rank, result)
+        row.causes.setdefault(cause, Tally(result)).add(result)
 
     def _add_remark(self, topic: str, message: str, row: Row) -> None:
         remarks = self._remarks[topic]
-        line, key = _gist(message)
+        line, key = gist(message)
         if key not in remarks:
             if len(remarks) >= MAX_REMARKS:
                 line = key = OTHERS
@@ -160,20 +159,16 @@ class Results:
         return sorted(self._rows.values(), key=lambda row: (text.natural(row.op), text.natural(row.kernel), row.name))
 
     def groups(self, row: Row | None = None) -> list[FailureGroup]:
-        """What is `fail`, `error` or `xpass`, by kernel and cause. Each kernel's biggest group comes first."""
+        """What is `fail`, `error` or `xpass`, by kernel and fault. Each kernel's worst group comes first."""
         if row is None:
             return [group for row in self.rows for group in self.groups(row)]
-        faults: dict[Cause, list[Cause]] = {}
-        for cause in sorted(row.causes, key=lambda cause: (-row.causes[cause], row.smallest[cause][0])):
-            shared = "" if cause.kind in ONE_FAULT else cause.text.partition(DETAIL)[0]
-            faults.setdefault(cause._replace(text=shared), []).append(cause)
         groups = []
-        for causes in faults.values():
-            # Show a cause that has a detail, unless it is rare.
-            telling = [each for each in causes if DETAIL in each.text and row.causes[each] * 4 >= row.causes[causes[0]]]
-            result = self._annotated(row.smallest[(telling or causes)[0]][1])
-            groups.append(FailureGroup(row, frozenset(causes), sum(row.causes[cause] for cause in causes), result))
-        return sorted(groups, key=lambda group: -group.cases)
+        for ways in faults(row.causes, lambda: self.of(row)):
+            whole, (first, *also) = Tally.of(list(ways.values())), ways.values()
+            causes, result = frozenset(cause for each in ways for cause in each), self._annotated(first.result)
+            figures = whole.cases, whole.new, result, whole.variants, whole.topic
+            groups.append(FailureGroup(row, causes, *figures, tuple(also)))
+        return sorted(groups, key=lambda group: (urgency(group.result), -group.cases))
 
     def remarks(self, topic: str) -> list[Remark]:
         """Those of "skip", "xfail" or "note", the most common first."""
@@ -184,12 +179,33 @@ class Results:
         return text.command(["opspec", *result.source, "--case", result.id, *map(str, self.run.get("rerun", ()))])
 
     @property
+    def fail_on(self) -> Severity | None:
+        severity: Severity | None = self.run.get("fail_on")
+        return severity
+
+    @property
+    def against_baseline(self) -> Counter[Baseline]:
+        found: Counter[Baseline] = Counter()
+        for (_, baseline), number in self.standing.items():
+            found.update({baseline: number} if baseline else {})
+        return found
+
+    @property
+    def excused(self) -> int:
+        """How many failures do not fail the run."""
+        return sum(
+            number
+            for (severity, baseline), number in self.standing.items()
+            if severity and (baseline == "known" or not counts(severity, self.fail_on))
+        )
+
+    @property
     def exit_code(self) -> int:
         if self.interrupted:
             return 130
-        if self.problems or any(self.summary[status] for status in BAD):
+        if self.problems or sum(self.summary[status] for status in BAD) > self.excused:
             return 1
-        if not (self.summary["pass"] or self.summary["xfail"]):
+        if len(self) == self.summary["skip"]:
             return 5
         return 1 if self.no_cases(fails=True) else 0
 
@@ -202,25 +218,3 @@ def worst_error(result: Result) -> float | None:
     """`ulps` counts finite errors only, and 0 beside an output full of NaN would read as right."""
     unbounded = result.evidence and dict(result.evidence.histogram).get(NOT_FINITE)
     return math.inf if result.ulps != result.ulps or (unbounded and result.ulps == 0) else result.ulps
-
-
-def _rank(result: Result) -> tuple[Any, ...]:
-    """Small before large, but last of all those that can show no pattern: one element, or nothing written."""
-    sizes = list(map(math.prod, result.shapes.values()))
-    largest, evidence = max(sizes, default=0), result.evidence
-    blank = result.kind == "unwritten" and evidence is not None and evidence.wrong == math.prod(evidence.shape)
-    tiebreak = (result.variant != "base", result.dtype != "float32", len(result.id), result.id)
-    return largest == 0, largest == 1, blank, sum(sizes), *tiebreak
-
-
-def cause_of(result: Result) -> Cause:
-    return Cause(result.status, result.kind, text.cut(result.cause) or _gist(result.message)[1])
-
-
-def _gist(message: str) -> tuple[str, str]:
-    """A message's first line, and what that shares with the same message about other numbers."""
-    line = text.first_line(message)
-    return line, _without_numbers(line)
-
-
-_without_numbers = lru_cache(1024)(without_numbers)

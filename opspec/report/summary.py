@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
 from opspec.dtypes import GROUPS
 from opspec.report import text
+from opspec.report.findings import Finding
 from opspec.report.results import DtypeTotals, Results, Row
+from opspec.report.severity import SEVERITIES
 from opspec.verdict import Status
 
 # In a cell of the table, the most serious first. No colour is needed to tell them apart.
@@ -104,6 +108,46 @@ def remarks(results: Results, topic: str, limit: int) -> Iterator[tuple[str, str
     if rest := found[limit:]:
         others = text.counted(len(rest), "other note" if topic == "note" else "other reason")
         yield f"{sum(remark.cases for remark in rest):,}", f"with {others}"
+
+
+def causes(found: Sequence[Finding]) -> str:
+    """Such as "3 causes: 1 high, 2 low"."""
+    levels = Counter(finding.result.severity or finding.result.status for finding in found)
+    order = (SEVERITIES[0], "error", *SEVERITIES[1:], "xpass")
+    return f"{text.counted(len(found), 'cause')}: {', '.join(f'{levels[n]:,} {n}' for n in order if levels[n])}"
+
+
+def closing(results: Results) -> list[str]:
+    """What was never judged, and which failures do not fail the run."""
+    return [line for line in (never_judged(results), baseline(results), _threshold(results)) if line]
+
+
+def never_judged(results: Results) -> str:
+    """The cases without a verdict, and the share of the others' elements that has none."""
+    said = []
+    if cases := results.summary["skip"] + results.summary["error"]:
+        untested = [text.inline(row.name) for row in results.rows if row.count("skip", "error") == row.count()]
+        among = f", with all of {text.listed(untested, limit=3)}" if untested else ""
+        said.append(f"{cases:,} of {text.counted(len(results), 'case')}{among}")
+    cells = [cell for row in results.rows for cell in row.dtypes.values()]
+    if missed := sum(cell.unjudged for cell in cells):
+        said.append(f"{_percent(missed / (missed + sum(cell.judged for cell in cells)))} of the elements")
+    return f"Never judged: {'; '.join(said)}" if said else ""
+
+
+def baseline(results: Results) -> str:
+    found = results.against_baseline
+    return against_baseline(found) if found or results.run.get("known") else ""
+
+
+def against_baseline(found: Mapping[Any, int]) -> str:
+    names = ("new", *(["worse"] if found.get("worse") else []), "known", "fixed")
+    return f"Against the baseline: {', '.join(f'{found.get(name, 0):,} {name}' for name in names)}"
+
+
+def _threshold(results: Results) -> str:
+    below = results.excused - results.against_baseline["known"]
+    return f"--fail-on {results.fail_on} lets {text.counted(below, 'less severe failure')} pass" if below else ""
 
 
 def unjudged(results: Results) -> str:

@@ -6,7 +6,7 @@ import os
 import sys
 import textwrap
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from rich.console import Console
@@ -14,10 +14,13 @@ from rich.segment import Segment, Segments
 from rich.style import Style
 from rich.text import Text
 
-from opspec.report import findings, summary, table, text
+from opspec.report import details, findings, summary, table, text
 from opspec.report.results import Results, worst_error
 from opspec.report.table import STYLES
-from opspec.verdict import BAD, Result
+from opspec.verdict import BAD, Result, Severity
+
+LEVELS: dict[Severity | None, str] = {"high": "bold red", "medium": "yellow", "low": "cyan"}
+WORST = 5  # causes in the summary
 
 
 class Terminal(Console):
@@ -85,9 +88,17 @@ def show(results: Results, verbosity: int = 0, console: Console | None = None) -
             console.print(part)
             console.print()
         print_lines(console, _remarks(results, 100 if verbose else 5, console.width))
-    for finding in findings.findings(results, causes=20 if verbose else 3):
-        print_lines(console, _finding(finding, 200 if verbose else 12, console.width))
-    print_lines(console, _totals(results))
+    found = findings.findings(results)
+    # What a baseline holds must not bury what is new, so it gets a line and no more.
+    known = [] if verbose else [finding for finding in found if finding.result.baseline == "known"]
+    for finding in findings.shortened(found[: len(found) - len(known)], 20 if verbose else 3):
+        print_lines(console, _finding(results, finding, 200 if verbose else 12, console.width))
+        for member in finding.members[1:] if verbose and finding.result.severity in ("high", "medium") else ():
+            print_lines(console, _finding(results, member, 200, console.width))
+    if known:
+        print_lines(console, [Text("Known failures (-v shows them in full)", "bold")])
+        print_lines(console, [*_list(known, console.width), Text()])
+    print_lines(console, _summary(results, found, console.width))
 
 
 def print_lines(console: Console, lines: Iterable[Text | str]) -> None:
@@ -135,23 +146,43 @@ def _remarks(results: Results, limit: int, width: int) -> Iterator[Text]:
     yield from [*lines, Text()] if lines else []
 
 
-def _finding(finding: findings.Finding, limit: int, width: int) -> Iterator[Text]:
+def _finding(results: Results, finding: findings.Finding, limit: int, width: int) -> Iterator[Text]:
     result = finding.result
-    lead = Text.assemble((summary.WORDS[result.status], STYLES[result.status]), " ", (finding.title, "bold"), "   ")
-    yield from wrapped(lead, finding.headline, width, 4)
+    lead = Text.assemble((summary.WORDS[result.status], STYLES[result.status]), " ", (finding.title, "bold"))
+    tags = [(f" [{', '.join(finding.tags)}]", LEVELS[result.severity])] if result.severity else []
+    yield from wrapped(Text.assemble(lead, *tags, "   "), finding.headline, width, 4)
     for contrast in finding.contrasts:
         yield from (Text(line.plain, "dim") for line in wrapped(Text("  "), contrast, width, 4))
     kind = Text.assemble("  ", (f"{text.inline(result.kind)}: " if result.kind else "", STYLES[result.status]))
-    yield from wrapped(kind, text.inline(text.first_line(findings.message(result))), width, 4)
-    yield from (Text(f"    {line}".rstrip()) for line in findings.details(result, limit))
-    yield Text.assemble("  ", (finding.rerun, "cyan"))
+    yield from wrapped(kind, text.inline(text.first_line(details.message(result))), width, 4)
+    yield from (Text(f"    {line}".rstrip()) for line in details.details(result, limit))
+    yield Text.assemble("  ", (results.rerun(result), "cyan"))
+    for note in finding.notes(limit // 2):
+        yield from wrapped(Text("  "), note, width, 4)
+    if hint := finding.hint:
+        yield Text(f"  {hint.lead}:", "dim")
+        yield Text(f"    {hint.line}")
     yield Text()
     if finding.rest:
         yield from wrapped(Text(), finding.rest + ("; -v shows more" if limit <= 12 else ""), width, 2)
         yield Text()
 
 
-def _totals(results: Results) -> Iterator[Text]:
+def _list(found: Sequence[findings.Finding], width: int) -> Iterator[Text]:
+    """A line for each."""
+    for finding in found:
+        result = finding.result
+        level = Text(f"{result.severity or result.status:<6}", LEVELS.get(result.severity, STYLES[result.status]))
+        yield Text.assemble("  ", level, "  ", text.cut(f"{finding.title}: {finding.gist}", max(width - 10, 50)))
+
+
+def _summary(results: Results, found: Sequence[findings.Finding], width: int) -> Iterator[Text]:
+    if len(found) > 1:
+        worst = [finding for finding in found if finding.result.baseline != "known"][:WORST]
+        yield Text(summary.causes(found) + ". To fix first:" * bool(worst), "bold")
+        yield from _list(worst, width)
+    for line in summary.closing(results):
+        yield from wrapped(Text(), line, width, 2)
     yield from (Text(line, "bold yellow") for line in summary.warnings(results))
     if results:
         counts = Text(", ").join(Text(words, STYLES[status]) for status, words in summary.totals(results))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from time import monotonic
 
 from opspec.plan.case import Case, CaseGroup, Workload, Xfail
@@ -50,8 +50,14 @@ def _key(workload: Workload, case: Case) -> KernelKey:
 class Recorder:
     """Makes the one result of each case, and holds back the cases that need not run."""
 
-    def __init__(self, max_failures: int | None = None, exit_first: bool = False) -> None:
-        self.max_failures, self.exit_first = max_failures, exit_first
+    def __init__(
+        self,
+        max_failures: int | None = None,
+        exit_first: bool = False,
+        fails_run: Callable[[Result], bool] = lambda result: True,
+    ) -> None:
+        # A failure that the run excuses must not stop it, or it would end green with cases left out.
+        self.max_failures, self.exit_first, self.fails_run = max_failures, exit_first, fails_run
         self.halted: Verdict | None = None  # once nothing more is to run: the verdict of all that is left
         self._results: list[Result] = []
         self._dropped: dict[KernelKey, Verdict] = {}  # for the remaining cases of a kernel that was given up on
@@ -68,12 +74,12 @@ class Recorder:
         axes = (workload.shapes, workload.symbols, workload.attrs, case.config)
         self._results.append(tuple.__new__(Result, (*head, *axes, *verdict, *_UNRATED)))
         if verdict.status in BAD:
-            self._count(_key(workload, case), verdict)
+            self._count(_key(workload, case), verdict, self.fails_run(self._results[-1]))
 
-    def _count(self, key: KernelKey, verdict: Verdict) -> None:
-        self._failures[key] += 1
+    def _count(self, key: KernelKey, verdict: Verdict, fails_run: bool) -> None:
+        self._failures[key] += fails_run
         self._timeouts[key] += verdict.kind == "timeout" or verdict.code == "time_limit"
-        if self.exit_first:
+        if self.exit_first and fails_run:
             self.halted = self.halted or _not_run("-x stopped the run at the first failure")
         elif self._timeouts[key] >= MAX_TIMEOUTS:
             self._dropped.setdefault(key, _not_run("the kernel has had three timeouts"))

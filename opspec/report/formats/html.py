@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, TextIO
 
-from opspec.report import findings, summary, text
+from opspec.report import details, findings, summary, text
 from opspec.report.formats import json
 from opspec.report.results import Results, worst_error
 from opspec.verdict import BAD, Result
@@ -20,7 +20,7 @@ def write(results: Results, file: TextIO) -> None:
     loader = jinja2.PackageLoader("opspec.report.formats")
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
     templates.filters.update(inline=text.inline, value=text.value)
-    shown = findings.findings(results, causes=MAX_CAUSES)
+    shown = findings.shortened(findings.findings(results), MAX_CAUSES)
     rows = results.rows
     page = templates.get_template("page.html").generate(
         results=results,
@@ -46,9 +46,9 @@ def _cases(results: Results) -> Iterator[str]:
 def _failure(results: Results, result: Result) -> dict[str, Any]:
     failure: dict[str, Any] = {
         "id": text.inline(result.id),
-        "message": text.excerpt(findings.message(result), MAX_LINES),
+        "message": text.excerpt(details.message(result), MAX_LINES),
         "printed": text.excerpt(result.printed, MAX_LINES),
-        "extras": list(findings.extras(result)),
+        "extras": list(details.extras(result)),
         "rerun": results.rerun(result),
     }
     if evidence := result.evidence:
@@ -56,7 +56,7 @@ def _failure(results: Results, result: Result) -> dict[str, Any]:
             "output": text.inline(evidence.output),
             "shape": evidence.shape,
             "wrong": evidence.wrong,
-            "samples": findings.samples(evidence),
+            "samples": details.samples(evidence),
             "heat": [bytes(min(max(percent, 0), 100) for percent in row).hex() for row in evidence.heat],
             "histogram": [(text.inline(label), count) for label, count in evidence.histogram],
         }

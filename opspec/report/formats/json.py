@@ -8,10 +8,10 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, get_args
 
 from opspec.report.results import Results
-from opspec.verdict import Result
+from opspec.verdict import Baseline, Result
 
 VERSION = 1
 _CHUNK = 1 << 20
@@ -21,9 +21,12 @@ _decode = json.JSONDecoder().raw_decode
 
 
 def write(results: Results, file: TextIO) -> None:
+    counts = results.against_baseline
+    compared = counts or results.run.get("known")
     head = {
         "version": VERSION,
         "summary": results.summary,
+        **({"baseline": {name: counts[name] for name in get_args(Baseline)}} if compared else {}),
         "environment": results.environment,
         "run": results.run,
         "interrupted": results.interrupted,

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TextIO
 
-from opspec.report import findings, summary, text
+from opspec.report import details, findings, summary, text
 from opspec.report.results import Results
 from opspec.verdict import BAD, Status
 
@@ -14,7 +14,8 @@ MARKS: dict[Status, str] = {"pass": "✅", "fail": "❌", "error": "❌", "xpass
 # GitHub drops a job summary of over 1 MiB.
 MAX_TABLE_BYTES = 300_000
 MAX_FAILURE_BYTES = 400_000
-MAX_KERNELS = 50
+MAX_FINDINGS = 100
+WORST = 10
 MAX_REMARKS = 10
 
 
@@ -28,13 +29,22 @@ def _lines(results: Results) -> Iterator[str]:
     yield from (f"> **{_escape(line)}**\n" for line in summary.warnings(results))
     if setting := summary.setting(results):
         yield f"Ran on {_escape(setting)}.\n"
+    yield from (f"{_escape(line)}.\n" for line in summary.closing(results))
+    causes = findings.findings(results)
+    if len(causes) > 1:
+        yield f"{summary.causes(causes)}. The worst:\n\n| | where | what | cases |\n|:--|:--|:--|--:|"
+        for each in causes[:WORST]:
+            cells = ", ".join(each.tags) or each.result.status, each.title, text.cut(each.gist, 200), f"{each.cases:,}"
+            yield f"| {' | '.join(map(_escape, cells))} |"
+        yield ""
+    shown = findings.shortened(causes, 3)
+    yield from _within((_finding(results, each) for each in shown[:MAX_FINDINGS]), MAX_FAILURE_BYTES, "failures")
+    if shown[MAX_FINDINGS:]:
+        yield f"Not shown: {text.counted(len(shown) - MAX_FINDINGS, 'less urgent cause')}.\n"
     if results:
+        yield "### Kernels\n"
         yield from _within(_table(results), MAX_TABLE_BYTES, "rows")
         yield ""
-    shown = findings.findings(results, kernels=MAX_KERNELS)
-    yield from _within(map(_finding, shown), MAX_FAILURE_BYTES, "failures")
-    if left_out := {row.name for row in results.rows if row.causes} - {name for one in shown for name in one.names}:
-        yield f"Not shown: the failures of {text.counted(len(left_out), 'more kernel')}.\n"
     for topic, heading in summary.TOPICS.items():
         if found := list(summary.remarks(results, topic, MAX_REMARKS)):
             yield f"### {heading}\n\n| cases | |\n|--:|:--|"
@@ -65,16 +75,19 @@ def _table(results: Results) -> Iterator[str]:
         yield f"| {' | '.join((_escape(row.name), *cells, *figures))} |"
 
 
-def _finding(finding: findings.Finding) -> str:
+def _finding(results: Results, finding: findings.Finding) -> str:
     result = finding.result
     kind = f"{result.kind}: " if result.kind else ""
-    lines = [text.inline(kind + text.first_line(findings.message(result))), *findings.details(result, 30)]
+    lines = [text.inline(kind + text.first_line(details.message(result))), *details.details(result, 30)]
     parts = [
-        f"### {summary.WORDS[result.status]} {_escape(finding.title)}",
+        f"### {summary.WORDS[result.status]} {_escape(finding.title)}"
+        + (f" ({', '.join(finding.tags)})" if finding.tags else ""),
         _escape(finding.headline),
         "\n".join(f"- {_escape(contrast)}" for contrast in finding.contrasts),
         _fenced("\n".join(lines), "text"),
-        _fenced(finding.rerun, "sh"),
+        _fenced(results.rerun(result), "sh"),
+        "\n".join(f"- {_escape(note)}" for note in finding.notes(10)),
+        finding.hint and f"{_escape(finding.hint.lead)}:\n\n{_fenced(finding.hint.line, 'yaml')}",
         _escape(finding.rest),
     ]
     return "".join(f"{part}\n\n" for part in parts if part)[:-1]
