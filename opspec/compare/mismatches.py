@@ -43,6 +43,11 @@ class Mismatches:
             torch.logical_not(same(self.actual[part], rounded(self.expected[part], self.dtype)), out=self.mask[part])
         self.count = self._recount()
 
+    def mark(self, wrong: Tensor) -> None:
+        """Mark these and no others, whatever their values."""
+        self.mask = wrong
+        self.count = self._recount()
+
     def _recount(self) -> int:
         if len(self.mask) <= CHUNK:
             return int(self.mask.count_nonzero())
