@@ -32,6 +32,7 @@ SPELLINGS = {SIZE: "{}.numel()", LAST: "{}.shape[-1]", FIRST: "{}.shape[0]", RAN
 # That a size came from one of these variants is no cause, though it may be all that the failures have in common.
 SIZING = frozenset({"tail", "sizes", "many", "fuzz"})
 MAX_VALUES = 256  # that are remembered for one axis
+MAX_SHOWN = 8  # passing values of one axis, for each set of broken conditions
 MAX_CANDIDATES = 60  # that are tried in threes
 
 
@@ -49,7 +50,7 @@ class Condition(NamedTuple):
 class Explanation(NamedTuple):
     summary: str  # "every size that is no multiple of BLOCK, in all dtypes"; empty if the data shows nothing
     contrasts: tuple[str, ...]  # "fails with size 37 and 781; passes with size 256"
-    condition: str = ""  # the summary less the dtypes, if it is the whole cause and concerns sizes or layouts
+    condition: str = ""  # the summary less the dtypes, if it is the whole cause and concerns sizes
     where: str = ""  # an expression that leaves out the failures, and no case that passes
 
 
@@ -85,8 +86,8 @@ class Correlation:
         self.scalars = False  # whether any case has an input without axes as its largest
         self.others = 0  # cases that went wrong in another way
         self.passes: Counter[int] = Counter()  # by the conditions that they break
-        self.passing: list[set[Any]] = []  # for each condition, the values with which a passing case breaks it
-        self.support: list[set[tuple[Any, ...]]] = []  # a few of the same, with those of its other axes
+        self.passing: dict[int, dict[Axis, set[Any]]] = {}  # some of their values, by the same
+        self.support: list[set[tuple[Any, ...]]] = []  # for each condition, a few values that break it and pass
 
     def learn(self, case: Facts) -> None:
         for axis, value in case.items():
@@ -111,12 +112,15 @@ class Correlation:
             broken |= test(passed, *map(case.get, axes))
         if passed:
             self.passes[broken] += 1
+            seen = self.passing.setdefault(broken, {})
+            for axis, value in case.items():
+                if len(values := seen.setdefault(axis, set())) < MAX_SHOWN:
+                    values.add(value)
         else:
             self.refuted |= broken
 
     def _prepare(self) -> None:
         self.conditions = sorted(_candidates(self.values, self.limits), key=lambda c: (c.cost, c.axes, c.clause))
-        self.passing = [set() for _ in self.conditions]
         self.support = [set() for _ in self.conditions]
         self.tests = [(axes, self._test(axes)) for axes in {condition.axes for condition in self.conditions}]
 
@@ -127,10 +131,8 @@ class Correlation:
         def test(passed: bool, *values: Any) -> int:
             broken = [i for i, condition in on_axes if not self.refuted >> i & 1 and not _meets(condition, values)]
             for index in broken:
-                if passed and values[0] is not None and len(self.passing[index]) < MAX_VALUES:
-                    self.passing[index].add(values[0])
-                    if values[0] != 0 and len(self.support[index]) < self.conditions[index].needs:
-                        self.support[index].add(values)
+                if passed and values[0] not in (None, 0) and len(self.support[index]) < self.conditions[index].needs:
+                    self.support[index].add(values)
             return sum(1 << index for index in broken)
 
         return test
@@ -143,10 +145,8 @@ class Correlation:
         chosen.sort(key=lambda i: (self.conditions[i].noun == "case", self.conditions[i].axes == (DTYPE,), i))
         conditions = [self.conditions[index] for index in chosen]
         summary = _sentence(conditions, every=not left)
-        general = not left and any(
-            each.axes[0][0] in ("size", "symbol") or each.axes == (VARIANT,) for each in conditions
-        )
-        whole = summary if general else "", "" if left else self._where(conditions)
+        on_sizes = not left and any(condition.axes[0][0] in ("size", "symbol") for condition in conditions)
+        whole = summary if on_sizes else "", "" if left else self._where(conditions)
         if all(condition.axes != (DTYPE,) for condition in conditions) and len(self.dtypes) > 1:
             dtypes = self.values[DTYPE]
             where = "in all dtypes" if dtypes == self.dtypes else f"only in {_some(dtypes)}"
@@ -156,7 +156,7 @@ class Correlation:
         contrasts: dict[Axis, str] = {}
         for index, condition in zip(chosen, conditions, strict=True):
             axis = condition.axes[0]
-            failing, passing = self.values[axis], self.passing[index]
+            failing, passing = self.values[axis], self._passing(index, chosen)
             if passing and not failing & passing and (axis != VARIANT or len(passing) < 7):
                 fails = "" if condition.literal else f"fails with {axis[1]} {_some(failing)}; "
                 contrasts.setdefault(axis, f"{fails}passes with {axis[1]} {_some(passing)}")
@@ -169,6 +169,16 @@ class Correlation:
         names = {axis: spelling.format(*largest) for axis, spelling in SPELLINGS.items() if axis in axes}
         guard = ["{}.ndim == 0".format(*largest)] if self.scalars and axes & {FIRST, LAST} else []
         return " or ".join(guard + [c.others.replace("#", names.get(c.axes[0], c.axes[0][1])) for c in conditions])
+
+    def _passing(self, index: int, chosen: Iterable[int]) -> set[Any]:
+        """The values with which a case breaks this condition alone, and passes. Only these speak for it."""
+        axis, mask = self.conditions[index].axes[0], sum(1 << each for each in chosen)
+        found = (seen.get(axis, ()) for broken, seen in self.passing.items() if broken & mask == 1 << index)
+        return {value for values in found for value in values}
+
+    def _supported(self, chosen: Sequence[int]) -> bool:
+        needs = ((index, self.conditions[index].needs) for index in chosen if len(self.conditions[index].axes) == 1)
+        return all(len(self._passing(index, chosen) - {0}) >= count for index, count in needs if count)
 
     def _unexplained(self, chosen: Iterable[int]) -> int:
         """How many cases meet these conditions, and pass all the same."""
@@ -190,14 +200,17 @@ class Correlation:
             for some in combinations(list(cheapest)[: MAX_CANDIDATES if count > 1 else None], count)
             if reduce(operator.or_, some) == everything
         ]
-        if complete:
-            return min(complete, key=lambda some: sum(self.conditions[index].cost for index in some))
+        complete.sort(key=lambda some: sum(self.conditions[index].cost for index in some))
+        if best_set := next(filter(self._supported, complete[:MAX_CANDIDATES]), None):
+            return best_set
         # Nothing tells them apart in full: name up to two conditions, if each rules out a fair part of the rest.
         chosen: list[int] = []
         while len(chosen) < min(2, len(cheapest)):
             unused = [index for index in cheapest.values() if index not in chosen]
             best = min(unused, key=lambda i: self._unexplained([*chosen, i]) * (4 + self.conditions[i].cost))
-            if self._unexplained([*chosen, best]) > self._unexplained(chosen) * 0.67:
+            if self._unexplained([*chosen, best]) > self._unexplained(chosen) * 0.67 or not self._supported(
+                [*chosen, best]
+            ):
                 break
             chosen.append(best)
         return chosen
@@ -230,7 +243,7 @@ def _candidates(seen: dict[Axis, set[Any]], limits: dict[Axis, tuple[int, int]])
             noun, lead = (name, "that is") if sort == "size" else ("case", f"where {name} is")
             for more, holds, words, others, cost, needs in _number_tests(values, limits[axis], tiles, is_size):
                 # A larger tensor holds more special values, which is no fault of its size.
-                if not (axis == SIZE and extreme and ("<" in others or ">" in others)):
+                if not (sort == "size" and extreme and ("<" in others or ">" in others)):
                     axes, clause = (axis, *more), f"{lead} {words}"
                     yield Condition(axes, _on_numbers(holds), noun, clause, cost + tiebreak, others, needs=needs)
     yield Condition((VARIANT,), _has_part(NOT_CONTIGUOUS), "case", "with a non-contiguous layout", 1.4)
@@ -264,7 +277,7 @@ def _number_tests(values: set[int], limits: tuple[int, int], tiles: list[Axis], 
     if len(values) == 1:
         return  # one value shows no pattern
     yield (), low.__le__, f"{low} or more", f"# <= {low - 1}", 2, 2
-    yield (), high.__ge__, f"{high} or less", f"# > {high}", 2.2, 2
+    yield (), high.__ge__, f"{high} or less", f"# > {high}", 2.2, 3
     if is_size:
         yield (), lambda n: n & (n - 1) != 0, "no power of two", "# == next_pow2(#)", 2.3, 3
         for power in range(1, 13):

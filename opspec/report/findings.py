@@ -10,6 +10,7 @@ from typing import NamedTuple
 from opspec.report import text
 from opspec.report.causes import TOPICS, cause_of
 from opspec.report.correlate import Correlation, Explanation, facts
+from opspec.report.details import details as details
 from opspec.report.details import message
 from opspec.report.limits import Hint, Limit, by_variant
 from opspec.report.results import FailureGroup, Results, Row
@@ -128,8 +129,8 @@ def _shared(group: FailureGroup, condition: str) -> Hashable:
     cause = cause_of(result).text.removeprefix(f"{result.evidence.output}: " if result.evidence else "")
     if cause == "NaN lost" or re.search(r"\.\w+:\d+", cause):  # a line of a file is one place in any kernel
         return cause
-    if condition and result.severity == "high":
-        return cause, condition
+    if (condition or group.topic) and result.severity == "high":
+        return cause, condition or group.topic
     return (result.message, repr(result.evidence.samples)) if result.evidence and result.evidence.samples else None
 
 
@@ -190,7 +191,7 @@ def _explain(results: Results, row: Row, groups: Sequence[FailureGroup]) -> list
     learned = [each for each, _ in studies if each.values and groups[0].cases < _ran(row)]
     for result in results.of(row) if learned else ():
         # An empty tensor passes whatever the fault.
-        if result.status != "skip" and not (result.status == "pass" and not result.judged and _is_empty(result)):
+        if result.status != "skip" and not (result.status == "pass" and _is_empty(result)):
             case, passed = facts(result), result.status == "pass"
             study = None if passed else owners.get(cause_of(result))
             for correlation in learned:

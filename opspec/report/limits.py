@@ -10,10 +10,11 @@ from opspec.report import text
 from opspec.report.causes import TOPICS
 from opspec.report.correlate import VARIANT, none_of
 from opspec.report.results import FailureGroup
-from opspec.report.severity import AS_LISTED, EXTREME, is_refusal, parts
+from opspec.report.severity import AS_LISTED, is_refusal, parts
 from opspec.verdict import Result
 
 MAX_VALUES = 4096
+NOT_FINITE = frozenset({"inf", "nan", "special", "one_row"})  # the variants that hold an infinity or a NaN
 WRONG_CLASS = "the kernel raised an exception, not "  # under `raises`, where the limit is stated already
 
 
@@ -50,7 +51,8 @@ class Limit:
         """`where` is what sets the failures apart from the passes, if anything does."""
         result = self.group.result
         if result.severity == "medium":
-            return self._domain() or by_variant(self.group.variants, EXTREME)
+            finite = all(parts(variant) & NOT_FINITE for variant in self.group.variants)
+            return self._domain() or (by_variant(self.group.variants, NOT_FINITE) if finite else None)
         if not is_refusal(result) or result.cause.startswith(WRONG_CLASS):
             return None
         topic = TOPICS.get(self.group.topic, frozenset())

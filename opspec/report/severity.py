@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from opspec.variants.properties import PROPERTIES
 from opspec.verdict import Result, Severity
 
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "low")
 # The variants whose values are special or extreme. Those of all others are ordinary, as `negative` and `ties` are.
-EXTREME = frozenset({"inf", "nan", "special", "wide", "tiny", "offset", "every"})
-AS_LISTED = frozenset({"base", "grad"})  # the variants that leave the spec's inputs as they are
+EXTREME = frozenset({"inf", "nan", "special", "wide", "tiny", "offset", "every", "one_row"})
+AS_LISTED = frozenset({"base", "grad", *PROPERTIES})  # the variants that leave the spec's inputs as they are
 ORDINARY = (1e-3, 100.0)  # magnitudes
 
 

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from opspec.report.findings import findings
+from opspec.report.findings import findings, shortened
 from opspec.report.results import Results
 
 SIZES = {"shapes": [(37,), (100,), (5000,), (5002,), (4096,), (8192,), (12288,)], "config": [{}]}
@@ -103,7 +103,7 @@ def test_an_unwritten_tail_is_one_finding_whatever_it_looks_like(make):
 
 def test_the_biggest_causes_are_shown_and_the_rest_counted(make):
     results = Results(make.result("fail", shape=(i,), cause=f"c{n}") for n in range(1, 7) for i in range(n))
-    told = findings(results)
+    told = shortened(findings(results), 3)
     assert [finding.result.cause for finding in told] == ["c6", "c5", "c4"]
     assert [finding.rest for finding in told] == ["", "", "relu/k: 6 more cases with 3 other causes (mismatch)"]
 

@@ -138,7 +138,7 @@ def test_markdown_has_the_table_and_the_failures(make):
     for part in (
         "<h2>❌ opspec: 1 failed",
         "❌ 1 FAIL<br>✅ 1 ok</td>",
-        "<h3>FAIL relu/k</h3>",
+        "<h3>FAIL relu/k (high)</h3>",
         "needs cuda (add/k)</td>",
     ):
         assert part in page
@@ -147,11 +147,11 @@ def test_markdown_has_the_table_and_the_failures(make):
 
 def test_markdown_stays_within_a_job_summary(make):
     printed = ("é" * 2000 + "\n") * 40
-    results = Results(make.result("fail", op=f"op{n}", printed=printed) for n in range(60))
+    results = Results(make.result("fail", op=f"op{n}", printed=printed) for n in range(110))
     summary = make.text(results, "markdown")
     assert len(summary.encode()) < 1 << 20
     assert "Further failures are left out" in summary
-    assert "the failures of 10 more kernels" in summary
+    assert "Not shown: 10 less urgent causes" in summary
 
 
 def outline(source):

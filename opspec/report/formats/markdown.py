@@ -79,9 +79,9 @@ def _finding(results: Results, finding: findings.Finding) -> str:
     result = finding.result
     kind = f"{result.kind}: " if result.kind else ""
     lines = [text.inline(kind + text.first_line(details.message(result))), *details.details(result, 30)]
+    tags = f" ({', '.join(finding.tags)})" if finding.tags else ""
     parts = [
-        f"### {summary.WORDS[result.status]} {_escape(finding.title)}"
-        + (f" ({', '.join(finding.tags)})" if finding.tags else ""),
+        f"### {summary.WORDS[result.status]} {_escape(finding.title)}{tags}",
         _escape(finding.headline),
         "\n".join(f"- {_escape(contrast)}" for contrast in finding.contrasts),
         _fenced("\n".join(lines), "text"),
