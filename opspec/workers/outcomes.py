@@ -43,6 +43,10 @@ def with_xfail(xfail: Xfail, verdict: Verdict) -> Verdict:
     return verdict._replace(status="xfail", message=f"{xfail.reason}\n{verdict.message}")
 
 
+def verdict_of(result: Result) -> Verdict:
+    return Verdict._make(getattr(result, name) for name in Verdict._fields)
+
+
 def _key(workload: Workload, case: Case) -> KernelKey:
     return workload.op.source, workload.op.name, case.kernel  # the suites of a spec share their kernels
 
@@ -54,10 +58,10 @@ class Recorder:
         self,
         max_failures: int | None = None,
         exit_first: bool = False,
-        fails_run: Callable[[Result], bool] = lambda result: True,
+        excuses: Callable[[Result], bool] | None = None,
     ) -> None:
         # A failure that the run excuses must not stop it, or it would end green with cases left out.
-        self.max_failures, self.exit_first, self.fails_run = max_failures, exit_first, fails_run
+        self.max_failures, self.exit_first, self.excuses = max_failures, exit_first, excuses
         self.halted: Verdict | None = None  # once nothing more is to run: the verdict of all that is left
         self._results: list[Result] = []
         self._dropped: dict[KernelKey, Verdict] = {}  # for the remaining cases of a kernel that was given up on
@@ -74,7 +78,7 @@ class Recorder:
         axes = (workload.shapes, workload.symbols, workload.attrs, case.config)
         self._results.append(tuple.__new__(Result, (*head, *axes, *verdict, *_UNRATED)))
         if verdict.status in BAD:
-            self._count(_key(workload, case), verdict, self.fails_run(self._results[-1]))
+            self._count(_key(workload, case), verdict, not (self.excuses and self.excuses(self._results[-1])))
 
     def _count(self, key: KernelKey, verdict: Verdict, fails_run: bool) -> None:
         self._failures[key] += fails_run
