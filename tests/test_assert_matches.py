@@ -130,6 +130,14 @@ def test_memory_and_form_are_checked(kernel, kind):
     fails(kind, kernel, torch.clone, randn(37))
 
 
+def test_state_that_a_kernel_keeps():
+    x, out, cache = randn(37), torch.zeros(37), {}
+    fails("unstable.*share a buffer", lambda x: torch.neg(x, out=out), torch.neg, x)
+    assert_matches(lambda x: out, lambda x: out.clone(), x)
+    cached = lambda x: cache.setdefault(x.data_ptr(), -x).clone()  # noqa: E731
+    fails("base, x", cached, torch.neg, x, variants="nan")
+
+
 def test_what_cannot_be_judged_raises():
     fails("not judged.*nothing but NaN", torch.log, torch.log, -1 - randn(40).abs())
     fails("not judged.*the golden failed", torch.neg, lambda x: x.view(7), randn(40))

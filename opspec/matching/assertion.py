@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -15,10 +14,13 @@ import torch
 from torch import Tensor
 
 from opspec.execute.case import run_group
+from opspec.inputs.generate import seed_of
+from opspec.inputs.sample_specs import FIRST
 from opspec.inputs.sampler import Sampler
 from opspec.job import Settings
 from opspec.matching import current
 from opspec.matching.arguments import Arguments
+from opspec.matching.call import Call
 from opspec.matching.derive import spec_of
 from opspec.matching.process import InProcess, borrowed
 from opspec.plan import matrix
@@ -28,7 +30,7 @@ from opspec.report import findings, text
 from opspec.spec import write
 from opspec.spec.errors import SpecError
 from opspec.spec.load import Text, load_texts
-from opspec.tensors import CPU, leaves, name_of
+from opspec.tensors import name_of
 from opspec.verdict import BAD, Result
 from opspec.workers.outcomes import Recorder
 
@@ -104,45 +106,27 @@ def _run(
         groups = list(matrix.groups(specs, Selection(), str(device)))
     except SpecError as error:
         raise ValueError("\n".join(problem.message for problem in error.problems)) from None
-    call = partial(_call, arguments, writes, torch.get_default_device())
-    with current.holding(arguments.tensors, call), borrowed(device):
+    # If the values may vary, the second call of `base` gets new ones, which show a stale cache.
+    draws = any(group.workload.values for group in groups)
+    with current.holding(Call(arguments, writes)), borrowed(device):
         for group in groups:
-            edit = None if group.workload.values else partial(_given, group.workload)
+            edit = None if group.workload.values else partial(_given, group.workload, draws)
             verdicts = run_group(group, Settings(str(device)), InProcess(), edit)
             for case, verdict in zip(group.cases, verdicts, strict=True):
                 recorder.record(group.workload, case, verdict)
     return recorder.take()
 
 
-def _given(workload: Workload, sampler: Sampler, drawn: Tensor) -> Tensor:
+def _given(workload: Workload, draws: bool, sampler: Sampler, drawn: Tensor) -> Tensor:
     """The caller's tensor, with its strides; its values over and over, at a shape that a variant made."""
     t = current.tensors[sampler.name]
+    if draws and workload.variant == "base" and sampler.seed != seed_of(workload.key, Settings.seed, FIRST.number):
+        return drawn
     if t.shape == drawn.shape:
         return t.contiguous() if workload.layout else t
     if not t.numel():
         return drawn
     return t.flatten().repeat(-(-drawn.numel() // t.numel()))[: drawn.numel()].view(drawn.shape)
-
-
-def _call(arguments: Arguments, writes: list[str], default: torch.device, golden: bool, given: Sequence[Tensor]) -> Any:
-    """The results: what was returned, and then what was written."""
-    inputs = dict(zip(arguments.tensors, given, strict=True))
-    for name, t in inputs.items():
-        if arguments.tensors[name].requires_grad and name not in writes and not t.requires_grad:
-            inputs[name] = t.detach().requires_grad_()  # the function may take gradients itself
-        elif name in writes and t.requires_grad:
-            inputs[name] = t.data.copy_(t.clone())  # autograd lets no leaf be changed in place
-    written = [inputs[name] for name in writes]
-    versions = [t._version for t in written]
-    with nullcontext() if default == CPU else default:
-        returned = arguments.call(inputs, golden)
-    if not writes:
-        return returned
-    storages = {t.untyped_storage().data_ptr() for t in written}
-    results = [t for _, t in leaves(returned, objects=False)]
-    if golden and len(results) >= len(written) and versions == [t._version for t in written]:
-        return results  # a golden may return what the kernel has to write
-    return [*(t for t in results if t.untyped_storage().data_ptr() not in storages), *written]
 
 
 def _complaint(name: str, results: list[Result]) -> str | None:

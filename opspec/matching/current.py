@@ -7,24 +7,25 @@ none of the caller's objects alive, and undoes none of the caller's mocks.
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from torch import Tensor
 
-Call = Callable[[bool, Sequence[Tensor]], Any]  # takes whether it is the golden's, and the inputs
+from opspec.matching.call import Call
+
 tensors: dict[str, Tensor] = {}
 _calls: list[Call] = []
 _lock = threading.RLock()
 
 
 @contextmanager
-def holding(given: Mapping[str, Tensor], call: Call) -> Iterator[None]:
+def holding(call: Call) -> Iterator[None]:
     with _lock:
         if _calls:
             raise RuntimeError("assert_matches was called from a kernel or a golden that it is testing")
-        tensors.update({name: t.detach().resolve_conj().resolve_neg() for name, t in given.items()})
+        tensors.update({name: t.detach().resolve_conj().resolve_neg() for name, t in call.arguments.tensors.items()})
         _calls.append(call)
         try:
             yield
@@ -34,8 +35,8 @@ def holding(given: Mapping[str, Tensor], call: Call) -> Iterator[None]:
 
 
 def kernel(*inputs: Tensor, **numbers: float) -> Any:
-    return _calls[0](False, inputs)
+    return _calls[0].kernel(inputs)
 
 
 def golden(*inputs: Tensor, **numbers: float) -> Any:
-    return _calls[0](True, inputs)
+    return _calls[0].golden(inputs)

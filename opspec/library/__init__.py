@@ -1,0 +1,1 @@
+"""A whole library against the catalog: `opspec check --library` and `--within`."""

@@ -1,0 +1,59 @@
+"""The caller's kernel and golden, as functions of a spec's inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from opspec.matching.arguments import Arguments
+from opspec.tensors import CPU, leaves
+from opspec.verdict import stop
+
+
+def _apart(results: Sequence[Tensor], inputs: Sequence[Tensor]) -> list[Tensor]:
+    """The results that are no view of these inputs."""
+    storages = {t.untyped_storage().data_ptr() for t in inputs}
+    return [t for t in results if t.layout != torch.strided or t.untyped_storage().data_ptr() not in storages]
+
+
+class Call:
+    def __init__(self, arguments: Arguments, writes: Sequence[str]) -> None:
+        self.arguments, self.writes, self.default_device = arguments, writes, torch.get_default_device()
+        self.earlier: list[Tensor] = []  # what the kernel's last call returned
+
+    def golden(self, given: Sequence[Tensor]) -> Any:
+        return self._results(given, golden=True)
+
+    def kernel(self, given: Sequence[Tensor]) -> Any:
+        """A second call on the same values leaves the same bits in a shared buffer, so only its version tells."""
+        versions = [t._version for t in self.earlier]
+        returned = self._results(given, golden=False)
+        if versions != [t._version for t in self.earlier]:
+            message = "a second call overwrote what the first had returned: they share a buffer"
+            raise stop("unstable", message, "shared buffer", "shared_buffer")
+        self.earlier = _apart([t for _, t in leaves(returned, objects=False) if not t.is_inference()], given)
+        return returned
+
+    def _results(self, given: Sequence[Tensor], golden: bool) -> Any:
+        """What was returned, and then what was written."""
+        tensors = self.arguments.tensors
+        inputs = dict(zip(tensors, given, strict=True))
+        for name, t in inputs.items():
+            if name in self.writes and t.requires_grad:
+                inputs[name] = t.data.copy_(t.clone())  # autograd lets no leaf be changed in place
+            elif name not in self.writes and tensors[name].requires_grad and not t.requires_grad:
+                inputs[name] = t.detach().requires_grad_()  # the function may take gradients itself
+        written = [inputs[name] for name in self.writes]
+        versions = [t._version for t in written]
+        with nullcontext() if self.default_device == CPU else self.default_device:
+            returned = self.arguments.call(inputs, golden)
+        if not written:
+            return returned
+        results = [t for _, t in leaves(returned, objects=False)]
+        if golden and len(results) >= len(written) and versions == [t._version for t in written]:
+            return results  # a golden may return what the kernel has to write
+        return [*_apart(results, written), *written]
