@@ -20,6 +20,7 @@ from opspec.spec.errors import SpecError, mistake
 from opspec.spec.expression import Expr
 from opspec.spec.spec import CaseRule, KernelOverrides, Spec
 from opspec.spec.variants import BASE, INVENTED, Label, Variant, named
+from opspec.variants.layouts import FAR
 
 MAX_CASES = 10_000_000
 MAX_CONFIGS = 100_000  # of one kernel: they all travel with one set of inputs
@@ -128,7 +129,7 @@ class Grid:
             sizes.attrs,
             label,
             variant.values,
-            variant.layout,
+            None if variant.layout == FAR else variant.layout,  # the samples of `far` are dense
             variant.grad is not None,
             variant.resizes,
         )
