@@ -18,7 +18,6 @@ MANY = (1223, 65539)
 _MANY_ELEMENTS = 2**19  # of the largest input; the other sizes are cut to come near this
 _TOO_MANY_ELEMENTS = 2**24
 _CHEAP = 2**15  # elements; up to here a case costs much the same whatever its size
-_ALWAYS_ALLOWED = {False: 2**16, True: 2**20}  # elements, without and with `--deep`, however small the written rows
 _STARTING_ROWS = 4
 _PAIRED = 4  # the largest free sizes are varied against each other
 _CONFIG_VALUES = 16
@@ -89,6 +88,11 @@ def targets(written: WrittenSizes, deep: bool) -> list[Target]:
     return list(first.values())
 
 
+def most_elements(written: WrittenSizes, deep: bool) -> int:
+    """Of a case's inputs together."""
+    return max(2 * written.most_elements, 2**20) if deep else max(written.most_elements, 2**16)
+
+
 def shape_for(target: Target, rows: StartingRows) -> Sizes | None:
     """The written rows take turns, since each may reach other code. Cheap ones come first."""
     written, exact = rows.written, {name: each.size for name, each in target.wanted.items()}
@@ -105,8 +109,7 @@ def shape_for(target: Target, rows: StartingRows) -> Sizes | None:
         return max(elements(sizes), _CHEAP), hides_strides, ids.scattered(f"{sizes.frame.typing.text}/{sizes.text}")
 
     best = min(found, key=rank)[1] if found else None
-    limit = max(written.most_elements * (2 if target.deep else 1), _ALWAYS_ALLOWED[target.deep])
-    return best if best is not None and elements(best) <= limit else None
+    return best if best is not None and elements(best) <= most_elements(written, target.deep) else None
 
 
 def _grown(resizer: Resizer, name: str, size: int) -> Sizes | None:

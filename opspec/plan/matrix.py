@@ -51,7 +51,7 @@ def _suits(variant: Variant, frame: Frame) -> bool:
     return not (frame.spec.op.raises and (variant.shape in INVENTED or variant.values == "every"))
 
 
-class _Walk:
+class Walk:
     """The groups of one spec at one row of `dtypes`."""
 
     def __init__(self, grid: Grid, frame: Frame, case_filter: CaseFilter) -> None:
@@ -195,6 +195,11 @@ class _Walk:
                 found[self.written.attrs_in_turn(text)].append((target, due))
         return found
 
+    def drawn(self, sizes: Sizes, variant: Variant, kernels: list[PlannedKernel]) -> CaseGroup | None:
+        """The group of a case that the fuzzer drew, if the spec has it and it is selected."""
+        step = _Step(variant, variant.label, kernels, [])
+        return next(iter(self.group(sizes, stem_of(sizes), step, 0, (), ())), None)
+
     def fuzzed(self, step: _Step) -> Iterator[CaseGroup]:
         """The fuzzer's cases that are asked for by id."""
         place = 3 + (self.spec.op.suite is not None)
@@ -209,7 +214,7 @@ class _Walk:
 def _groups(grid: Grid, case_filter: CaseFilter) -> Iterator[CaseGroup]:
     for frame in grid.frames.values():
         if case_filter.takes_typing(frame.typing):
-            yield from _Walk(grid, frame, case_filter)
+            yield from Walk(grid, frame, case_filter)
     grid.constant.clear()
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import zip_longest
 from pathlib import Path
@@ -10,6 +10,7 @@ from time import monotonic
 from typing import Any
 
 from opspec.plan import matrix
+from opspec.plan.case import CaseGroup
 from opspec.plan.selection import Selection
 from opspec.report.results import FailureGroup, Results
 from opspec.repro.dump.directory import DumpDirectory
@@ -29,8 +30,12 @@ def follow_up(
     shrinks: bool,
     dump: Path | None,
     on_replay: Callable[[str], object],
+    drawn: Mapping[str, tuple[Spec, CaseGroup]] = {},
 ) -> None:
-    """Each kernel's biggest cause comes first, in case a limit is reached. `on_replay` gets each case's id."""
+    """Each kernel's biggest cause comes first, in case a limit is reached. `on_replay` gets each case's id.
+
+    `drawn` holds the fuzzer's failures by id, since a long list in an id is only a digest, and cannot be read back.
+    """
     by_kernel = [[each for each in results.groups(row) if each.result.status == "fail"] for row in results.rows]
     directory, deadline = DumpDirectory(dump) if dump else None, monotonic() + SHRINK_SECONDS
     for rank, ranked in enumerate(zip_longest(*by_kernel)):
@@ -45,23 +50,28 @@ def follow_up(
             shrinks_it, saves_in = shrinks and not unshrunk, None if unsaved else directory
             if shrinks_it or saves_in:
                 on_replay(failures.result.id)
-                extra |= _replayed(executor, specs, results, failures, shrinks_it, saves_in)
+                spec, group = drawn.get(failures.result.id) or _planned(executor, specs, failures.result.id)
+                extra |= _replayed(executor, spec, group, results, failures, shrinks_it, saves_in)
             # After an interrupt, a reason such as "it did not fail again" would be false.
             kept = ("dump", "caveat") if executor.interrupted else extra
             results.annotate(failures.result.id, {key: extra[key] for key in kept if extra.get(key)})
 
 
+def _planned(executor: Executor, specs: Sequence[Spec], case_id: str) -> tuple[Spec, CaseGroup]:
+    groups = partial(matrix.groups, selection=Selection(ids=(case_id,)), device=executor.environment["device"])
+    return next((spec, group) for spec in specs for group in groups([spec]))
+
+
 def _replayed(
     executor: Executor,
-    specs: Sequence[Spec],
+    spec: Spec,
+    group: CaseGroup,
     results: Results,
     failures: FailureGroup,
     shrinks: bool,
     directory: DumpDirectory | None,
 ) -> dict[str, Any]:
     failure = failures.result
-    groups = partial(matrix.groups, selection=Selection(ids=(failure.id,)), device=executor.environment["device"])
-    spec, group = next((spec, group) for spec in specs for group in groups([spec]))
     passes = (result.seconds for result in results.of(failures.row) if result.status == "pass")
     replayer = Replayer(executor, group, failure, max(passes, default=None) if failure.kind == "timeout" else None)
     example, again = replayer.locate()

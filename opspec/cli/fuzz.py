@@ -1,0 +1,73 @@
+"""`opspec fuzz`."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import click
+
+from opspec.cli import common, options
+from opspec.cli.options import Reports, RunOptions
+from opspec.cli.run import writable_folder
+from opspec.plan.selection import Selection
+
+
+def _budget(ctx: click.Context, param: click.Parameter, value: str) -> float:
+    unit = {"s": 1, "m": 60, "h": 3600}.get(value[-1:])
+    try:
+        seconds = float(value[:-1]) * unit if unit else float(value)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise click.BadParameter(f"{value!r} is not a positive time, such as 30, 30s, 5m or 1h")
+    return seconds
+
+
+@click.command()
+@options.spec_paths
+@click.option("--budget", metavar="SECONDS", default="60", callback=_budget, help="How long to search. Default: 60.")
+@options.kernel_option
+@options.selection_options
+@options.run_options
+@click.option("-x", "--exit-first", is_flag=True, help="Stop once the first failure has been shrunk.")
+@click.option("--shrink", is_flag=True, help="Simplify a failure's values too, not only its shapes.")
+@click.option(
+    "--dump",
+    metavar="DIR",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Save failing inputs, and a script that reruns them.",
+)
+@options.report_options
+def command(
+    paths: tuple[Path, ...],
+    budget: float,
+    kernel: str | None,
+    selection: Selection,
+    run: RunOptions,
+    exit_first: bool,
+    shrink: bool,
+    dump: Path | None,
+    reports: Reports,
+    verbosity: int,
+) -> None:
+    """Search for faults at random sizes, attrs, layouts and values, within what the specs allow."""
+    dump = dump and writable_folder("--dump", dump)
+    with common.start(run, selection, reports) as session:
+        from opspec.fuzz.search import Search
+        from opspec.spec.load import load
+
+        specs, executor = load(paths, kernel=kernel), session.executor
+        total, groups = session.plan(specs)
+        search = Search(session, specs, lambda result: True)
+        if selection.ids:  # nothing is left to draw
+            results = common.collect(session, executor.run(groups), total, verbosity)
+        else:
+            results = common.collect(session, search.results(budget, exit_first), 0, verbosity)
+        if (shrink or dump) and not results.interrupted:
+            from opspec.repro.driver import follow_up
+
+            with common.on_signal(executor.interrupt):
+                follow_up(executor, specs, results, shrink, dump, lambda case_id: None, search.failed)
+            results.interrupted = executor.interrupted
+    common.finish(results, reports, verbosity)

@@ -1,0 +1,1 @@
+"""`opspec fuzz`: cases that are drawn at random within what a spec allows."""

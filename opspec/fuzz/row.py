@@ -1,0 +1,29 @@
+"""A drawn case as a row of `shapes`."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from opspec.dtypes import DType
+from opspec.plan.case import Workload
+from opspec.spec.spec import Spec
+
+
+def _yaml(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_yaml, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{key}: {_yaml(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, DType):
+        return f"torch.{value}"
+    return repr(value) if isinstance(value, float) else json.dumps(value)
+
+
+def row_of(spec: Spec, workload: Workload) -> str:
+    names = [each.name for each in spec.op.inputs]
+    shapes = {name: workload.shapes[name] for name in names if name not in spec.own_shapes or name in spec.shapes.names}
+    rest = {**workload.symbols, **{name: workload.attrs[name] for name in workload.attrs if name in spec.row_attrs}}
+    if not rest and len(set(shapes.values())) == 1 and spec.own_shapes.keys().isdisjoint(shapes):
+        return _yaml(next(iter(shapes.values())))
+    return _yaml({**shapes, **rest})

@@ -1,0 +1,175 @@
+"""Draws cases in rounds until the time is up, and shrinks those that fail.
+
+What a round holds follows from the seed and from earlier verdicts, never from the clock or the number of workers.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from itertools import count, islice
+from time import monotonic
+from typing import NamedTuple
+
+from opspec.fuzz.row import row_of
+from opspec.fuzz.space import Draw, Space
+from opspec.plan.case import CaseGroup
+from opspec.plan.filter import CaseFilter
+from opspec.plan.smaller_shapes import smaller
+from opspec.session.session import Session
+from opspec.spec.spec import Spec
+from opspec.spec.variants import BASE, Variant, named
+from opspec.verdict import Result
+from opspec.workers.outcomes import INTERRUPTED, Recorder
+
+FIRST_ROUND, LARGEST_ROUND = 16, 128  # groups
+MISSES = 300  # draws in a row without a new case, after which a spec is taken to have no more
+HOPELESS = 100  # cases of a kernel, none of which passed or gave a wrong result
+SHRINK_SECONDS = 15.0  # for one failure
+OVERTIME_SECONDS = 60.0  # past the budget, for shrinking what the last round found
+SHRUNK_REFUSALS = 5  # causes, for each kernel
+_TRIED_TOGETHER = 8
+
+
+class _Drawn(NamedTuple):
+    space: Space
+    draw: Draw
+    group: CaseGroup
+
+
+def _is_refusal(result: Result) -> bool:
+    return result.kind == "exception"
+
+
+def _fault(result: Result) -> object:
+    """What a smaller case must share with a failure. A mismatch's cause describes its pattern, which may change."""
+    return result.cause if _is_refusal(result) else result.kind
+
+
+class Search:
+    def __init__(self, session: Session, specs: Sequence[Spec], counts: Callable[[Result], bool]) -> None:
+        """`counts` tells whether a failure fails the run."""
+        self.session, self.counts = session, counts
+        case_filter = CaseFilter(session.selection)
+        # What a kernel must reject may be right for it to take at another size.
+        wanted = [spec for spec in specs if case_filter.takes_spec(spec) and not spec.op.raises]
+        self.spaces = [Space(spec, case_filter, session.device, session.settings.seed) for spec in wanted]
+        self.failed: dict[str, tuple[Spec, CaseGroup]] = {}  # by id, for `--shrink` and `--dump`
+        self._faults: dict[str, object] = {}  # by id
+        self._seen: set[int] = set()  # hashes of ids
+        self._unjudged: Counter[tuple[Space, str]] = Counter()
+        self._judged: set[tuple[Space, str]] = set()
+        self._refusals: dict[tuple[Space, str], set[str]] = {}
+
+    def results(self, seconds: float, exit_first: bool) -> Iterator[Result]:
+        deadline = monotonic() + seconds
+        draws = self._draws()
+        for number in count():
+            drawn = list(islice(draws, min(FIRST_ROUND << min(number, 8), LARGEST_ROUND)))
+            found = yield from self._run([(each.space, each.group) for each in drawn], deadline)
+            failed = False
+            for each in drawn:
+                for case in each.group.cases:
+                    if result := found.get(case.id):
+                        alone = each._replace(group=each.group._replace(cases=(case,)))
+                        failed |= result.status == "fail" and self.counts(result)
+                        yield from self._learn(alone, result, deadline + OVERTIME_SECONDS)
+                        if failed and exit_first:
+                            return
+            if not drawn or monotonic() > deadline or self.session.executor.interrupted:
+                return
+
+    def _draws(self) -> Iterator[_Drawn]:
+        """The specs take turns."""
+        spaces = list(self.spaces)
+        while spaces:
+            for space in list(spaces):
+                made = (space.draw() for _ in range(MISSES))
+                new = (_Drawn(space, each[0], self._unseen(each[1])) for each in made if each)
+                if drawn := next((each for each in new if each.group.cases), None):
+                    yield drawn
+                else:
+                    spaces.remove(space)
+
+    def _unseen(self, group: CaseGroup) -> CaseGroup:
+        cases = tuple(case for case in group.cases if hash(case.id) not in self._seen)
+        self._seen.update(hash(case.id) for case in cases)
+        return group._replace(cases=cases)
+
+    def _run(
+        self, groups: Sequence[tuple[Space, CaseGroup]], deadline: float
+    ) -> Generator[Result, None, dict[str, Result]]:
+        """Cases for which there is no time are left out, as if they had never been drawn."""
+        owners = {case.id: (space, group._replace(cases=(case,))) for space, group in groups for case in group.cases}
+        recorder, found = Recorder(), {}
+        for result in self.session.executor.run([group for _, group in groups], recorder):
+            if monotonic() > deadline:
+                recorder.halted = INTERRUPTED
+            if result.code == "not_run" and result.status == "skip":
+                continue
+            if result.status == "fail":
+                space, group = owners[result.id]
+                result = result._replace(extra={**(result.extra or {}), **_to_paste(space, group)})
+                self.failed[result.id], self._faults[result.id] = (space.spec, group), _fault(result)
+            found[result.id] = result
+            yield result
+        return found
+
+    def _learn(self, drawn: _Drawn, result: Result, deadline: float) -> Iterator[Result]:
+        space, key = drawn.space, (drawn.space, result.kernel)
+        if result.status == "pass":
+            self._judged.add(key)
+            space.passed(drawn.draw, result)
+            return
+        self._unjudged[key] += 1
+        if result.status == "fail" and _is_refusal(result):
+            # It says nothing of the sizes that the kernel takes, so the search goes on.
+            space.refuses = True
+            causes = self._refusals.setdefault(key, set())
+            if result.cause not in causes and len(causes) < SHRUNK_REFUSALS:
+                causes.add(result.cause)
+                yield from self._shrink(drawn, result, deadline)
+        elif result.status == "fail" and space.still_draws(result.kernel, drawn.draw.variant):
+            needed = drawn.draw.variant
+            if result.kind != "timeout":  # each smaller case might take as long
+                needed = yield from self._shrink(drawn, result, deadline)
+            if self.counts(result) or needed.parts != {"fuzz"}:
+                space.leave_out(result.kernel, needed)
+        if key not in self._judged and self._unjudged[key] == HOPELESS:
+            space.leave_out(result.kernel, BASE)
+
+    def _shrink(self, drawn: _Drawn, failure: Result, deadline: float) -> Generator[Result, None, Variant]:
+        """Runs ever simpler cases, of which the report shows the smallest. Gives the variant that the fault needs."""
+        space, draw, group = drawn
+        deadline = min(deadline, monotonic() + SHRINK_SECONDS)
+        for kind in ("prop", "layout", "values", "grad"):
+            plainer = draw._replace(variant=draw.variant._replace(**{kind: None}))
+            if plainer != draw and (made := space.made(plainer, failure.kernel)):
+                config = group.cases[0].config
+                other = made[1]._replace(cases=tuple(case for case in made[1].cases if case.config == config))
+                if (yield from self._first_alike(space, [other], failure, deadline)):
+                    draw, group = plainer, other
+        while group.job_input is None:  # which a smaller case would lack
+            others = smaller(space.spec, group, self.session.device)
+            if (small := (yield from self._first_alike(space, others, failure, deadline))) is None:
+                break
+            group = small
+        return draw.variant
+
+    def _first_alike(
+        self, space: Space, groups: Iterable[CaseGroup], failure: Result, deadline: float
+    ) -> Generator[Result, None, CaseGroup | None]:
+        left = (group for group in groups if group.cases)
+        while (some := list(islice(left, _TRIED_TOGETHER))) and monotonic() < deadline:
+            yield from self._run([(space, self._unseen(group)) for group in some], deadline)
+            if alike := [group for group in some if self._faults.get(group.cases[0].id) == _fault(failure)]:
+                return alike[0]
+        return None
+
+
+def _to_paste(space: Space, group: CaseGroup) -> dict[str, str]:
+    """What the spec must gain to have this case, with the same data."""
+    variant = named(group.workload.variant)[0]._replace(shape=None)
+    kernel = next(each for each in space.grid.kernels if each.name == group.cases[0].kernel)
+    lacking = {} if variant in kernel.variants and variant not in space.grid.added else {"row_variant": variant.label}
+    return {"row": row_of(space.spec, group.workload), **lacking}
