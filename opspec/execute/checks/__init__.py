@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
+from opspec.execute import properties
 from opspec.execute.case_run import CaseRun
-from opspec.execute.checks import fallback, state, vacuous
+from opspec.execute.checks import fallback, races, state, vacuous
 
 
 class Check(NamedTuple):
@@ -17,6 +18,8 @@ class Check(NamedTuple):
 
 CHECKS = (
     Check("second call", state.is_called_twice, state.call_again),
+    Check("races", races.has_conflicts, races.check),
+    Check("property", properties.is_promised, properties.check),
     Check("neighbours", lambda run: bool(run.group.neighbours) or run.group.cut_short, state.check_neighbours),
     Check("narrower dtype first", state.may_cache_by_dtype, state.call_after_narrower),
     Check("fallback", fallback.launched_nothing, fallback.skip_if_fallback),

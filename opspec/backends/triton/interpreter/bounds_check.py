@@ -15,6 +15,8 @@ import torch
 from opspec.backends.triton.interpreter.floats import Array
 from opspec.verdict import Stop, stop
 
+NOT_THE_USERS = ("triton.", "opspec.backends.", "numpy.")  # modules
+
 
 class Origin(NamedTuple):
     """A tensor that a launch was given. The limits are its storage's: a kernel may reach past a view that it made."""
@@ -56,6 +58,6 @@ def _out_of_bounds(origin: Origin, addresses: Array, itemsize: int, writes: bool
 def user_line(frames: Iterable[tuple[FrameType, int]] = ()) -> str:
     """The first of `frames` (by default the stack, innermost first) that is not Triton's, NumPy's or opspec's."""
     for frame, line in frames or traceback.walk_stack(inspect.currentframe()):
-        if not str(frame.f_globals.get("__name__")).startswith(("triton.", "opspec.backends.", "numpy.")):
+        if not str(frame.f_globals.get("__name__")).startswith(NOT_THE_USERS):
             return f"{Path(frame.f_code.co_filename).name}:{line}"
     return "the kernel"

@@ -13,6 +13,7 @@ from triton.runtime import interpreter
 from triton.runtime.interpreter import TensorHandle
 
 from opspec.backends.triton.interpreter import bounds_check, floats, libdevice
+from opspec.backends.triton.interpreter.access_log import Access, Kind
 from opspec.backends.triton.interpreter.floats import PACKED, Array
 from opspec.verdict import skip, stop
 
@@ -60,14 +61,18 @@ def _merge_origins(result: Handle, first: Handle, second: Handle) -> Handle:
     return result
 
 
-def _check(pointers: Handle, mask: Any, writes: bool) -> None:
-    if origin := _origin(pointers):
-        itemsize = numpy_dtype(pointers.get_element_ty()).itemsize
-        bounds_check.check(origin, pointers.data, np.asarray(mask, dtype=bool), itemsize, writes)
-
-
 class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
     undefined_at: str | None = None  # the launch's first load that left lanes undefined; "" once the hint is printed
+    observe: Callable[[Access], None] | None = None  # called before each access
+
+    def _access(self, kind: Kind, pointers: Handle, mask: Any, values: Array | None = None) -> None:
+        origin, addresses, element = _origin(pointers), pointers.data, pointers.get_element_ty()
+        mask, dtype = np.asarray(mask, dtype=bool), numpy_dtype(element)
+        if origin:
+            bounds_check.check(origin, addresses, mask, dtype.itemsize, writes=kind is not Kind.LOAD)
+        if self.observe:
+            mask = mask if mask.shape == addresses.shape else np.broadcast_to(mask, addresses.shape)
+            self.observe(Access(kind, origin, addresses, mask, dtype.itemsize, not element.is_floating(), values))
 
     def binary_op(self, lhs: Handle, rhs: Handle, op: Callable[..., Array]) -> Handle:
         if lhs.data.dtype == bool and op in (np.add, np.subtract):
@@ -137,7 +142,7 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
         return _merge_origins(super().create_cat(first, second), first, second)
 
     def create_masked_load(self, pointers: Handle, mask: Any, other: Handle, *args: Any, **keywords: Any) -> Handle:
-        _check(pointers, mask.data, writes=False)
+        self._access(Kind.LOAD, pointers, mask.data)
         if other is None and not np.all(mask.data):
             dtype = pointers.get_element_ty()
             lanes = handle_of(_UNDEFINED if dtype.is_floating() else _UNDEFINED_INTEGERS, dtype).data
@@ -148,7 +153,7 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
         return super().create_masked_load(pointers, mask, other, *args, **keywords)
 
     def create_masked_store(self, pointers: Handle, value: Handle, mask: Any, *args: Any) -> Any:
-        _check(pointers, mask.data, writes=True)
+        self._access(Kind.STORE, pointers, mask.data, value.data)
         if self.undefined_at and value.dtype.scalar.is_floating():
             stored = values_of(value).astype(np.float32).view(np.uint32)
             if np.any((stored << 1 == _UNDEFINED[:1].view(np.uint32) << 1) & np.asarray(mask.data, dtype=bool)):
@@ -158,11 +163,11 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
         return super().create_masked_store(pointers, value, mask, *args)
 
     def create_atomic_cas(self, pointers: Handle, *args: Any) -> Handle:
-        _check(pointers, True, writes=True)
+        self._access(Kind.ATOMIC, pointers, True)
         return super().create_atomic_cas(pointers, *args)
 
     def create_atomic_rmw(self, op: Any, pointers: Handle, value: Handle, mask: Handle, *args: Any) -> Handle:
-        _check(pointers, mask.data, writes=True)
+        self._access(Kind.ATOMIC, pointers, mask.data)
         if op != ir.ATOMIC_OP.FADD or value.data.itemsize > 2:
             return super().create_atomic_rmw(op, pointers, value, mask, *args)
         # Lane by lane, since several may share an address.

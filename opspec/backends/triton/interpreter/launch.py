@@ -8,21 +8,22 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
-import itertools
 import traceback
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 import triton.language as tl
+from torch._subclasses.fake_tensor import FakeTensor
+from torch._subclasses.functional_tensor import FunctionalTensor
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import interpreter, jit
 
 from opspec.backends import launching, timing
-from opspec.backends.triton.interpreter import bounds_check, builder, libdevice, reductions, syntax
+from opspec.backends.triton.interpreter import bounds_check, builder, libdevice, programs, reductions, syntax
 from opspec.verdict import Stop, skip, stop
 
 _SCALARS = {
@@ -83,17 +84,15 @@ def _launch(kernel: Any, /, *args: Any, grid: Any, warmup: bool, **keywords: Any
     for hook in getattr(kernel, "pre_run_hooks", ()):
         hook(*args, **given)
     sizes = (*(grid(dict(bound.arguments)) if callable(grid) else grid), 1, 1)[:3]
+    programs.check_grid(sizes)
     ir_builder.set_grid_dim(*sizes)
     ir_builder.options = _options(bool(keywords.get("debug") or getattr(kernel, "kwargs", {}).get("debug")))
     ir_builder.undefined_at = None
     with np.errstate(all="ignore"):
         for name, value in bound.arguments.items():
             bound.arguments[name] = _argument(name, value, function.types.get(name, ""))
-        args, keywords = bound.args, bound.kwargs
         try:
-            for program in itertools.product(*map(range, sizes)):
-                ir_builder.set_grid_idx(*program)
-                function.body(*args, **keywords)
+            programs.run(kernel, sizes, partial(function.body, *bound.args, **bound.kwargs))
         except (CompileTimeAssertionFailure, MemoryError):
             raise
         except Exception as error:
@@ -110,6 +109,8 @@ def _argument(name: str, value: Any, annotation: str) -> Any:
         # A GPU gets a float as float32. Left as Python's, it would take on the precision of whatever it meets.
         dtype = tl.int1 if isinstance(value, bool) else _SCALARS.get(annotation, tl.float32)
         return tl.tensor(builder.handle_of(np.array([value]), dtype), dtype)
+    if isinstance(value, FakeTensor | FunctionalTensor):
+        raise skip("torch traces the launch of a Triton kernel, which it cannot do in Triton's interpreter")
     converted = interpreter._implicit_cvt(value)
     tensor = value if isinstance(value, torch.Tensor) else getattr(value, "base", None)  # reinterpret(), a descriptor
     if isinstance(tensor, torch.Tensor):

@@ -1,0 +1,83 @@
+"""`batch_invariant`: the last rows of a batch give the same bits when they are a smaller batch by themselves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from opspec import devices
+from opspec.execute.case_run import CaseRun
+from opspec.execute.properties.same_bits import difference, results
+from opspec.execute.samples import Sample, Samples
+from opspec.plan.case import Workload
+from opspec.tensors import Values, computable, inexact, leaves, mapped, same, widened
+from opspec.verdict import Stop, skip, stop
+
+
+def check(run: CaseRun) -> None:
+    assert run.first
+    batches: list[Workload] = run.group.job_input.get(run.case.id, [])
+    if not batches:
+        raise skip("the spec allows no smaller size of the first input's first axis")
+    if run.workload.op.golden is None:
+        raise skip("it takes a golden to tell which results belong to which rows")
+    whole, compared = results(run, run.workload, run.first), False
+    for smaller in batches:
+        if not (sample := _last_rows_of(run, smaller)):
+            continue
+        expected = run.first.oracle.reference.expected
+        names = [name for name, t in sample.oracle.reference.expected.items() if _has_rows_of(expected[name], t)]
+        if not (names := [name for name in names if name in whole]):
+            continue
+        part, compared = results(run, smaller, sample), True
+        for name in names:
+            if found := difference(name, _last_rows(whole[name], part[name].shape), part[name]):
+                sizes = f"as the last rows of {list(whole[name].shape)}, and then as {list(part[name].shape)}"
+                message = f"not batch invariant: {found}\nthey were computed {sizes}"
+                raise stop("property", message, f"{name} is not batch invariant")
+    if not compared:
+        raise skip("no result of the golden has rows that depend on their own inputs alone")
+
+
+def _fits(whole: Tensor, shape: Sequence[int]) -> bool:
+    return whole.ndim == len(shape) and all(a >= b for a, b in zip(whole.shape, shape, strict=True))
+
+
+def _last_rows(whole: Tensor, shape: Sequence[int]) -> Tensor:
+    return whole[tuple(slice(a - b, a) for a, b in zip(whole.shape, shape, strict=True))]
+
+
+def _last_rows_of(run: CaseRun, smaller: Workload) -> Sample | None:
+    """The case's first sample, cut to the shapes of `smaller`. None if that makes inputs which the golden rejects."""
+    assert run.first
+    values = run.first.values
+
+    def cut(drawn: Values) -> dict[str, Any]:
+        shapes = {name: t.shape for name, t in leaves(drawn)}
+        wanted = {id(t): shapes[name] for name, t in leaves(values) if t.shape != shapes[name]}
+        rows: dict[str, Any] = mapped(lambda t: _last_rows(t, wanted[id(t)]).clone() if id(t) in wanted else t, values)
+        return rows
+
+    try:
+        return Samples(smaller, run.settings.seed, run.device, run.ctx).changed(run.first.sample_spec, cut)
+    except Stop as stopped:
+        if devices.is_broken(run.device):  # as by an index that the cut has left out of range
+            run.ctx.retire()
+            raise skip("the golden rejects a part of the batch") from None
+        if stopped.verdict.status != "skip":
+            raise
+        return None
+
+
+def _has_rows_of(whole: Tensor, part: Tensor) -> bool:
+    """Whether the golden gives the same rows both times, up to its own rounding."""
+    if whole.shape == part.shape or not part.numel() or not _fits(whole, part.shape):
+        return False
+    rows = _last_rows(whole, part.shape).to(part.device)
+    if not inexact(part.dtype):
+        return torch.equal(computable(rows), computable(part))
+    room = torch.finfo(part.dtype).eps ** 0.5 * widened(part).abs().nan_to_num(0.0, 0.0).max()
+    return bool((same(widened(rows), widened(part)) | ((widened(rows) - widened(part)).abs() <= room)).all())
