@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opspec.execute import properties
 from opspec.execute.case_run import CaseRun
-from opspec.execute.checks import fallback, races, state, vacuous
+from opspec.execute.checks import fallback, far, races, state, stray_reads, streams, vacuous
 
 
 class Check(NamedTuple):
@@ -24,4 +24,7 @@ CHECKS = (
     Check("narrower dtype first", state.may_cache_by_dtype, state.call_after_narrower),
     Check("fallback", fallback.launched_nothing, fallback.skip_if_fallback),
     Check("vacuous pass", lambda run: True, vacuous.skip_if_vacuous),
+    Check("far rows", far.is_far, far.call_with_far_rows),
+    Check("side stream", streams.chooses_its_stream, streams.call_on_side_stream),
+    Check("discarded reads", stray_reads.may_read_unseen, stray_reads.call_beside_fences),
 )
