@@ -10,6 +10,7 @@ _NO_CUDA = ("Torch not compiled with CUDA", "Found no NVIDIA driver", "No CUDA G
 # `Call.is_blank` of the launch in progress. The patched Triton autotuner reads it, to poison outputs again.
 is_blank: Callable[[Any], bool] = lambda tensor: False  # noqa: E731
 launches = 0  # of Triton kernels, in this process
+most_programs: int | None = None  # a larger launch is too slow to interpret, and its case is skipped
 
 
 def is_triton_kernel(value: object) -> bool:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import inspect
+import math
 import traceback
 from collections.abc import Callable
 from functools import cache, partial
@@ -85,6 +86,8 @@ def _launch(kernel: Any, /, *args: Any, grid: Any, warmup: bool, **keywords: Any
         hook(*args, **given)
     sizes = (*(grid(dict(bound.arguments)) if callable(grid) else grid), 1, 1)[:3]
     programs.check_grid(sizes)
+    if launching.most_programs and math.prod(sizes) > launching.most_programs:
+        raise skip(f"Triton's interpreter is too slow for {math.prod(sizes):,} programs")
     ir_builder.set_grid_dim(*sizes)
     ir_builder.options = _options(bool(keywords.get("debug") or getattr(kernel, "kwargs", {}).get("debug")))
     ir_builder.undefined_at = None
