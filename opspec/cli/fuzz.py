@@ -8,9 +8,11 @@ from pathlib import Path
 import click
 
 from opspec.cli import common, options
+from opspec.cli.gate import gate_options
 from opspec.cli.options import Reports, RunOptions
 from opspec.cli.run import writable_folder
 from opspec.plan.selection import Selection
+from opspec.report.gate import Gate
 
 
 def _budget(ctx: click.Context, param: click.Parameter, value: str) -> float:
@@ -38,6 +40,7 @@ def _budget(ctx: click.Context, param: click.Parameter, value: str) -> float:
     type=click.Path(file_okay=False, path_type=Path),
     help="Save failing inputs, and a script that reruns them.",
 )
+@gate_options
 @options.report_options
 def command(
     paths: tuple[Path, ...],
@@ -48,6 +51,7 @@ def command(
     exit_first: bool,
     shrink: bool,
     dump: Path | None,
+    gate: Gate,
     reports: Reports,
     verbosity: int,
 ) -> None:
@@ -59,11 +63,11 @@ def command(
 
         specs, executor = load(paths, kernel=kernel), session.executor
         total, groups = session.plan(specs)
-        search = Search(session, specs, lambda result: True)
+        search = Search(session, specs, lambda result: gate.fails(result, session.settings.seed))
         if selection.ids:  # nothing is left to draw
-            results = common.collect(session, executor.run(groups), total, verbosity)
+            results = common.collect(session, executor.run(groups), total, verbosity, gate)
         else:
-            results = common.collect(session, search.results(budget, exit_first), 0, verbosity)
+            results = common.collect(session, search.results(budget, exit_first), 0, verbosity, gate)
         if (shrink or dump) and not results.interrupted:
             from opspec.repro.driver import follow_up
 

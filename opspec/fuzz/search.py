@@ -16,6 +16,7 @@ from opspec.fuzz.space import Draw, Space
 from opspec.plan.case import CaseGroup
 from opspec.plan.filter import CaseFilter
 from opspec.plan.smaller_shapes import smaller
+from opspec.report.severity import is_refusal
 from opspec.session.session import Session
 from opspec.spec.spec import Spec
 from opspec.spec.variants import BASE, Variant, named
@@ -37,13 +38,9 @@ class _Drawn(NamedTuple):
     group: CaseGroup
 
 
-def _is_refusal(result: Result) -> bool:
-    return result.kind == "exception"
-
-
 def _fault(result: Result) -> object:
     """What a smaller case must share with a failure. A mismatch's cause describes its pattern, which may change."""
-    return result.cause if _is_refusal(result) else result.kind
+    return result.cause if is_refusal(result) else result.kind
 
 
 class Search:
@@ -122,7 +119,7 @@ class Search:
             space.passed(drawn.draw, result)
             return
         self._unjudged[key] += 1
-        if result.status == "fail" and _is_refusal(result):
+        if is_refusal(result):
             # It says nothing of the sizes that the kernel takes, so the search goes on.
             space.refuses = True
             causes = self._refusals.setdefault(key, set())
