@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from torch import Tensor
 
+from opspec.inputs.every_value import every_value
 from opspec.inputs.sampler import Sampler
 
 Ordinary = Callable[[], Tensor]  # makes what `base` would hold
@@ -233,4 +234,5 @@ STYLES: dict[str, tuple[Style, ...]] = {
         Style("one row of NaN", _one_row(lambda s, row: math.nan), per_input=True),
         Style("one row of infinities", _one_row(lambda s, row: row.sign() * math.inf)),
     ),
+    "every": (Style("every value of the dtype", lambda sampler, ordinary: every_value(sampler)),),
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from opspec.dtypes import is_inexact
+from opspec.dtypes import ITEMSIZE, is_inexact
 
 # Whether the variant suits an input of this dtype, which has a `domain` or not.
 VALUES: dict[str, Callable[[str, bool], bool]] = {
@@ -17,4 +17,5 @@ VALUES: dict[str, Callable[[str, bool], bool]] = {
     "exact": lambda dtype, bounded: is_inexact(dtype) and not bounded,
     "skewed": lambda dtype, bounded: False,  # it is for indices and block tables alone
     "one_row": lambda dtype, bounded: is_inexact(dtype),
+    "every": lambda dtype, bounded: ITEMSIZE[dtype] <= 2 and dtype != "bool",
 }
