@@ -26,10 +26,12 @@ class SampleSpec(NamedTuple):
     def label(self, workload: Workload) -> str:
         """Completes "with ...", or is empty for ordinary data."""
         floats = any(map(is_inexact, workload.dtypes.values()))
+        spoilt = [spec.name for spec in workload.op.special_inputs if spec.garbage or spec.paged]
         said = [
             self.style.label + (f" in {self.styled} alone" if self.styled else "") if floats or self.style.skew else "",
             f"only {', '.join(self.laid_out)} {workload.layout}" if self.laid_out else "",
             f"an upstream gradient that is {self.upstream}" if self.upstream else "",
+            f"garbage in the unused parts of {', '.join(spoilt)}" if spoilt else "",
         ]
         return " and ".join(filter(None, said))
 

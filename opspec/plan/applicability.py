@@ -28,6 +28,8 @@ def fits_dtypes(variant: Variant, frame: Frame) -> bool:
 def _suits(values: str, spec: Input, dtype: str) -> bool:
     if not spec.varies:
         return values == "skewed" and isinstance(spec.structure, Indices | BlockTable)
+    if values == "every" and (spec.special or spec.vary == "row"):  # some values would be changed or left out
+        return False
     if spec.finite and values in ("inf", "nan") and is_inexact(dtype):
         return False
     return VALUES[values](dtype, spec.domain is not None)
