@@ -113,6 +113,7 @@ class Reach:
         self._queue.extend((each, attributes) for each in held)
 
 
+@cache
 def is_outside_python(module_name: str) -> bool:
     return package_of(module_name) not in sys.stdlib_module_names and package_of(module_name) != "opspec"
 
