@@ -128,9 +128,7 @@ def _merged_tensors(below: Declarations | None, above: Declarations, problems: P
             if not tensors.pop(name, None):
                 problems.add(declared.place, f"null removes a tensor: {unknown('name', name, below.tensors)}")
             continue
-        inherited = tensors[name].settings if name in tensors else None
-        settings = {**(inherited or {}), **(declared.settings or {})}
-        tensors[name] = declared._replace(settings={key: value for key, value in settings.items() if value is not None})
+        tensors[name] = declared.over(tensors.get(name))
     if above.ordered and above.tensors.keys() == tensors.keys():
         tensors = {name: tensors[name] for name in above.tensors}
     return Declarations(tensors, above.ordered)
