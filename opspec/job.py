@@ -40,10 +40,13 @@ class WorkerContext(Protocol):
         """The verdict on a group of one case, from a fresh worker. This worker's clock stops meanwhile."""
 
     def begin_state_checks(self) -> None:
-        """The case has passed, and the kernel is called on the group's neighbours next.
+        """The kernel is called on the group's neighbours next.
 
         A crash or hang from here on is a fault of the neighbours' own cases, so this case is rerun without them.
         """
+
+    def end_state_checks(self) -> None:
+        """A crash or hang is this case's fault again."""
 
     def retire(self) -> None:
         """Replace this worker once the next verdict is delivered, because its state can no longer be trusted."""

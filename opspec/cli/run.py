@@ -14,6 +14,7 @@ from opspec.cli import Refusal, common, options
 from opspec.cli.options import Command, Reports, RunOptions
 from opspec.plan.selection import Selection
 from opspec.report import text
+from opspec.session.budget import Budget
 from opspec.session.last_failed import LastFailed
 from opspec.workers.outcomes import Recorder
 
@@ -33,6 +34,7 @@ def all_options(command: Command) -> Command:
         options.run_options,
         click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure."),
         click.option("--max-failures", metavar="N", type=click.IntRange(1), help="Stop each kernel at N failures."),
+        click.option("--budget", metavar="S", type=float, callback=options.seconds, help="Run what fits in S seconds."),
         click.option("--shrink", is_flag=True, help="Look for a small input that fails in the same way."),
         click.option("--dump", metavar="DIR", type=folder, help="Save failing inputs, and a script that reruns them."),
         options.report_options,
@@ -59,11 +61,12 @@ def run_specs(
     last_failed: bool,
     exit_first: bool,
     max_failures: int | None,
+    budget: float | None,
     shrink: bool,
     dump: Path | None,
 ) -> None:
     """`source` holds the paths of specs, or names a catalog op."""
-    history = LastFailed(Path.cwd())
+    history, clock = LastFailed(Path.cwd()), budget and Budget(budget)
     if last_failed and run.seed is None:
         run = dataclasses.replace(run, seed=history.seed)
     dump = dump and writable_folder("--dump", dump)
@@ -81,8 +84,10 @@ def run_specs(
                 total, groups = sum(len(group.cases) for group in failed), iter(failed)
             else:
                 click.echo("None of these cases failed last time: running them all.", err=True)
-        stream = history.follow(executor.run(groups, Recorder(max_failures, exit_first)), session.settings.seed)
-        with compiling_ahead(session, [] if last_failed else specs):
+        recorder = Recorder(max_failures, exit_first)
+        stream = clock.run(session, groups, recorder, history.failed) if clock else executor.run(groups, recorder)
+        stream = history.follow(stream, session.settings.seed)
+        with compiling_ahead(session, [] if last_failed or clock else specs):
             results = common.collect(session, stream, total, verbosity)
         if (shrink or dump) and not results.interrupted:
             from opspec.repro.driver import follow_up

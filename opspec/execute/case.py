@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from opspec import devices
 from opspec.execute.case_run import CaseRun
-from opspec.execute.checks import CHECKS
+from opspec.execute.checks import CHECKS, narrower_first
 from opspec.execute.checks.state import call_neighbours
 from opspec.execute.requirements import lacking
 from opspec.execute.samples import Samples
@@ -27,6 +27,8 @@ def run_group(group: CaseGroup, settings: Settings, ctx: WorkerContext, edit: Ed
             verdict = _run(run)
         except Stop as stopped:
             verdict = stopped.verdict
+            if verdict.code == "earlier_call" and group.neighbours:  # or its state would fail the cases that follow
+                ctx.retire()
             if device.type != "cpu" and verdict.status != "skip":
                 if devices.is_broken(device):
                     ctx.retire()
@@ -46,6 +48,8 @@ def _run(run: CaseRun) -> Verdict:
         call_neighbours(run)
         run.call(run.samples.get(run.only))
         return run.passed()
+    if run.group.neighbours:
+        narrower_first.in_this_process(run)
     rejected = []
     for sample_spec in sample_specs(run.workload):
         try:

@@ -19,7 +19,7 @@ ONLY = "only"  # the option that limits a case to the sample of this number, cal
 STATEFUL = ("mismatch", "shape", "dtype", "exception", "unwritten")  # the kinds that an earlier call can cause
 # A fresh process is dear, so after this many like answers in a row for one kernel, the next is taken to be the same.
 CONFIRMATIONS = 2
-_called: set[tuple[str, str]] = set()
+called: set[tuple[str, str]] = set()  # the kernels that this process has run
 _passed_when_fresh: defaultdict[tuple[str, str], list[bool]] = defaultdict(list)
 
 
@@ -38,6 +38,7 @@ class CaseRun:
         self.key, self.kernel_spec = (group.workload.op.key, case.kernel), group.workload.op.kernels[case.kernel]
         self.counts, self.state_unchecked = Counts(measures=ONLY not in settings.options), False
         self.launched = False  # a Triton kernel
+        self.earlier = "an earlier call"  # what a failure is put down to, if the sample passes in a fresh process
         self.first: Sample | None = None
         self.first_call: GuardedCall | None = None  # its buffers are held, so that a check can use them again
         self.only: SampleSpec | None = None
@@ -47,8 +48,8 @@ class CaseRun:
     def call(self, sample: Sample) -> None:
         """Run the kernel on one of the case's samples. Raises its failure."""
         guarded = GuardedCall(self.workload, self.case, self.device, self.ctx)
-        called_before = self.key in _called
-        _called.add(self.key)
+        called_before = self.key in called
+        called.add(self.key)
         if self.first is None:
             self.first, self.first_call = sample, guarded
         try:
@@ -58,7 +59,7 @@ class CaseRun:
             verdict = _labelled(stopped.verdict, sample.sample_spec.label(self.workload))
             verdict = verdict._replace(sample=sample.sample_spec.number)
             if called_before and self.passes_when_fresh(verdict, self.workload, sample.sample_spec, failed=True):
-                raise unstable(verdict, "after an earlier call") from None
+                raise unstable(verdict, f"after {self.earlier}") from None
             raise Stop(verdict) from None
         finally:
             if guarded is not self.first_call:
@@ -89,6 +90,12 @@ class CaseRun:
 
     def note(self, text: str) -> None:
         self.counts.notes[text] = None
+
+    def note_oom(self, verdict: Verdict) -> None:
+        """After a state check. The case itself was judged, so it may pass, but it must say what was left out."""
+        if verdict.kind == "memory" or verdict.code == "state_unchecked":
+            self.state_unchecked = True
+            self.note("no memory for a second call: kept state was not looked for")
 
     def has_data(self) -> bool:
         """False if the kernel had nothing to compute: it was to reject its inputs, or a size is zero."""

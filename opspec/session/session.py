@@ -82,8 +82,6 @@ class Session:
         rerun = [word for option, value in given.items() if value is not None for word in (option, str(value))]
         rerun += ["--deep"] * settings.deep
         results.run = {"seed": settings.seed, "device": self.device, "shard": self.selection.shard, "rerun": rerun}
-        if self.no_cases:
-            results.run["no_cases"] = [each._asdict() for each in self.no_cases]
 
         def counted(result: Result) -> Result:
             on_result(result)
@@ -91,6 +89,8 @@ class Session:
 
         for result in without_empty_passes(map(counted, stream)):
             results.add(result)
+        if self.no_cases:
+            results.run["no_cases"] = [each._asdict() for each in self.no_cases]
         results.environment, results.interrupted = self.executor.environment, self.executor.interrupted
         return results
 

@@ -9,6 +9,7 @@ import threading
 import uuid
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
+from operator import attrgetter
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
@@ -107,7 +108,7 @@ class _Task:
             pool.environment  # noqa: B018  # the wait for torch says nothing of how large a task should be
             start = monotonic()
             results = pool.run(self.groups, Recorder(self.max_failures, self.exit_first), self.settings)
-            verdicts = {result.id: Verdict._make(result[-len(Verdict._fields) :]) for result in results}
+            verdicts = {result.id: Verdict._make(attrgetter(*Verdict._fields)(result)) for result in results}
             return verdicts, monotonic() - start
 
 
@@ -155,7 +156,7 @@ class Cluster(Executor):
         recorder = recorder or Recorder()
         settings = dataclasses.replace(settings or self.settings, device=self.settings.device)
         task = _Task(self._run, settings, self.preload, (), recorder.max_failures, recorder.exit_first)
-        queue = WorkQueue(iter(groups), recorder, not self.environment["device"].startswith("cpu"))
+        queue = WorkQueue(iter(groups), recorder, not self.environment["device"].startswith("cpu"), self.in_order)
         running: dict[Future, tuple[Hashable, list[CaseGroup]]] = {}
         finished: SimpleQueue[Future] = SimpleQueue()
         size, threads, counted, had_workers = 1, 0, 0.0, monotonic()

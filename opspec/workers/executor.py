@@ -16,6 +16,7 @@ class Executor(Protocol):
     jobs: int | None
     preload: tuple[str, ...] = ()  # modules that a fork server imports before it forks workers
     interrupted: bool = False
+    in_order: bool = False  # begin groups in the order given, even if that makes several workers compile one kernel
 
     @property
     def environment(self) -> dict[str, Any]:

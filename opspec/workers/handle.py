@@ -25,11 +25,10 @@ from opspec.workers import ipc
 from opspec.workers.ipc import Batch, Hello
 from opspec.workers.outcomes import death_verdict, with_xfail
 from opspec.workers.resources import host_bytes
+from opspec.workers.time_limits import LEAST_AFTER_HANG, TimeLimits
 from opspec.workers.work_queue import footprint
 
 TICK = 0.05
-# A short timeout is meant for the kernel, not for a compiler or a float64 golden.
-LEAST_SECONDS = {"kernel": 0.0, "input": 120.0, "golden": 120.0, "load": 600.0}
 _PACKAGE = re.escape(str(Path(__file__).parents[1]) + os.sep)
 _OWN_FRAMES = re.compile(rf'^(  File "({_PACKAGE}|<string>).*|Extension modules: .*)\n?', re.M)
 
@@ -53,7 +52,7 @@ class WorkerHandle:
         self._final_output = ""
         self._groups: deque[CaseGroup] = deque()
         self._next = 0  # the case of the first group whose verdict is due
-        self._timeout: float | None = None
+        self._limits = TimeLimits()
         self._buffer = bytearray()
         with contextlib.ExitStack() as kept, contextlib.ExitStack() as given:
             self.connection, worker_end = socket.socketpair()
@@ -86,9 +85,11 @@ class WorkerHandle:
         with contextlib.suppress(ConnectionError):  # `read` will find it dead
             self.connection.sendall(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
 
-    def give(self, groups: Sequence[CaseGroup], settings: Settings, stop_at_failure: bool = False) -> None:
+    def give(
+        self, groups: Sequence[CaseGroup], settings: Settings, limits: TimeLimits, stop_at_failure: bool = False
+    ) -> None:
         self._groups.extend(groups)
-        self._timeout, self.busy = settings.timeout, True
+        self._limits, self.busy = limits, True
         self._send(Batch.of(groups, dataclasses.replace(settings, device=self.device), stop_at_failure))
 
     def take_back(self) -> list[CaseGroup]:
@@ -141,8 +142,30 @@ class WorkerHandle:
     def _clock(self) -> tuple[str | None, float]:
         return ipc.PHASES[int(self._status[ipc.PHASE])], self._status[ipc.SINCE]
 
-    def _limit(self, phase: str) -> float:
-        return max(self._timeout or self._groups[0].workload.op.timeout, LEAST_SECONDS[phase])
+    def _overdue(self, phase: str, since: float) -> Verdict | None:
+        """The verdict on the case in flight, if its time is up."""
+        if not (due := self.due()):
+            return None
+        now, compiled_at = monotonic(), self._status[ipc.COMPILED_AT]
+        if phase == "kernel" and compiled_at > since:
+            if now - since > self._limits.of(*due, "load")[0]:
+                phase = "load"
+            else:
+                since = compiled_at
+        seconds, words = self._limits.of(*due, phase)
+        if now - since <= seconds:
+            return None
+        verdict = death_verdict(phase, "timeout", "ran past the time limit")
+        return verdict._replace(message=f"{verdict.message} of {words}", code="time_limit")
+
+    def cut_short(self, not_run: Verdict) -> Outcome | None:
+        """The outcome of the case in flight when a run halts, if it has taken so long that it may be a hang."""
+        phase, since = self._clock()
+        seconds = monotonic() - max(since, self._status[ipc.COMPILED_AT])
+        if phase != "kernel" or seconds < LEAST_AFTER_HANG or not self._groups:
+            return None
+        message = f"{not_run.message} while the kernel was {seconds:.0f} s into this case, and may hang"
+        return self._complete(not_run._replace(message=message))
 
     def read(self) -> list[Outcome]:
         """The verdicts that have come since the last call, with one for the case in flight if it died or hung."""
@@ -155,9 +178,7 @@ class WorkerHandle:
                     os.killpg(int(self._status[ipc.PID]), signal.SIGKILL)
             if phase and self._groups:
                 outcomes += self._record_crash(self._death(phase), since)
-        elif phase and self._groups and monotonic() - since > self._limit(phase) and clock == self._clock():
-            verdict = death_verdict(phase, "timeout", "ran past the time limit")
-            verdict = verdict._replace(message=f"{verdict.message} of {self._limit(phase):g} s", code="time_limit")
+        elif phase and (verdict := self._overdue(phase, since)) and clock == self._clock():
             self._print_stack()
             late = self._outcomes()  # it may have finished just then
             outcomes += late or self._record_crash(verdict, since)
@@ -211,7 +232,9 @@ class WorkerHandle:
         return self._complete(Verdict("error", "load", message, message, printed=self._final_output))
 
     def run_one(self, group: CaseGroup, settings: Settings) -> Verdict:
-        self.give([group._replace(cases=(group.cases[0]._replace(xfail=None),))], settings)
+        self.give(
+            [group._replace(cases=(group.cases[0]._replace(xfail=None),))], settings, TimeLimits(settings.timeout)
+        )
         while not self.gone:
             wait([self])
             if outcomes := self.read():

@@ -20,8 +20,9 @@ from opspec.job import Settings
 from opspec.plan.case import Case, CaseGroup, Workload
 
 # The status page's fields. ENDED is 1 once the server has written EXIT_STATUS, which for a signal is minus its number.
-PID, PHASE, SINCE, IN_STATE_CHECK, ENDED, EXIT_STATUS = range(6)
-STATUS_PAGE_BYTES = 6 * 8
+# COMPILED_AT is when a kernel's call last finished compiling, and infinite while it compiles.
+PID, PHASE, SINCE, IN_STATE_CHECK, ENDED, EXIT_STATUS, COMPILED_AT = range(7)
+STATUS_PAGE_BYTES = 7 * 8
 PHASES = (None, "input", "golden", "load", "kernel")  # None: between cases, with no clock running
 
 IDLE, RETIRED = "idle", "retired"  # what ends a batch in the pipe

@@ -18,6 +18,7 @@ from opspec.workers.handle import WorkerHandle, wait
 from opspec.workers.ipc import Hello
 from opspec.workers.outcomes import INTERRUPTED, Recorder
 from opspec.workers.resources import cores, host_bytes
+from opspec.workers.time_limits import TimeLimits
 from opspec.workers.work_queue import SHARED, WINDOW, WorkQueue
 
 MAX_BATCH = 512  # cases; their verdicts fit the pipe
@@ -57,6 +58,7 @@ class Pool(Executor):
         self._owns_server = server is None
         self._slots: list[_Slot] = []
         self._host_bytes = host_bytes()
+        self._limits = TimeLimits()
 
     def close(self) -> None:
         for slot in self._slots:
@@ -96,8 +98,8 @@ class Pool(Executor):
         self, groups: Iterable[CaseGroup], recorder: Recorder | None = None, settings: Settings | None = None
     ) -> Iterator[Result]:
         recorder, settings = recorder or Recorder(), settings or self.settings
-        self._slots = self._slots or self._make_slots()
-        queue = WorkQueue(iter(groups), recorder, self._accelerated)
+        self._slots, self._limits = self._slots or self._make_slots(), TimeLimits(settings.timeout)
+        queue = WorkQueue(iter(groups), recorder, self._accelerated, self.in_order)
         queue.fill(WINDOW)
         queue.spread(len(self._slots))
         try:
@@ -116,7 +118,9 @@ class Pool(Executor):
                     break
         finally:
             for slot in self._slots:
-                if slot.busy:
+                if slot.handle and slot.busy:
+                    if recorder.halted and (outcome := slot.handle.cut_short(recorder.halted)):
+                        recorder.record(*outcome)
                     self._stop(slot, queue)
         yield from recorder.close(queue.rest())
 
@@ -165,7 +169,7 @@ class Pool(Executor):
                         slot.handle = self._spawn(Hello(slot.device, self.threads or max(1, cores() // workers)))
                     slot.key, slot.given = key, sum(len(group.cases) for group in groups)
                     slot.holds = max(slot.holds, largest if largest > SMALL else 0)
-                    slot.handle.give(groups, settings, stop_at_failure)
+                    slot.handle.give(groups, settings, self._limits, stop_at_failure)
 
     def _spawn(self, hello: Hello) -> WorkerHandle:
         return WorkerHandle(self._server.connect(), hello, self.preload)
@@ -179,6 +183,7 @@ class Pool(Executor):
                 continue
             for outcome in handle.read():
                 recorder.record(*outcome)
+                self._limits.learn(*outcome)
             if not handle.busy:
                 self._end_batch(slot, handle, queue, recorder)
 

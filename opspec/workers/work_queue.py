@@ -22,8 +22,9 @@ def footprint(workload: Workload) -> int:
 class WorkQueue:
     """Groups by key. A key stands for one compilation, and the first worker to take from it owns it."""
 
-    def __init__(self, groups: Iterator[CaseGroup], recorder: Recorder, accelerated: bool) -> None:
-        self.cases = 0
+    def __init__(self, groups: Iterator[CaseGroup], recorder: Recorder, accelerated: bool, in_order: bool) -> None:
+        """`in_order` keeps the order of `groups`, whatever they compile."""
+        self.cases, self._in_order = 0, in_order
         self._source, self._recorder, self._accelerated = groups, recorder, accelerated
         self.exhausted = False
         self._waiting: dict[Hashable, deque[CaseGroup]] = defaultdict(deque)  # none is empty
@@ -42,7 +43,7 @@ class WorkQueue:
         self.cases += len(group.cases)
         workload, op = group.workload, group.workload.op.name
         compiled = self._compiled_kernels(workload)
-        if not compiled:
+        if self._in_order or not compiled:
             self._waiting[SHARED].append(group)
             return
         parts: dict[Hashable, list[Case]] = {}
@@ -88,10 +89,14 @@ class WorkQueue:
 
     def take(self, key: Hashable, worker: object, cases: int, room: float) -> tuple[list[CaseGroup], int]:
         """About `cases` cases that each fit in `room` bytes, and the largest footprint among them."""
-        waiting, groups, largest = self._waiting[key], [], 0
+        waiting, largest = self._waiting[key], 0
+        groups: list[CaseGroup] = []
         if key is not SHARED:
             self._owners.setdefault(key, worker)
         while waiting and cases > 0 and (size := footprint(waiting[0].workload)) <= room:
+            # It must hold its kernel's first call, so it may not be handed back to a worker that has run later groups.
+            if groups and waiting[0].neighbours:
+                break
             first = waiting.popleft()
             self.cases -= len(first.cases)
             if group := self._recorder.admit(first):  # its kernel may have been given up on since

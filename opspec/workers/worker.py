@@ -17,7 +17,7 @@ from typing import NoReturn
 from opspec.job import Job, Phase, Settings
 from opspec.plan.case import Case, CaseGroup
 from opspec.verdict import BAD, Stop, Verdict
-from opspec.workers import ipc
+from opspec.workers import compilers, ipc
 from opspec.workers.handle import WorkerHandle
 from opspec.workers.ipc import Batch, Hello, WorkerFds
 from opspec.workers.outcomes import death_verdict, with_xfail
@@ -40,6 +40,7 @@ class _Worker:
         self.status = ipc.open_status_page(fds.status_page)
         self.status[ipc.PID] = float(os.getpid())
         self.retiring = self.forked = False
+        compilers.watch(self.status)
         os.register_at_fork(after_in_child=self._in_forked_child)
 
     def _in_forked_child(self) -> None:
@@ -62,6 +63,9 @@ class _Worker:
 
     def begin_state_checks(self) -> None:
         self.status[ipc.IN_STATE_CHECK] = 1.0
+
+    def end_state_checks(self) -> None:
+        self.status[ipc.IN_STATE_CHECK] = 0.0
 
     def retire(self) -> None:
         self.retiring = True
