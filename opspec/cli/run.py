@@ -35,6 +35,7 @@ def all_options(command: Command) -> Command:
         click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure."),
         click.option("--max-failures", metavar="N", type=click.IntRange(1), help="Stop each kernel at N failures."),
         click.option("--budget", metavar="S", type=float, callback=options.seconds, help="Run what fits in S seconds."),
+        click.option("--sanitize", is_flag=True, help="Call a few cases of each kernel under compute-sanitizer."),
         click.option("--shrink", is_flag=True, help="Look for a small input that fails in the same way."),
         click.option("--dump", metavar="DIR", type=folder, help="Save failing inputs, and a script that reruns them."),
         options.report_options,
@@ -62,6 +63,7 @@ def run_specs(
     exit_first: bool,
     max_failures: int | None,
     budget: float | None,
+    sanitize: bool,
     shrink: bool,
     dump: Path | None,
 ) -> None:
@@ -86,9 +88,14 @@ def run_specs(
                 click.echo("None of these cases failed last time: running them all.", err=True)
         recorder = Recorder(max_failures, exit_first)
         stream = clock.run(session, groups, recorder, history.failed) if clock else executor.run(groups, recorder)
+        if sanitize:
+            from opspec.session.sanitize import sanitized
+
+            stream = sanitized(session, specs, stream, lambda line: click.echo(text.inline(line), err=True))
         stream = history.follow(stream, session.settings.seed)
         with compiling_ahead(session, [] if last_failed or clock else specs):
             results = common.collect(session, stream, total, verbosity)
+        results.run["rerun"] += ["--sanitize"] * sanitize
         if (shrink or dump) and not results.interrupted:
             from opspec.repro.driver import follow_up
 

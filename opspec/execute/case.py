@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 
 from opspec import devices
 from opspec.execute.case_run import CaseRun
 from opspec.execute.checks import CHECKS, narrower_first
 from opspec.execute.checks.state import call_neighbours
+from opspec.execute.elementwise import require_elementwise
+from opspec.execute.long_axes import limited
 from opspec.execute.requirements import lacking
 from opspec.execute.samples import Samples
 from opspec.inputs.generate import Edit
@@ -24,7 +27,8 @@ def run_group(group: CaseGroup, settings: Settings, ctx: WorkerContext, edit: Ed
     for case in group.cases:
         start, run = time.perf_counter(), CaseRun(group, case, samples, settings, device, ctx)
         try:
-            verdict = _run(run)
+            with limited(device) if "many" in group.workload.variant else nullcontext():
+                verdict = _run(run)
         except Stop as stopped:
             verdict = stopped.verdict
             if verdict.code == "earlier_call" and group.neighbours:  # or its state would fail the cases that follow
@@ -59,6 +63,8 @@ def _run(run: CaseRun) -> Verdict:
                 raise
             rejected += [stopped.verdict] * (stopped.verdict.code != "no_case")
         else:
+            if run.workload.values == "every":
+                require_elementwise(sample.oracle.reference)
             run.call(sample)
     if run.first is None:
         return rejected[0]

@@ -9,7 +9,6 @@ import threading
 import uuid
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
-from operator import attrgetter
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
@@ -23,7 +22,7 @@ from opspec.verdict import Result, Verdict
 from opspec.workers.executor import Executor
 from opspec.workers.forkserver import ForkServer
 from opspec.workers.handle import TICK
-from opspec.workers.outcomes import INTERRUPTED, Recorder
+from opspec.workers.outcomes import INTERRUPTED, Recorder, verdict_of
 from opspec.workers.pool import Pool
 from opspec.workers.work_queue import WINDOW, WorkQueue
 
@@ -108,7 +107,7 @@ class _Task:
             pool.environment  # noqa: B018  # the wait for torch says nothing of how large a task should be
             start = monotonic()
             results = pool.run(self.groups, Recorder(self.max_failures, self.exit_first), self.settings)
-            verdicts = {result.id: Verdict._make(attrgetter(*Verdict._fields)(result)) for result in results}
+            verdicts = {result.id: verdict_of(result) for result in results}
             return verdicts, monotonic() - start
 
 
@@ -155,7 +154,9 @@ class Cluster(Executor):
     ) -> Iterator[Result]:
         recorder = recorder or Recorder()
         settings = dataclasses.replace(settings or self.settings, device=self.settings.device)
-        task = _Task(self._run, settings, self.preload, (), recorder.max_failures, recorder.exit_first)
+        # A task cannot tell an excused failure from another, and must not stop at one.
+        limits = (None, False) if recorder.excuses else (recorder.max_failures, recorder.exit_first)
+        task = _Task(self._run, settings, self.preload, (), *limits)
         queue = WorkQueue(iter(groups), recorder, not self.environment["device"].startswith("cpu"), self.in_order)
         running: dict[Future, tuple[Hashable, list[CaseGroup]]] = {}
         finished: SimpleQueue[Future] = SimpleQueue()

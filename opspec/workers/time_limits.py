@@ -9,6 +9,12 @@ from opspec.verdict import Verdict
 LEAST_SECONDS = {"kernel": 0.0, "input": 120.0, "golden": 120.0, "load": 600.0}
 # A kernel that has hung gets so many times its slowest pass, and at least so many seconds.
 FACTOR, LEAST_AFTER_HANG = 10, 3.0
+MANY_SECONDS = 10.0
+
+
+def may_be_slow(workload: Workload, phase: str, device: str | None) -> bool:
+    """Along an axis as long as `many` makes it, correct code on a CPU may well take hours."""
+    return "many" in workload.variant and phase != "load" and (device == "cpu" or phase != "kernel")
 
 
 class TimeLimits:
@@ -26,8 +32,10 @@ class TimeLimits:
             key = workload.op.key, case.kernel
             self._slowest[key] = max(verdict.seconds, self._slowest.get(key, 0.0))
 
-    def of(self, workload: Workload, case: Case, phase: str) -> tuple[float, str]:
+    def of(self, workload: Workload, case: Case, phase: str, device: str | None) -> tuple[float, str]:
         """The seconds, and the words for them."""
+        if may_be_slow(workload, phase, device):
+            return self._timeout or MANY_SECONDS, f"{self._timeout or MANY_SECONDS:g} s"
         full, key = max(self._timeout or workload.op.timeout, LEAST_SECONDS[phase]), (workload.op.key, case.kernel)
         if phase == "kernel" and key in self._hung:
             short = max(LEAST_AFTER_HANG, FACTOR * self._slowest.get(key, 0.0))

@@ -15,6 +15,9 @@ KERNELS = """
             time.sleep(1000)
         return -x
 
+    def compiled(x):
+        return torch.compile(neg, backend="aot_eager")(x)
+
     def imports_late(x):
         import drowsy
         return -x
@@ -47,7 +50,7 @@ def test_compiling_and_importing_in_a_call_are_no_hang(project, write):
         project.write(f"{name}.py", "import time; time.sleep(1.5)")
     more = "variants: [], timeout: 1"
     write(
-        spec("compiled", "{python: torch.neg, compile: aot_eager}", more=more),
+        spec("compiled", "k.py:compiled", more=more),
         spec("late", "k.py:imports_late", more=more),
         spec("stuck", "k.py:imports_and_hangs", more=more),
     )
