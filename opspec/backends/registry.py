@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
-from opspec.backends import c, command, cuda, launching, pypto, python, triton
+from opspec.backends import c, command, cuda, launching, pypto, python, triton, within
 from opspec.backends.protocol import Backend, Form, Kernel
 from opspec.backends.triton import import_hook
 
@@ -25,7 +25,7 @@ EXTRAS = {name: name for name in ("paddle", "pypto", "jax", "cupy")} | {"cuda.bi
 def backends() -> Mapping[str, Backend]:
     from importlib.metadata import entry_points
 
-    found = {form.BACKEND.name: form.BACKEND for form in (python, triton, c, cuda, command, pypto)}
+    found = {form.BACKEND.name: form.BACKEND for form in (python, triton, c, cuda, command, pypto, within)}
     for point in entry_points(group=ENTRY_POINTS):
         # One broken package must not stop the specs that don't use it.
         try:

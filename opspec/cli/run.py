@@ -5,8 +5,9 @@ from __future__ import annotations
 import dataclasses
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,6 +18,10 @@ from opspec.report import text
 from opspec.session.budget import Budget
 from opspec.session.last_failed import LastFailed
 from opspec.workers.outcomes import Recorder
+
+if TYPE_CHECKING:
+    from opspec.session.session import Session
+    from opspec.spec.load import Spec
 
 
 def _announce_replay(case_id: str) -> None:
@@ -52,7 +57,7 @@ def writable_folder(option: str, path: Path) -> Path:
 
 
 def run_specs(
-    source: tuple[Path, ...] | str,
+    source: tuple[Path, ...] | str | Callable[[Session], list[Spec]],
     kernel: str | None,
     *,
     selection: Selection,
@@ -67,7 +72,7 @@ def run_specs(
     shrink: bool,
     dump: Path | None,
 ) -> None:
-    """`source` holds the paths of specs, or names a catalog op."""
+    """`source` holds the paths of specs, names a catalog op, or makes the specs."""
     history, clock = LastFailed(Path.cwd()), budget and Budget(budget)
     if last_failed and run.seed is None:
         run = dataclasses.replace(run, seed=history.seed)
@@ -75,7 +80,10 @@ def run_specs(
     with common.start(run, selection, reports) as session:
         from opspec.spec.load import load, load_catalog_op
 
-        specs = load_catalog_op(source, kernel=kernel) if isinstance(source, str) else load(source, kernel=kernel)
+        if callable(source):
+            specs = source(session)
+        else:
+            specs = load_catalog_op(source, kernel=kernel) if isinstance(source, str) else load(source, kernel=kernel)
         from opspec.session.precompile import compiling_ahead
 
         executor = session.executor
