@@ -70,7 +70,7 @@ def selection_options(command: Command) -> Command:
     """Passes `selection: Selection`."""
 
     def fold(values: dict[str, Any]) -> None:
-        names = ("text", "ids", "dtypes", "variants", "tags", "shard", "deep")
+        names = ("text", "ids", "dtypes", "variants", "tags", "shard", "deep", "properties")
         values["selection"] = Selection(**{name: values.pop(name) for name in names})
 
     many = functools.partial(click.option, multiple=True)
@@ -83,6 +83,7 @@ def selection_options(command: Command) -> Command:
         many("--variant", "variants", metavar="NAME", callback=_names, help="Only this variant or group."),
         many("--tag", "tags", metavar="NAME", callback=_names, help="Only specs with this tag."),
         click.option("--shard", metavar="I/N", callback=_shard, help="Only part I of N, counted from 1."),
+        many("--property", "properties", metavar="NAME", callback=_names, help="Check this property too."),
         click.option("--deep", is_flag=True, help="Add the variants and checks that are too dear for every run."),
     )
 
