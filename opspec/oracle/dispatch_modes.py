@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -20,6 +21,18 @@ def float64s(value: Any) -> list[Tensor]:
     """The real float64 tensors in an operation's result, as views that may be changed in place."""
     found = (t for _, t in leaves(value) if t.dtype in WIDER.values() and t.layout == torch.strided)
     return [parts(t) for t in found if 0 not in t.stride() and not t.is_conj() and not t.is_neg()]
+
+
+def also_written(func: Any, args: Args) -> list[int]:
+    """The arguments after the first that an operation updates, as a batch norm does in training."""
+    return _written(func, tuple(each if type(each) is bool else None for each in args))
+
+
+@cache
+def _written(func: Any, flags: tuple[bool | None, ...]) -> list[int]:
+    info, names = torch._C._SchemaInfo(func._schema), [each.name for each in func._schema.arguments]
+    info.add_argument_values({name: flag for name, flag in zip(names, flags, strict=False) if flag is not None})
+    return [i for i in range(1, len(flags)) if info.is_mutable(names[i])]
 
 
 class _Mode(TorchDispatchMode):

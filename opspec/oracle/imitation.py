@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from opspec.oracle.dispatch_modes import WIDER, Args, float64s
+from opspec.oracle.dispatch_modes import WIDER, Args, also_written, float64s
 from opspec.oracle.noise import by_place, by_value, low_bits
 from opspec.oracle.op_traits import FEW, SMALL, operation_terms
 from opspec.oracle.precision import ROUNDING, Precision, Terms
@@ -104,7 +104,11 @@ class Imitation:
         adds_inputs = name in ("add", "sub") and not any(_origin(t).computed for _, t in leaves(args))
         kept = args[: func._schema.is_mutable]  # an in-place operation must get the very tensor
         try:
-            result = func(*kept, *mapped(operand, tuple(args[len(kept) :])), **kwargs)
+            moved = (*kept, *mapped(operand, tuple(args[len(kept) :])))
+            result = func(*moved, **kwargs)
+            for i in also_written(func, args):
+                for (_, t), (_, copy) in zip(leaves(args[i]), leaves(moved[i]), strict=True):
+                    t.copy_(copy)
         except RuntimeError:  # an operand has moved off the edge of the operation's domain
             result = func(*args, **kwargs)
         for i, t in enumerate(float64s(result)):
