@@ -1,5 +1,7 @@
 """The benchmarks of the tester's own cost for each case. They run on the CPU."""
 
+import math
+
 from contest import ratios
 from work import cases
 
@@ -31,6 +33,19 @@ def small(contest):
     """many small integer cases"""
     ours = contest.opspec(SMALL_CASES, "run", small_specs(contest), "--device", "cpu")
     ratios(ours, contest.rivals(SMALL_CASES, "test_small.py", [cores()]))
+
+
+def rounding(contest):
+    """matmul, norms and attention in 16 bits, with and without gradients"""
+    grid = {"shapes": cases.ROUNDING_SIZES, "dtypes": cases.HALF_DTYPES, "variants": ["grad"]}
+    specs = [
+        {"op": op, "golden": f"mixed.py:{op}_reference", "kernel": f"mixed.py:{op}", **grid}
+        | {"inputs": {name: {"shape": shape} for name, shape in inputs.items()}}
+        for op, inputs in cases.ROUNDING_INPUTS.items()
+    ]
+    count = 2 * len(specs) * len(cases.HALF_DTYPES) * math.prod(map(len, cases.ROUNDING_SIZES.values()))
+    ours = contest.opspec(count, "run", contest.write("rounding.yaml", *specs), "--device", "cpu")
+    ratios(ours, contest.rivals(count, "test_rounding.py", [cores()]))
 
 
 def listing(contest):

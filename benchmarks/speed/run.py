@@ -13,7 +13,7 @@ from pathlib import Path
 
 from contest import ROOT, Contest
 
-CPU_NAMES, GPU_NAMES = ("small", "list", "million", "limits"), ("compile", "large", "timer")
+CPU_NAMES, GPU_NAMES = ("small", "rounding", "list", "million", "limits"), ("compile", "large", "timer")
 HAS_GPU = bool(shutil.which("nvidia-smi"))
 
 
@@ -54,7 +54,8 @@ def main():
     import on_gpu
     from refusals import refusals
 
-    functions = on_cpu.small, on_cpu.listing, on_cpu.million, refusals, on_gpu.compiling, on_gpu.large, on_gpu.timer
+    functions = [on_cpu.small, on_cpu.rounding, on_cpu.listing, on_cpu.million, refusals]
+    functions += [on_gpu.compiling, on_gpu.large, on_gpu.timer]
     benchmarks = dict(zip(CPU_NAMES + GPU_NAMES, functions, strict=True))
     sys.stdout.reconfigure(line_buffering=True)
     show_hardware(options)

@@ -117,7 +117,7 @@ def run_options(command: Command) -> Command:
         click.option("--device", metavar="NAME", help="A torch device. Default: the accelerator, or else cpu."),
         click.option("-j", "--jobs", metavar="N", type=click.IntRange(1), help="Workers. Default: one a core."),
         click.option("--seed", metavar="N", type=int, help="Changes the inputs of all cases. Default: 0."),
-        click.option("--timeout", metavar="S", type=float, callback=seconds, help="Seconds for one case."),
+        click.option("--timeout", metavar="S", type=float, callback=seconds, help="Seconds for one call."),
         click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster that has this scheduler."),
     )
 

@@ -22,7 +22,7 @@ def too_noisy_or_scaled(left: Mismatches, bound: Bound) -> tuple[tuple[str, str]
     """What is wrong with an output as a whole, if anything, and the least uniform relative error that would be."""
     at = left.studied
     expected, sigma = widened(bound.expected[at]), bound.sigma(at)
-    z = (widened(left.actual[at]) - expected) / sigma
+    z = unclipped = (widened(left.actual[at]) - expected) / sigma
     # A zero that is right says nothing of the others.
     used = z.isfinite() & ~left.excused & ((expected != 0) | (z != 0))
     signal = (expected / sigma).where(used, 0)
@@ -47,7 +47,8 @@ def too_noisy_or_scaled(left: Mismatches, bound: Bound) -> tuple[tuple[str, str]
         limit = math.hypot(ONE_CONSTANT * bound.precision.inputs, noise, (3 + 3 * chance) * scatter)
         resolution = min(resolution, max(limit, 1.25 * abs(slope((widened(bound.native[at]) - expected) / sigma))))
     if abs(found := slope(z)) > resolution or (ratio > most and abs(found) > 0.8 * ratio * noise):
-        words = f"is {100 * abs(found):.2g}% too {'large' if found > 0 else 'small'} throughout"
+        percent = float(f"{100 * abs(slope(unclipped)):.2g}")
+        words = f"is {percent:g}% too {'large' if found > 0 else 'small'} throughout"
         return (f"values{DETAIL}factor", words), resolution
     words = f"has {ratio:.1f} times the RMS error that rounding explains, as from a narrow sum or a small missing term"
     return (f"values{DETAIL}imprecise", words) if ratio > most else None, resolution

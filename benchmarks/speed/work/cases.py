@@ -24,6 +24,15 @@ MILLION_DTYPES = ["int32", "int64"]
 FEW_ALPHAS = list(range(scaled(50)))
 MANY_ALPHAS = list(range(10 * len(FEW_ALPHAS)))
 
+HALF_DTYPES = ["float16", "bfloat16"]
+ROUNDING_SIZES = {"M": first([2, 17, 32, 64, 100, 128]), "N": first([32, 64, 100, 128, 200, 256])}
+ROUNDING_INPUTS = {
+    "matmul": {"a": ["M", "N"], "b": ["N", 96]},
+    "rms_norm": {"x": ["M", "N"], "weight": ["N"]},
+    "layer_norm": {"x": ["M", "N"], "weight": ["N"], "bias": ["N"]},
+    "attention": {"q": [1, 2, "M", 32], "k": [1, 2, "N", 32], "v": [1, 2, "N", 32]},
+}
+
 FLOAT_DTYPES = ["float32", "float16", "bfloat16"]
 # No size is 1 or a multiple of 16, so Triton compiles once for each kernel, dtype and config.
 COMPILE_SHAPES = [[3, 37], [5, 781], [7, 2051]]
