@@ -11,8 +11,7 @@ from typing import NamedTuple
 import torch
 
 from opspec.audit.cases import AuditCase
-from opspec.audit.mutants import Mutant
-from opspec.audit.operators import MutationInput
+from opspec.audit.operators import Mutant, MutationInput
 from opspec.compare.outputs import Counts, compare_outputs
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.invocation import check_scope
@@ -84,7 +83,7 @@ class MutantRunner:
         for sample_spec in (*sample_specs(workload), *([AGAIN] if workload.variant == "base" else [])):
             try:
                 if sample_spec.number not in made:
-                    made[sample_spec.number] = MutationInput(samples.get(sample_spec))
+                    made[sample_spec.number] = MutationInput(samples.get(sample_spec), workload)
             except Stop as stopped:
                 if stopped.verdict.kind == "memory" or (stopped.verdict.status != "skip" and sample_spec != AGAIN):
                     raise

@@ -10,8 +10,8 @@ from opspec import devices
 from opspec.audit import serialize, witnesses
 from opspec.audit.cases import AuditCase, AuditedKernel
 from opspec.audit.evaluate import MutantRunner, Rules
-from opspec.audit.mutants import Mutant, mutants_of
-from opspec.audit.operators import MutationInput
+from opspec.audit.mutants import mutants_of
+from opspec.audit.operators import Mutant, MutationInput
 from opspec.audit.planning import AuditInput
 from opspec.audit.suggest import fix
 from opspec.job import Settings, WorkerContext

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import NamedTuple
@@ -12,7 +12,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from opspec.audit.operators import MutationInput, Operator, altering, misreading, returning
+from opspec.audit import structured
+from opspec.audit.operators import Mutant, Mutants, MutationInput, altering, misreading, returning
 from opspec.memory.poison import Role, word
 from opspec.oracle.reference import Outputs
 from opspec.tensors import bits, computable, expands_to, inexact, name_of
@@ -28,17 +29,6 @@ NARROWER = {
     torch.int32: torch.int16,
 }
 BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
-
-
-@dataclass(frozen=True)
-class Mutant:
-    words: str = field(compare=False)  # completes "a kernel that ..."
-    change: Operator = field(compare=False)
-    target: str  # tells it from the others of its kind, whichever sample it was made from
-    kind: str = ""
-
-
-Mutants = Iterator[Mutant]
 
 
 def _lookalikes(data: MutationInput, result: Tensor) -> dict[str, Tensor]:
@@ -211,6 +201,15 @@ KINDS = {
     "scaled": Kind(scaled),
     "narrowed": Kind(narrowed, arguable=True),
     "swapped": Kind(swapped, arguable=True),
+    "sequences-joined": Kind(structured.sequences_joined, arguable=True),
+    "sequences-equal": Kind(structured.sequences_equal, arguable=True),
+    "whole-pages": Kind(structured.whole_pages, arguable=True),
+    "table-ignored": Kind(structured.table_ignored, arguable=True),
+    "indices-ignored": Kind(structured.indices_ignored, arguable=True),
+    "padding-read": Kind(structured.padding_read, arguable=True),
+    "nibbles-swapped": Kind(structured.nibbles_swapped, arguable=True),
+    "first-scale": Kind(structured.first_scale, arguable=True),
+    "last-tensor-skipped": Kind(structured.last_tensor_skipped),
 }
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import torch
@@ -10,7 +11,9 @@ from torch import Tensor
 
 from opspec.execute.samples import Sample
 from opspec.oracle.reference import Outputs
+from opspec.plan.case import Workload
 from opspec.spec.op import is_passed
+from opspec.spec.structures import BlockTable, Indices, Lengths
 from opspec.tensors import Values, bits, by_parts, computable, expands_to
 
 OPERANDS = 3  # the inputs that get mutants of their own
@@ -19,8 +22,9 @@ OPERANDS = 3  # the inputs that get mutants of their own
 class MutationInput:
     """One sample, and what a perfect kernel gives for it."""
 
-    def __init__(self, sample: Sample) -> None:
-        self.sample, self.reference = sample, sample.oracle.reference
+    def __init__(self, sample: Sample, workload: Workload) -> None:
+        self.sample, self.workload, self.reference = sample, workload, sample.oracle.reference
+        self.structures = {each.name: each.structure for each in workload.op.inputs}
         self.inputs = {
             name: t
             for name, t in self.reference.values.items()
@@ -45,7 +49,11 @@ class MutationInput:
 
     @property
     def operands(self) -> list[tuple[str, Tensor]]:
-        return list(self.inputs.items())[:OPERANDS]
+        """Not those that say where to read, since a change that ignores their structure would make them invalid."""
+        places = Lengths | Indices | BlockTable
+        return [(name, t) for name, t in self.inputs.items() if not isinstance(self.structures.get(name), places)][
+            :OPERANDS
+        ]
 
     def called(self, name: str) -> str:
         """How a description refers to this output."""
@@ -53,6 +61,17 @@ class MutationInput:
 
 
 Operator = Callable[[MutationInput], Outputs]  # the outputs that may differ from the right ones
+
+
+@dataclass(frozen=True)
+class Mutant:
+    words: str = field(compare=False)  # completes "a kernel that ..."
+    change: Operator = field(compare=False)
+    target: str  # tells it from the others of its kind, whichever sample it was made from
+    kind: str = ""
+
+
+Mutants = Iterator[Mutant]
 
 
 def altering(name: str, alter: Callable[[Tensor], Tensor], only: torch.dtype | None = None) -> Operator:

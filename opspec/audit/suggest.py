@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from opspec.audit.cases import AuditCase, AuditedKernel
 from opspec.audit.evaluate import MutantRunner, Rules, in_domain
-from opspec.audit.mutants import KINDS, Mutant
+from opspec.audit.mutants import KINDS
+from opspec.audit.operators import Mutant
 from opspec.audit.witnesses import Witness, by_size, freed
 from opspec.spec.spec import Spec
 from opspec.spec.variants import expanded, named

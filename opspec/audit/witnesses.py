@@ -12,8 +12,8 @@ from torch import Tensor
 
 from opspec.audit.cases import AuditCase, AuditedKernel
 from opspec.audit.evaluate import MutantRunner, Rules, in_domain
-from opspec.audit.mutants import KINDS, Mutant
-from opspec.audit.operators import MutationInput
+from opspec.audit.mutants import KINDS
+from opspec.audit.operators import Mutant, MutationInput
 from opspec.dtypes import ITEMSIZE, is_inexact
 from opspec.expr.names import names_in
 from opspec.expr.references import is_reference
