@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 
 import torch
 from torch import Tensor
@@ -53,16 +54,17 @@ class Mismatches:
             return int(self.mask.count_nonzero())
         return int(sum(part.count_nonzero() for part in self.mask.split(4 * CHUNK)))
 
-    def places(self, most: int = CHUNK) -> Tensor:
-        """The first mismatches."""
-        if self.count <= CHUNK and len(self.mask) < 2**31:
-            return self.mask.nonzero()[:most, 0]
-        found: list[Tensor] = []
-        for start in range(0, len(self.mask), CHUNK):
-            found.append(self.mask[start : start + CHUNK].nonzero()[:, 0] + start)
-            if sum(map(len, found)) >= min(most, self.count):
-                break
-        return torch.cat(found)[:most]
+    def chunks(self) -> Iterator[Tensor]:
+        """The places of all mismatches, some at a time."""
+        step = len(self.mask) if self.count <= CHUNK and len(self.mask) < 2**31 else CHUNK
+        found = (
+            self.mask[start : start + step].nonzero()[:, 0] + start for start in range(0, len(self.mask), step or 1)
+        )
+        return filter(len, found)
+
+    def places(self) -> Tensor:
+        """The first mismatches: all, if there are no more than CHUNK."""
+        return torch.cat([self.mask[:0].long(), *islice(self.chunks(), None if self.count <= CHUNK else 1)])
 
     def accept(self, right: Callable[[Places], Tensor], note: str = "", excuses: bool = True) -> int:
         """Drop the mismatches for which `right(places)` holds, and count them."""
@@ -108,9 +110,9 @@ class Mismatches:
 
         self.accept(right, note, excuses=answer is not None)
 
-    def finite_errors(self) -> tuple[Tensor, Tensor]:
+    def finite_errors(self, at: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The first mismatches in which neither value is NaN and the golden's is finite, and their errors."""
-        at = self.places()
+        at = self.places() if at is None else at
         at = at[self.expected[at].isfinite() & ~self.actual[at].isnan()]
         return at, (widened(self.actual[at]) - widened(self.expected[at])).abs()
 
@@ -119,8 +121,9 @@ class Mismatches:
         if not inexact(self.dtype):
             return None
         worst = self.worst
-        if self.count and len(errors := self.finite_errors()[1]):
-            worst = max(worst, float(errors.nan_to_num(0, 0).max()))
+        for at in self.chunks() if self.count else ():
+            if len(errors := self.finite_errors(at)[1]):
+                worst = max(worst, float(errors.nan_to_num(0, 0).max()))
         if not worst:
             return 0.0
         chunks = self.expected.split(CHUNK) if self.count or len(self.actual) <= CHUNK else self.actual.split(8 * CHUNK)

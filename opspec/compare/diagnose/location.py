@@ -27,12 +27,12 @@ def _run(places: Tensor, size: int, noun: str) -> str | None:
 
 def _tail(first: int, count: int, size: int) -> bool:
     """Whether the wrong places fill a tail, but for the few that are right by chance."""
-    return first > 0 and count >= 8 and count >= 0.9 * (size - first)
+    return first > size / 16 and count >= 8 and count >= 0.9 * (size - first)
 
 
-def locate(name: str, mask: Tensor, shape: tuple[int, ...], places: Tensor, count: int) -> tuple[str, str]:
-    """The wrong part as an index expression (or just the name), and in words. `places` are its first flat places."""
-    total, first = math.prod(shape), int(places[0])
+def locate(name: str, mask: Tensor, shape: tuple[int, ...], first: int, count: int) -> tuple[str, str]:
+    """The wrong part as an index expression (or just the name), and in words. `first` is its first flat place."""
+    total = math.prod(shape)
     if count == total:
         return name, f"all {total} values" if total > 1 else "its one value"
     if count == total - first and (len(shape) == 1 or count > shape[-1] or count == 1):
@@ -53,7 +53,7 @@ def locate(name: str, mask: Tensor, shape: tuple[int, ...], places: Tensor, coun
             run = f"the {noun}s from {int(hit[0])} on"
         box *= len(hit) if run else size
         found += [run.replace("index of axis", "slice of axis")] if run else []
-    if found and count > 1 and count >= 0.25 * box:
+    if found and count >= 0.25 * box and (box / total) ** (count - 1) < 0.01:  # or it may be chance
         return name, f"{share}, in {' and '.join(found)}"
     if _tail(first, count, total):
         return name, f"{share}, from flat place {first} on"

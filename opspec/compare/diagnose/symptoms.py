@@ -1,4 +1,4 @@
-"""What the wrong elements have in common. Each symptom is claimed only if the data shows it."""
+"""What the wrong elements have in common. A symptom says what is seen, and is claimed only if all of them show it."""
 
 from __future__ import annotations
 
@@ -9,171 +9,145 @@ import torch
 from torch import Tensor
 
 from opspec.tensors import name_of, rounded, same, ulp
-from opspec.verdict import DETAIL
 
 
 @dataclass(frozen=True)
 class Wrong:
-    """Some of an output's wrong elements, and the whole that they lie in. Values are flat, real and float64."""
+    """A real output, flat and as float64 or int64, and the places of all its wrong elements."""
 
-    actual: Tensor
-    expected: Tensor
     at: Tensor
     all_actual: Tensor
     all_expected: Tensor
+    actual: Tensor
+    expected: Tensor
+    allowed: Tensor  # for all elements
     inputs: Mapping[str, Tensor]  # those that line up with the output
     dtype: torch.dtype
     row: int
 
-    @property
-    def eps(self) -> float:
-        return torch.finfo(self.dtype).eps if self.dtype.is_floating_point else 0.0
-
-    def nearly(self, a: Tensor, b: Tensor) -> bool:
-        return _most(same(a, b) | (((a - b).abs() <= 4 * self.eps * b.abs()) & b.isfinite()))
+    def equals(self, values: Tensor, at: Tensor | None = None) -> bool:
+        """Whether the wrong elements are these values, but for the error that is allowed `at` their places."""
+        near = (self.actual - values).abs() <= self.allowed[self.at if at is None else at].minimum(values.abs() / 8)
+        return bool((same(self.actual, values) | (near & self.dtype.is_floating_point)).all())
 
 
 Symptom = tuple[str, str]  # a cause, and the words that follow "out"
 
 
-def _most(held: Tensor) -> bool:
-    return bool(held.double().mean() >= 0.9)
-
-
-def _not_finite(w: Wrong) -> Symptom | None:
-    if _most(w.expected.isnan()):
-        taken = f": it gives {float(w.actual[0]):.6g} there" if same(w.actual, w.actual[0]).all() else ""
-        return "NaN lost", f"loses NaN{taken}"
-    if _most(w.actual.isnan()):
-        return f"not finite{DETAIL}NaN", "is NaN where the golden is not, as from inf - inf, 0 / 0 or 0 * inf"
-    if _most(~w.actual.isfinite()):
-        return f"not finite{DETAIL}inf", "is infinite where the golden is not, as after an overflow on the way"
-    if _most(w.expected.isinf()):
-        return "inf lost", "is finite where the golden is infinite"
+def _trivial(w: Wrong) -> Symptom | None:
+    if not w.actual.any() and (len(w.at) > 2 or w.dtype.is_floating_point):
+        return "zero", "is zero where the golden is not"
+    if w.equals(-w.expected):
+        return "sign", "has the wrong sign"
+    for name, values in w.inputs.items():
+        if len(w.at) > 2 and torch.equal(w.actual, values[w.at].to(w.actual.dtype)):
+            return "input", f"is just {name}, unchanged"
     return None
 
 
 def _misplaced(w: Wrong) -> Symptom | None:
-    if len(w.at) < 4 or len(w.expected[:256].unique()) < 4 or w.nearly(w.actual, w.expected):
+    if len(w.expected[:256].unique()) < 4 or ((w.actual - w.expected).abs() <= 16 * w.allowed[w.at]).all():
         return None
     for shift, unit in ((1, "place"), (w.row, "row")):
-        for sign, side in ((1, "next"), (-1, "previous")):
-            if shift < len(w.all_expected) and w.nearly(
-                w.actual, w.all_expected[(w.at + sign * shift) % len(w.all_expected)]
+        for source, side in ((w.at + shift, "next"), (w.at - shift, "previous")):
+            inside = (source >= 0) & (source < len(w.all_expected))  # beyond the ends it may find anything
+            source = source.where(inside, w.at)
+            if inside.sum() > max(3, len(w.at) / 2) and w.equals(
+                w.all_expected[source].where(inside, w.actual), source
             ):
                 return "shifted", f"is off by one {unit}: it holds the {side} {unit}'s value"
-    if w.nearly(w.all_actual.sort().values, w.all_expected.sort().values) and w.nearly(
-        w.actual.sort().values, w.expected.sort().values
-    ):
-        return "misplaced", "holds the right values in the wrong places, as when strides are ignored"
-    return None
-
-
-def _trivial(w: Wrong) -> Symptom | None:
-    if _most(w.actual == 0) and (len(w.at) > 2 or w.dtype.is_floating_point):
-        return "zero", "is zero where the golden is not"
-    if w.nearly(w.actual, -w.expected):
-        return "sign", "has the wrong sign"
-    for name, values in w.inputs.items():
-        if len(w.at) > 2 and bool((w.actual == values[w.at]).all()):
-            return "input", f"is just {name}, unchanged"
-    if len(w.at) > 3 and bool((w.actual == w.actual[0]).all()) and len(w.expected.unique()) > 1:
-        return "constant", f"is the constant {float(w.actual[0]):.6g}"
-    return None
+    source = w.at[w.expected.argsort()][w.actual.argsort().argsort()]
+    return (
+        ("misplaced", "holds the right values in the wrong places")
+        if w.equals(w.all_expected[source], source)
+        else None
+    )
 
 
 def _integer(w: Wrong) -> Symptom | None:
-    if w.dtype.is_floating_point:
+    if w.dtype.is_floating_point or w.dtype == torch.bool:
         return None
-    error = w.actual - w.expected
-    if bool((error == error[0]).all()) and (len(error) > 2 or abs(error[0]) == 1):
-        zero = ", towards zero" if bool((w.actual.abs() < w.expected.abs()).all()) else ""
-        return "offset", f"is too {'large' if error[0] > 0 else 'small'} by {abs(int(error[0]))}{zero}"
-    if bool((w.expected.abs() >= 2**31).all()) and _most(w.actual.abs() <= 2**32):
+    error, side = w.actual - w.expected, "large" if w.actual[0] > w.expected[0] else "small"
+    if (w.expected.abs() >= 2**31).all() and (w.actual.abs() <= 2**32).all() and w.actual.any():
         return "32 bits", "fits in 32 bits where the golden does not: the upper half is lost"
-    if bool((w.expected.abs() > 2**22).all()) and _most(error.abs() <= w.expected.abs() * 2**-21):
-        return "through float32", "is right to 24 bits only, as after a trip through float32"
-    if len(error) > 3 and (bool((error > 0).all()) or bool((error < 0).all())):
-        signs = ", and not negative where the golden is" if bool(((w.expected < 0) & (w.actual >= 0)).all()) else ""
-        return "one-sided", f"is always too {'large' if error[0] > 0 else 'small'}{signs}"
+    if (error == error[0]).all() and (len(error) > 2 or abs(error[0]) == 1):
+        return "offset", f"is too {side} by {abs(int(error[0]))}"
+    if len(error) > 7 and ((w.actual > w.expected).all() or (w.actual < w.expected).all()):
+        signs = ", and not negative where the golden is" if ((w.expected < 0) & (w.actual >= 0)).all() else ""
+        return "one-sided", f"is always too {side}{signs}"
+    return None
+
+
+def _rounded(w: Wrong) -> Symptom | None:
+    if not w.dtype.is_floating_point or len(w.at) < 4:
+        return None
+    for narrow in (torch.bfloat16, torch.float16, torch.float32):
+        near = (w.actual - w.expected).abs() <= ulp(w.expected.abs(), narrow) + w.allowed[w.at]
+        coarser = torch.finfo(narrow).eps > torch.finfo(w.dtype).eps and len(w.actual[:256].unique()) > 3
+        if coarser and (near & (w.actual == rounded(w.actual, narrow))).all():
+            return "narrow", f"is rounded to {name_of(narrow)}, though it is {name_of(w.dtype)}"
+    inward = (w.actual.abs() < w.expected.abs()) & ((w.actual - w.expected).abs() <= ulp(w.expected.abs(), w.dtype))
+    if len(w.at) > max(7, len(w.all_actual) / 8) and inward.all() and w.dtype.is_signed:
+        return "truncated", "is rounded towards zero, not to the nearest value"
     return None
 
 
 def _linear(w: Wrong) -> Symptom | None:
-    if len(w.expected[:256].unique()) < 4:
+    """A fit to all elements, since a small factor takes only some of them past their bounds."""
+    finite = w.all_actual.isfinite() & w.all_expected.isfinite()
+    actual, expected = (t.double().where(finite, 0).view(-1, w.row) for t in (w.all_actual, w.all_expected))
+    error, allowed = actual - expected, w.allowed.view(-1, w.row)
+
+    def explains(fit: Tensor) -> bool:
+        left = (error - fit).abs().where(finite.view(-1, w.row), 0)
+        return bool(left.norm() < error.norm() / 2 and (left <= 2 * allowed + 0.02 * fit.abs()).all())
+
+    if not w.dtype.is_floating_point or not finite[w.at].all() or expected.count_nonzero() < 4:
         return None
-    for cause, change, neutral in (("factor", w.actual / w.expected, 1), ("offset", w.actual - w.expected, 0)):
-        middle = change.nanmedian()
-        if (
-            middle.isfinite()
-            and len(w.at) > len(w.all_actual) / 8
-            and _most((change - middle).abs() <= (middle - neutral).abs() * 0.05)
-        ):
-            digits = 4 + max(0, -int((middle - neutral).abs().clamp(min=1e-9).log10())) * neutral
-            return cause, f"is off by a constant {cause} of {float(middle):.{digits}g}"
-    if w.row > 3 and len(w.at) >= 0.5 * w.row:
-        ratio = (w.all_actual / w.all_expected).view(-1, w.row)[(w.at // w.row).unique()]
-        middle = ratio.nanmedian(1, keepdim=True).values
-        steady = (ratio - middle).abs() <= (middle - 1).abs() * 0.05
-        if middle.all() and middle.isfinite().all() and _most(steady[ratio.isfinite()]):
-            span = f"{float(middle.min()):.6g} to {float(middle.max()):.6g}"
-            return "factor", f"is off by one factor for each row ({span}), as from a wrong denominator"
+    products, squares = (error * expected).sum(1, keepdim=True), expected.square().sum(1, keepdim=True)
+    if explains((change := float(products.sum() / squares.sum())) * expected):
+        share = f": {abs(change):.2g}" if abs(change) < 1e-4 else f": {100 * abs(change):.2g}%"
+        words = f"{share} too {'large' if change > 0 else 'small'}" if abs(change) < 0.5 else ""
+        return "factor", f"is off by a constant factor of {1 + float(f'{change:.3g}'):.10g}{words} throughout"
+    if explains(offset := error.sum() / finite.sum()):
+        return "offset", f"is off by a constant offset of {float(offset):.4g} throughout"
+    if w.row > 3 and explains((changes := (products / squares).nan_to_num(0)) * expected):
+        low, high = (1 + float(f"{end:.3g}") for end in changes[w.at // w.row].aminmax())
+        return "factor", f"is off by one factor for each row ({low:.10g}{f' to {high:.10g}' * (high != low)})"
     return None
 
 
-def _imprecise(w: Wrong) -> Symptom | None:
-    if not w.dtype.is_floating_point:
-        return None
-    error = (w.actual - w.expected).abs()
-    if _most((w.actual.abs() < w.expected.abs()) & (error <= ulp(w.expected.abs(), w.dtype))) and len(w.at) > 7:
-        return "truncated", "is rounded towards zero, not to the nearest value"
-    for narrow in (torch.bfloat16, torch.float16, torch.float32):
-        coarser = torch.finfo(narrow).eps > w.eps and len(w.at) > 3
-        if coarser and _most(w.actual == rounded(w.expected, narrow).double()):
-            return "narrow", f"is rounded to {name_of(narrow)}, though it is {name_of(w.dtype)}"
-    typical = w.all_expected.abs().nan_to_num(0, 0).median()
-    size = float((error / w.expected.abs()).nanmedian())
-    if float(w.expected.abs().median()) < typical / 8 and float(error.nanmedian()) < typical * 0.05:
-        return "small", f"is off by about {float(error.nanmedian()):.1e} where it is small, as from cancellation"
-    if not size < 0.05:
-        return None
-    half = w.eps < 2**-20 and 2**-15 < size < 2**-9 and len(w.at) > len(w.all_actual) / 2
-    times = f"{size / w.eps:,.{int(size < 10 * w.eps)}f} times {name_of(w.dtype)}'s eps"
-    like = f"float16-sized in {name_of(w.dtype)}" if half else times
-    return "imprecise", f"is close, but off by about {size:.1e} of its size, {like}: a narrow step or an approximation"
+SYMPTOMS: tuple[Callable[[Wrong], Symptom | None], ...] = (_trivial, _integer, _rounded, _linear, _misplaced)
 
 
-SYMPTOMS: tuple[Callable[[Wrong], Symptom | None], ...] = (_trivial, _misplaced, _integer, _linear, _imprecise)
-
-
-def symptom(wrong: Wrong) -> Symptom:
-    """One fault looks like a factor on one sample and like an offset on the next, so those share a cause."""
-    if found := _not_finite(wrong):
-        return found
-    cause, words = next(filter(None, (find(wrong) for find in SYMPTOMS)), ("", "is wrong"))
-    return f"values{DETAIL}{cause}" if cause else "values", words
-
-
-def trigger(wrong: Wrong) -> str:
-    """The input values at which the output is wrong, where they set the wrong elements apart."""
-    if len(wrong.at) > 0.9 * len(wrong.all_actual):
-        return ""
-    found = []
-    for name, values in wrong.inputs.items():
-        bad = values[wrong.at]
-        low, high, sizes = float(bad.min()), float(bad.max()), bad.abs()
-        small, large = float(sizes.min()), float(sizes.max())
+def trigger(w: Wrong) -> tuple[str, tuple[str, float, float] | None]:
+    """The input values that set the wrong elements apart, in words; and a range of that input that is free of them."""
+    for name, values in w.inputs.items():
+        bad, sizes = values[w.at], values.abs()
+        low, high, least, most = (float(end) for t in (bad, sizes[w.at]) for end in t.aminmax())
         for words, inside in (
-            (f"{name} is {float(bad[0]):.7g}", same(values, bad[0])),
-            (f"{name} is infinite", values.isinf()),
-            (f"|{name}| >= {small:.4g}" if low < 0 < high else "", values.abs() >= small),
-            (f"|{name}| <= {large:.4g}", values.abs() <= large),
-            (f"{name} >= {low:.4g}", values >= low),
-            (f"{name} <= {high:.4g}", values <= high),
-            (f"{small:.3g} <= |{name}| <= {large:.3g}", (values.abs() >= small) & (values.abs() <= large)),
+            (f"is {float(bad[0]):.7g}", same(values, bad[0])),
+            ("is infinite", values.isinf()),
+            (f">= {low:.4g}", values >= low),
+            (f"<= {high:.4g}", values <= high),
+            (f"is {least:.4g} or more in size", sizes >= least),
+            (f"is {most:.4g} or less in size", sizes <= most),
         ):
             count = int(inside.sum())
-            chance = (count / len(values)) ** max(len(bad) - 1.5, 1)  # that so many would fall there at random
-            if words and bool(inside[wrong.at].all()) and len(bad) >= 0.4 * count and chance < 0.1:
-                found.append((count, words))
-    return f"; only where {min(found, key=lambda pair: pair[0])[1]}" if found else ""
+            chance = (count / len(values)) ** (len(bad) - 0.5)  # that so many would fall there at random
+            unlikely = chance < 0.01 or not (bad.isfinite().any() or inside.all())
+            if unlikely and len(bad) >= 0.9 * count and inside[w.at].all():
+                return f"; only where {name} {words}", _free_range(name, values.double(), bad)
+    return "", None
+
+
+def _free_range(name: str, values: Tensor, bad: Tensor) -> tuple[str, float, float] | None:
+    """It must hold 1 and -1. A side with no wrong element is open."""
+    ends = []
+    for sign in (-1, 1):
+        wrong = (sign * bad)[sign * bad >= 0]
+        right = (sign * values)[sign * values < wrong.min()] if len(wrong) else values.new_tensor([torch.inf])
+        if not len(right) or right.max() < 1 or (len(wrong) and wrong.min().isinf()):
+            return None
+        ends.append(sign * float(right.max()))
+    return name, ends[0], ends[1]
