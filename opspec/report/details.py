@@ -29,8 +29,11 @@ def details(result: Result, limit: int) -> Iterator[str]:
 
 
 def extras(result: Result) -> Iterator[str]:
-    """What `--shrink` and `--dump` added."""
+    """What `--shrink` and `--dump` added, and the fuzzer."""
     extra = result.extra or {}
+    if "row" in extra:
+        variant = f", and to `variants`: {extra['row_variant']}" if "row_variant" in extra else ""
+        yield text.inline(f"to keep this case, add to `shapes`: {extra['row']}{variant}")
     yield from _saved(extra)
     if isinstance(shrunk := extra.get("shrunk"), Mapping):
         shapes = ", ".join(f"{name} {text.value(shape)}" for name, shape in shrunk.get("shapes", {}).items())

@@ -71,7 +71,7 @@ class Progress:
         return Text.assemble(
             (full * filled, "red" if self.bad else "green"),
             (empty * (width - filled), "dim"),
-            f" {self.done:,}/{self.total:,}  {minutes}:{seconds:02}",
+            f" {self.done:,}" + f"/{self.total:,}" * bool(self.total) + f"  {minutes}:{seconds:02}",
             (f"  {self.bad:,} failed" if self.bad else "", STYLES["fail"]),
             no_wrap=True,
         )
