@@ -112,7 +112,7 @@ def remarks(results: Results, topic: str, limit: int) -> Iterator[tuple[str, str
 
 def causes(found: Sequence[Finding]) -> str:
     """Such as "3 causes: 1 high, 2 low"."""
-    levels = Counter(finding.result.severity or finding.result.status for finding in found)
+    levels = Counter[str](finding.result.severity or finding.result.status for finding in found)
     order = (SEVERITIES[0], "error", *SEVERITIES[1:], "xpass")
     return f"{text.counted(len(found), 'cause')}: {', '.join(f'{levels[n]:,} {n}' for n in order if levels[n])}"
 

@@ -6,7 +6,7 @@ import math
 
 from torch import Tensor
 
-MAPPED = 2**26  # elements; beyond this only a run of places is recognised
+MAPPED = 2**26  # elements; beyond this only a tail is recognised
 
 
 def _run(places: Tensor, size: int, noun: str) -> str | None:
@@ -21,40 +21,32 @@ def _run(places: Tensor, size: int, noun: str) -> str | None:
     steps = places.diff()
     step = int(steps[0])
     if count > 3 and bool((steps == step).all()) and first < step and last + step >= size:
-        return f"every {'second' if step == 2 else f'{step}th'.replace('3th', '3rd', step == 3)} {noun}, from {first}"
+        return f"every second {noun}, from {first}" if step == 2 else f"one {noun} in {step}, from {first}"
     return None
 
 
-def _tail(first: int, count: int, size: int) -> bool:
-    """Whether the wrong places fill a tail, but for the few that are right by chance."""
-    return first > size / 16 and count >= 8 and count >= 0.9 * (size - first)
-
-
-def locate(name: str, mask: Tensor, shape: tuple[int, ...], first: int, count: int) -> tuple[str, str]:
-    """The wrong part as an index expression (or just the name), and in words. `first` is its first flat place."""
+def locate(name: str, mask: Tensor, shape: tuple[int, ...], count: int) -> tuple[str, str]:
+    """The wrong part as an index expression (or just the name), and in words."""
     total = math.prod(shape)
     if count == total:
         return name, f"all {total} values" if total > 1 else "its one value"
-    if count == total - first and (len(shape) == 1 or count > shape[-1] or count == 1):
+    first = total - count
+    if mask[first:].all() and (len(shape) == 1 or count > shape[-1] or count == 1):
         whole_rows = len(shape) > 1 and count % shape[-1] == 0
         rows = f": {count // shape[-1]} of {total // shape[-1]} rows" if whole_rows else ""
         return f"{name}[{first}:{total}]" if len(shape) == 1 else name, f"the last {count} of {total}{rows}"
     share = f"{count} of {total} values"
     if total > MAPPED:
-        return name, f"{share}, the first at flat place {first}"
+        return name, share
     grid = mask.view(shape)
-    nouns = [f"index of axis {axis}" for axis in range(len(shape) - 2)] + ["row", "column"][-min(len(shape), 2) :]
+    nouns = [f"slice of axis {axis}" for axis in range(len(shape) - 2)] + ["row", "column"][-min(len(shape), 2) :]
     found, box = [], 1
     for axis, size in enumerate(shape):
         hit = grid.movedim(axis, 0).reshape(size, -1).any(1).nonzero()[:, 0]
         noun = nouns[axis] if len(shape) > 1 else "place"
         run = _run(hit, size, noun) if len(hit) < size else None
-        if run is None and _tail(int(hit[0]), len(hit), size):
-            run = f"the {noun}s from {int(hit[0])} on"
         box *= len(hit) if run else size
-        found += [run.replace("index of axis", "slice of axis")] if run else []
+        found += [run] if run else []
     if found and count >= 0.25 * box and (box / total) ** (count - 1) < 0.01:  # or it may be chance
         return name, f"{share}, in {' and '.join(found)}"
-    if _tail(first, count, total):
-        return name, f"{share}, from flat place {first} on"
     return name, share

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from opspec.tensors import name_of, rounded, same, ulp
+from opspec.compare.mismatches import Mismatches
+from opspec.tensors import computable, inexact, name_of, rounded, same, ulp
+
+STUDIED = 2**20  # elements; a larger output is not searched for these symptoms
+Symptom = tuple[str, str]  # a cause, and the words that follow "out"
 
 
-@dataclass(frozen=True)
-class Wrong:
+class Wrong(NamedTuple):
     """A real output, flat and as float64 or int64, and the places of all its wrong elements."""
 
     at: Tensor
@@ -25,19 +28,28 @@ class Wrong:
     dtype: torch.dtype
     row: int
 
-    def equals(self, values: Tensor, at: Tensor | None = None) -> bool:
-        """Whether the wrong elements are these values, but for the error that is allowed `at` their places."""
-        near = (self.actual - values).abs() <= self.allowed[self.at if at is None else at].minimum(values.abs() / 8)
-        return bool((same(self.actual, values) | (near & self.dtype.is_floating_point)).all())
+    @classmethod
+    def of(cls, m: Mismatches, inputs: Mapping[str, Tensor]) -> Wrong | None:
+        def flat(t: Tensor) -> Tensor:
+            return computable(t).reshape(-1).to("cpu", torch.float64 if inexact(t.dtype) else torch.int64)
 
+        if len(m.mask) > STUDIED or m.dtype.is_complex:
+            return None
+        at, actual, expected = m.places().cpu(), flat(m.actual), flat(m.expected)
+        allowed = ulp(expected.abs().nan_to_num(0, 0), m.dtype) / 2 if inexact(m.dtype) else torch.zeros(len(actual))
+        allowed = allowed.fmax(flat(m.allowed(slice(None)))) if m.allowed else allowed
+        real = {key: flat(t) for key, t in inputs.items() if not t.is_complex()}
+        return cls(at, actual, expected, actual[at], expected[at], allowed, real, m.dtype, (m.shape or (1,))[-1])
 
-Symptom = tuple[str, str]  # a cause, and the words that follow "out"
+    def equals(self, values: Tensor, at: Tensor) -> Tensor:
+        """Which wrong elements are these values, but for the error that is allowed `at` their places."""
+        return (self.actual - values).abs() <= self.allowed[at].minimum(values.abs() / 8)
 
 
 def _trivial(w: Wrong) -> Symptom | None:
     if not w.actual.any() and (len(w.at) > 2 or w.dtype.is_floating_point):
         return "zero", "is zero where the golden is not"
-    if w.equals(-w.expected):
+    if w.equals(-w.expected, w.at).all():
         return "sign", "has the wrong sign"
     for name, values in w.inputs.items():
         if len(w.at) > 2 and torch.equal(w.actual, values[w.at].to(w.actual.dtype)):
@@ -48,20 +60,14 @@ def _trivial(w: Wrong) -> Symptom | None:
 def _misplaced(w: Wrong) -> Symptom | None:
     if len(w.expected[:256].unique()) < 4 or ((w.actual - w.expected).abs() <= 16 * w.allowed[w.at]).all():
         return None
-    for shift, unit in ((1, "place"), (w.row, "row")):
-        for source, side in ((w.at + shift, "next"), (w.at - shift, "previous")):
-            inside = (source >= 0) & (source < len(w.all_expected))  # beyond the ends it may find anything
-            source = source.where(inside, w.at)
-            if inside.sum() > max(3, len(w.at) / 2) and w.equals(
-                w.all_expected[source].where(inside, w.actual), source
-            ):
-                return "shifted", f"is off by one {unit}: it holds the {side} {unit}'s value"
+    for shift, unit in ((1, "place"), (-1, "place"), (w.row, "row"), (-w.row, "row")):
+        source = (w.at + shift).clamp(0, len(w.all_expected) - 1)
+        inside = source == w.at + shift  # beyond the ends it may find anything
+        if inside.sum() > max(3, len(w.at) / 2) and w.equals(w.all_expected[source], source)[inside].all():
+            return "shifted", f"is off by one {unit}: it holds the {'next' if shift > 0 else 'previous'} {unit}'s value"
     source = w.at[w.expected.argsort()][w.actual.argsort().argsort()]
-    return (
-        ("misplaced", "holds the right values in the wrong places")
-        if w.equals(w.all_expected[source], source)
-        else None
-    )
+    moved = w.equals(w.all_expected[source], source).all()
+    return ("misplaced", "holds the right values in the wrong places") if moved else None
 
 
 def _integer(w: Wrong) -> Symptom | None:
@@ -74,7 +80,7 @@ def _integer(w: Wrong) -> Symptom | None:
         return "offset", f"is too {side} by {abs(int(error[0]))}"
     if len(error) > 7 and ((w.actual > w.expected).all() or (w.actual < w.expected).all()):
         signs = ", and not negative where the golden is" if ((w.expected < 0) & (w.actual >= 0)).all() else ""
-        return "one-sided", f"is always too {side}{signs}"
+        return "one-sided", f"is always too {side}, by up to {float(error.double().abs().max()):.3g}{signs}"
     return None
 
 
@@ -106,11 +112,10 @@ def _linear(w: Wrong) -> Symptom | None:
         return None
     products, squares = (error * expected).sum(1, keepdim=True), expected.square().sum(1, keepdim=True)
     if explains((change := float(products.sum() / squares.sum())) * expected):
-        share = f": {abs(change):.2g}" if abs(change) < 1e-4 else f": {100 * abs(change):.2g}%"
-        words = f"{share} too {'large' if change > 0 else 'small'}" if abs(change) < 0.5 else ""
-        return "factor", f"is off by a constant factor of {1 + float(f'{change:.3g}'):.10g}{words} throughout"
-    if explains(offset := error.sum() / finite.sum()):
-        return "offset", f"is off by a constant offset of {float(offset):.4g} throughout"
+        share = (
+            f"is {100 * abs(change):.2g}% too {'large' if change > 0 else 'small'}" if abs(change) < 0.5 else "is off"
+        )
+        return "factor", f"{share} throughout, by a constant factor of {1 + float(f'{change:.3g}'):.10g}"
     if w.row > 3 and explains((changes := (products / squares).nan_to_num(0)) * expected):
         low, high = (1 + float(f"{end:.3g}") for end in changes[w.at // w.row].aminmax())
         return "factor", f"is off by one factor for each row ({low:.10g}{f' to {high:.10g}' * (high != low)})"
@@ -124,7 +129,7 @@ def trigger(w: Wrong) -> tuple[str, tuple[str, float, float] | None]:
     """The input values that set the wrong elements apart, in words; and a range of that input that is free of them."""
     for name, values in w.inputs.items():
         bad, sizes = values[w.at], values.abs()
-        low, high, least, most = (float(end) for t in (bad, sizes[w.at]) for end in t.aminmax())
+        (low, high), (least, most) = map(float, bad.aminmax()), map(float, sizes[w.at].aminmax())
         for words, inside in (
             (f"is {float(bad[0]):.7g}", same(values, bad[0])),
             ("is infinite", values.isinf()),
@@ -137,17 +142,12 @@ def trigger(w: Wrong) -> tuple[str, tuple[str, float, float] | None]:
             chance = (count / len(values)) ** (len(bad) - 0.5)  # that so many would fall there at random
             unlikely = chance < 0.01 or not (bad.isfinite().any() or inside.all())
             if unlikely and len(bad) >= 0.9 * count and inside[w.at].all():
-                return f"; only where {name} {words}", _free_range(name, values.double(), bad)
+                ends = [_last_right(sign * values, sign * bad) for sign in (-1, 1)]
+                return f"; only where {name} {words}", (name, -ends[0], ends[1]) if min(ends) >= 1 else None
     return "", None
 
 
-def _free_range(name: str, values: Tensor, bad: Tensor) -> tuple[str, float, float] | None:
-    """It must hold 1 and -1. A side with no wrong element is open."""
-    ends = []
-    for sign in (-1, 1):
-        wrong = (sign * bad)[sign * bad >= 0]
-        right = (sign * values)[sign * values < wrong.min()] if len(wrong) else values.new_tensor([torch.inf])
-        if not len(right) or right.max() < 1 or (len(wrong) and wrong.min().isinf()):
-            return None
-        ends.append(sign * float(right.max()))
-    return name, ends[0], ends[1]
+def _last_right(values: Tensor, bad: Tensor) -> float:
+    """The largest value below all bad ones that are not negative. Infinite if there are none, and 0 if none shows."""
+    first = bad[bad >= 0].min() if (bad >= 0).any() else None
+    return torch.inf if first is None else float(values.where((values < first) & first.isfinite(), 0).max())
