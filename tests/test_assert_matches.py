@@ -88,6 +88,9 @@ def test_a_variant_finds_what_the_given_values_do_not(variants, kernel, golden, 
 def test_variants_keep_indices_and_sizes_valid():
     table, index = randn(9, 5), torch.tensor([8, 0, 3])
     assert_matches(lambda t, i: t[i], lambda t, i: t.index_select(0, i), (table, index), variants=["all", "grad"])
+    fails(
+        "strided", lambda t, i: t[i.as_strided((3,), (1,)) % 9], lambda t, i: t[i], (table, index), variants="strided"
+    )
     assert_matches(lambda x, n: x[:, :n] * 2, lambda x, n: x * 2, (table, 5), variants="edges")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from inspect import Parameter, Signature
 from typing import NamedTuple
 
@@ -33,6 +33,7 @@ class Fit(NamedTuple):
     plain: bool  # inputs by position and attrs by keyword would do the same
     lacks: tuple[str, ...]  # the inputs and attrs for which the function has no parameter
     needs: tuple[str, ...]  # its parameters that have no default, and get nothing
+    gets: Mapping[str, str] = {}  # parameter -> its input or attr
 
 
 def fit(signature: Signature, inputs: Sequence[str], attrs: Sequence[str]) -> Fit:
@@ -65,6 +66,7 @@ def fit(signature: Signature, inputs: Sequence[str], attrs: Sequence[str]) -> Fi
         positional[: len(inputs)] == list(inputs) and not renamed,
         tuple(name for name in left if name not in (*positional, *keywords.values())),
         tuple(each.name for each in parameters if each.default is each.empty and each.name not in gets),
+        gets,
     )
 
 

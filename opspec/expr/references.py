@@ -45,6 +45,8 @@ def resolve(reference: str, folder: Path) -> Any:
         place = SHORT_NAMES.get(place, place)
     file = file_of(reference, folder)
     found = importer.import_file(file) if file else importlib.import_module(place)
+    if path.startswith("torch.ops."):  # a custom op, which importing the module has defined
+        found, place, path = importlib.import_module("torch"), "torch", path.removeprefix("torch.")
     for name in path.split("."):
         found = _member(found, name, place)
         place = f"{place}.{name}"

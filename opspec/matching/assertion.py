@@ -97,7 +97,7 @@ def _name(function: object) -> str:
 def _run(
     arguments: Arguments, variants: list[str], tolerance: Any, writes: list[str], settings: dict[str, Any]
 ) -> list[Result]:
-    given = f"__import__({current.__name__!r}, fromlist=['tensors']).tensors"
+    given = f"__import__({current.__name__!r}, fromlist=['kept']).kept"
     spec = {"op": "call", "golden": f"{current.__name__}:golden", "kernel": f"{current.__name__}:kernel"}
     spec |= {"tolerance": tolerance, **spec_of(arguments, given, variants, writes, settings)}
     device, recorder = arguments.device, Recorder()

@@ -34,6 +34,13 @@ def holding(call: Call) -> Iterator[None]:
             tensors.clear()
 
 
+def kept(name: str, drawn: Tensor | None) -> Tensor:
+    """The caller's tensor; in the layout of the drawn one, if a variant gave that any."""
+    if drawn is None or (drawn.is_contiguous() and not drawn.storage_offset()):
+        return tensors[name]
+    return drawn.copy_(tensors[name])
+
+
 def kernel(*inputs: Tensor, **numbers: float) -> Any:
     return _calls[0].kernel(inputs)
 

@@ -54,7 +54,7 @@ def _spread(t: Tensor) -> dict[str, Any]:
 def spec_of(
     arguments: Arguments, given: str, variants: Sequence[str], writes: Sequence[str], settings: Settings
 ) -> dict[str, Any]:
-    """`given` is an expression for a mapping of the caller's tensors."""
+    """`given` is an expression for `current.kept`."""
     tensors, kept = arguments.tensors, _kept(arguments, settings)
     symbols = _symbols(arguments, kept)
     shapes = {t.shape for t in tensors.values()}
@@ -64,7 +64,9 @@ def spec_of(
     inputs = {}
     for name, t in tensors.items():
         own: dict[str, Any] = {} if common else {"shape": [symbols.get(size, size) for size in t.shape]}
-        own |= {"vary": False, "values": {"python": f"{given}[{name!r}]"}} if name in kept else _spread(t)
+        # A module's weights keep their layout too.
+        source = f"{given}({name!r}, {None if name in arguments.weights.values() else name})"
+        own |= {"vary": False, "values": {"python": source}} if name in kept else _spread(t)
         # Layouts that overlap cannot be written to.
         own |= {"scratch": True} if name in writes else {"grad": False} if name in unshared else {}
         inputs[name] = {**own, **settings.get(name, {})}

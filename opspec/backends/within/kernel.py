@@ -25,9 +25,7 @@ from opspec.tensors import inexact, leaves, mapped
 from opspec.verdict import skip
 
 # opspec guards a kernel's allocations with these while the kernel runs, so they stay torch's own.
-PLUMBING = re.compile(
-    r"(new_)?(empty|full|ones|zeros)(_like|_strided)?|(copy|fill|zero)_|arange|clone|contiguous|resolve_.*"
-)
+PLUMBING = re.compile(r"(new_)?(empty|full|ones|zeros).*|(copy|fill|zero)_|arange|clone|contiguous|resolve_.*")
 CAST = "_to_copy"  # many ops cast on the way, which does not make them the library's
 
 

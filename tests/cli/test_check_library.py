@@ -1,0 +1,178 @@
+"""`opspec check` on real signatures, on a module's functions, and within a context."""
+
+import inspect
+import shlex
+
+import pytest
+
+from opspec.backends.signatures import fit
+
+LIBRARY = """
+import contextlib
+from math import exp
+from torch import tanh
+import torch
+import torch.nn.functional as F
+
+def relu(x): return torch.where(x < 0, 0, x)
+def relu_(x): return x.relu_()
+def atan2(y, x): return torch.atan2(y, x)
+def triton_softmax_fwd(inp, axis=-1): return (inp.float() - inp.float().logsumexp(axis, True)).exp().to(inp.dtype)
+def rmsnorm(x, w, *, epsilon=1e-6): return F.rms_norm(x, w.shape, w, epsilon)
+def embedding(weight, indices): return weight[indices]
+def silu(x): return x * torch.sigmoid(1.1 * x)
+def cumsum(x): return x.cumsum(-1)
+def add(x, y, stream): return x + y
+def tune(): pass
+class LayerNorm(torch.nn.LayerNorm): pass
+
+@contextlib.contextmanager
+def registered(key):
+    library = torch.library.Library("aten", "IMPL")
+    library.impl("relu", lambda x: x.clamp(min=0), key)
+    library.impl("tanh", lambda x: 2.01 * torch.sigmoid(2 * x) - 1, key)
+    library.impl("threshold_backward", lambda gradient, x, threshold: gradient.clone(), key)
+    library.impl("fill_.Scalar", lambda x, value: 1 / 0, key)
+    yield
+    library._destroy()
+
+class Mode(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, func, types, args=(), kwargs=None):
+        return args[0] * args[0].abs() if func is torch.square else func(*args, **(kwargs or {}))
+
+@contextlib.contextmanager
+def rebound():
+    own, F.silu = F.silu, lambda x: x * x.sigmoid()
+    with Mode():
+        yield
+    F.silu = own
+"""
+QUICK = ("--dtype", "float32", "--variant", "base", "-j", "1")
+
+
+@pytest.fixture(scope="module")
+def folder(shared_project):
+    shared_project.write("lib/mine.py", LIBRARY)
+    shared_project.write("kept/silu.yaml", "# edited\n")
+    return shared_project
+
+
+def check(folder, *words):
+    return folder.run(*words, *QUICK, command="check", env={"COLUMNS": "10000"})
+
+
+@pytest.fixture(scope="module")
+def whole(folder):
+    return check(folder, "--library", "lib/mine.py", "--within", "lib/mine.py:registered('CPU')", "--output", "kept")
+
+
+def verdicts(run):
+    return {(case["op"], case["kernel"], case["status"]) for case in run.cases}
+
+
+def test_a_library_runs_into_one_table(whole):
+    assert whole.code == 1
+    assert verdicts(whole) == {
+        ("relu", "relu", "pass"),
+        ("atan2", "atan2", "pass"),
+        ("softmax", "triton_softmax_fwd", "pass"),
+        ("rms_norm", "rmsnorm", "pass"),
+        ("embedding", "embedding", "pass"),
+        ("silu", "silu", "fail"),
+        ("relu", "within", "pass"),
+        ("tanh", "within", "fail"),
+    }
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "matched 6 of 13 functions, to 6 catalog ops",
+        "cumsum: has no parameter for dim: it takes (x), and the op gives (x, dim=...)",
+        "add: needs stream",
+        "relu_: works in place",
+        "LayerNorm: a class",
+        "rebound, registered, tune: no catalog op has the name",
+        "replaces 2 catalog ops",
+        "xlogy: the context does not replace it",
+        "Not overwritten: silu.yaml",
+    ],
+)
+def test_what_was_left_out_is_listed_with_the_reason(whole, words):
+    assert words in whole.out
+
+
+def test_kept_specs_run_and_a_backward_runs_within_the_context(whole, folder):
+    assert (folder.path / "kept/silu.yaml").read_text() == "# edited\n"
+    run = folder.run("kept", *QUICK, "--variant", "grad")
+    base = {case["id"]: case["status"] for case in run.where(variant="base")}
+    assert base == {case["id"]: case["status"] for case in whole.cases if case["op"] != "silu"}
+    assert run.statuses(kernel="relu", variant="grad") == {"pass"}
+    assert {case["evidence"]["output"] for case in run.where(op="relu", kernel="within", variant="grad")} == {"x.grad"}
+
+
+def test_a_mode_or_a_rebound_function_replaces_an_op_and_one_passed_through_is_skipped(folder):
+    calls = {"square": "torch.square", "silu": "F.silu", "exp": "torch.exp"}
+    spec = "extends: {}\nkernel: {{within: lib/mine.py:rebound, call: {}}}\n"
+    run = folder.run(folder.write("modes.yaml", "---\n".join(spec.format(*each) for each in calls.items())), *QUICK)
+    assert verdicts(run) == {("square", "within", "fail"), ("silu", "within", "pass"), ("exp", "within", "skip")}
+
+
+def test_a_call_that_does_not_bind_shows_options_that_do(folder):
+    run = check(folder, "cumsum", "lib/mine.py:cumsum")
+    assert run.kinds() == {"load"}
+    _, takes, gives, advice, *_ = run.cases[0]["message"].splitlines()
+    assert (takes.split()[-1], gives.partition("(")[2]) == ("(x)", "x, dim=...)")
+    options = shlex.split(advice.partition("try: ")[2])
+    assert options == ["--args", "x", "--where", "dim == -1"]
+    run = check(folder, "cumsum", "lib/mine.py:cumsum", *options)
+    assert (run.code, run.statuses(), run.cases[0]["source"][-4:]) == (0, {"pass"}, options)
+
+
+def test_where_holds_besides_the_ops_own():
+    from opspec import load_catalog_op
+    from opspec.plan.matrix import groups
+    from opspec.plan.selection import Selection
+
+    def ids(**options):
+        specs = load_catalog_op("var", kernel="torch.var", **options)
+        return {
+            case.id
+            for group in groups(specs, Selection(variants=("base", "scalar", "nan")), "cpu")
+            for case in group.cases
+        }
+
+    assert set() < ids(where="dim == 0 or x.ndim == 0") == {each for each in ids() if "dim=0" in each}
+
+
+@pytest.mark.parametrize(
+    ("function", "inputs", "attrs", "args"),
+    [
+        (lambda c, a, b, alpha, beta: 0, "bias x y", "beta alpha", "bias, x, y, alpha, beta"),
+        (lambda a, b, bias=None: 0, "bias x y", "", "x, y, bias"),
+        (lambda x, scale, eps, offset=0.0: 0, "x normalized_shape weight", "eps", "x, weight, eps"),
+        (lambda t, sizes, g, eps: 0, "x normalized_shape weight", "eps", "x, normalized_shape, weight, eps"),
+        (lambda x, keepdim=False, axis=None: 0, "x", "dim", "x, axis=dim"),
+        (lambda *args, **kwargs: 0, "x y", "dim", "x, y, dim=dim"),
+    ],
+)
+def test_arguments_are_fitted_to_a_signature(function, inputs, attrs, args):
+    found = fit(inspect.signature(function), inputs.split(), attrs.split())
+    assert (found.args, found.lacks, found.needs) == (args, (), ())
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("softmax", "give OP and KERNEL"),
+        ("softmax torch.softmax --args 'x, dimm'", "--args: unknown name 'dimm'; did you mean 'dim'?"),
+        ("softmax torch.softmax --where 'dim ='", "--where: 'dim =' is not an expression"),
+        ("--library lib/mine.py --args x", "for one kernel"),
+        ("--within 'with gems'", "expected a call that gives a context manager"),
+        ("--library no_such_module", "no_such_module cannot be imported"),
+    ],
+)
+def test_bad_options(folder, words, message):
+    run = folder.opspec("check", *shlex.split(words))
+    assert run.code == 2
+    assert message in run.err
