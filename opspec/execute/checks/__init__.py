@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from opspec.execute import properties
 from opspec.execute.case_run import CaseRun
-from opspec.execute.checks import fallback, far, races, state, stray_reads, streams, vacuous
+from opspec.execute.checks import fallback, far, narrower_first, races, state, stray_reads, streams, vacuous
 
 
 class Check(NamedTuple):
@@ -21,7 +21,7 @@ CHECKS = (
     Check("races", races.has_conflicts, races.check),
     Check("property", properties.is_promised, properties.check),
     Check("neighbours", lambda run: bool(run.group.neighbours) or run.group.cut_short, state.check_neighbours),
-    Check("narrower dtype first", state.may_cache_by_dtype, state.call_after_narrower),
+    Check("narrower dtype first", narrower_first.needs_fresh_process, narrower_first.in_fresh_process),
     Check("fallback", fallback.launched_nothing, fallback.skip_if_fallback),
     Check("vacuous pass", lambda run: True, vacuous.skip_if_vacuous),
     Check("far rows", far.is_far, far.call_with_far_rows),

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from opspec import devices
-from opspec.backends.registry import backends
 from opspec.compare.outputs import Counts
-from opspec.dtypes import ITEMSIZE, is_inexact
-from opspec.execute.case_run import STATEFUL, CaseRun, unstable
+from opspec.execute.case_run import CaseRun, unstable
 from opspec.execute.guarded_call import GuardedCall, check_survived
 from opspec.execute.samples import Samples
 from opspec.inputs.sample_specs import AGAIN, FIRST
 from opspec.plan.case import Workload
-from opspec.verdict import Stop, Verdict
-
-_called_after_narrower: set[tuple[str, str]] = set()
+from opspec.verdict import Stop
 
 
 def is_called_twice(run: CaseRun) -> bool:
@@ -27,7 +23,7 @@ def call_again(run: CaseRun) -> None:
     try:
         sample = run.samples.get(AGAIN)
     except Stop as stopped:
-        _note_oom(run, stopped.verdict)
+        run.note_oom(stopped.verdict)
         return
     try:
         run.first_call.run(sample, run.counts, again=True)
@@ -37,7 +33,7 @@ def call_again(run: CaseRun) -> None:
             raise unstable(stopped.verdict, "on a second call, with new data in the same buffers") from None
         if failed:
             raise Stop(stopped.verdict) from None
-        _note_oom(run, stopped.verdict)
+        run.note_oom(stopped.verdict)
     check_survived(kept)
 
 
@@ -58,7 +54,7 @@ def call_neighbours(run: CaseRun) -> None:
         try:
             guarded.run(samples.get(FIRST), Counts())
         except Stop as stopped:
-            _note_oom(run, stopped.verdict)
+            run.note_oom(stopped.verdict)
             if devices.is_broken(run.device):
                 run.ctx.retire()
             elif run.passes_when_fresh(stopped.verdict, neighbour, FIRST, failed=False):
@@ -67,37 +63,6 @@ def call_neighbours(run: CaseRun) -> None:
         finally:
             samples.forget()
             guarded.release()
-
-
-def _narrower(run: CaseRun) -> Workload | None:
-    return next((each for each in run.group.neighbours if ITEMSIZE[each.dtype] < ITEMSIZE[run.workload.dtype]), None)
-
-
-def may_cache_by_dtype(run: CaseRun) -> bool:
-    """Such caches live in the user's Python wrappers, and other forms are dear to load twice."""
-    if run.workload.variant != "base" or not is_inexact(run.workload.dtype) or not _narrower(run):
-        return False
-    form = run.kernel_spec.form
-    wrapper = ":" in str(form.target) and not (backends()[form.backend].pointers or form.options)
-    return wrapper and (run.key not in _called_after_narrower or run.settings.thorough)
-
-
-def call_after_narrower(run: CaseRun) -> None:
-    """A cache filled in a narrow dtype spoils a wide one, but not the reverse. Only a fresh process can show it."""
-    narrower = _narrower(run)
-    assert narrower
-    _called_after_narrower.add(run.key)
-    verdict = run.call_in_fresh_process(run.workload, FIRST, narrower)
-    _note_oom(run, verdict)
-    if verdict.kind in STATEFUL:
-        raise unstable(verdict, f"after a call with {narrower.dtype}")
-
-
-def _note_oom(run: CaseRun, verdict: Verdict) -> None:
-    """The case itself was judged, so it may pass, but it must say what was left out."""
-    if verdict.kind == "memory" or verdict.code == "state_unchecked":
-        run.state_unchecked = True
-        run.note("no memory for a second call: kept state was not looked for")
 
 
 def _difference(workload: Workload, other: Workload) -> str:
