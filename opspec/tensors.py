@@ -89,7 +89,8 @@ def leaves(
 
 def input_of(name: str) -> str:
     """The input that holds the leaf of this name."""
-    return name.partition("[")[0].partition(".")[0]
+    head = name.partition("[")[0]
+    return name if ":" in head else head.partition(".")[0]
 
 
 def by_storage(values: Values) -> list[list[tuple[str, Tensor]]]:

@@ -1,4 +1,4 @@
-"""An output's `check`: expressions that stand in for the comparison where several answers are right."""
+"""An output's `check`: expressions that must hold, in place of the comparison or beside it."""
 
 from __future__ import annotations
 
@@ -9,15 +9,18 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opspec.compare.settings import grouped
 from opspec.compare.standalone import close
 from opspec.expr.runtime import evaluate
 from opspec.oom import may_be_oom
 from opspec.verdict import stop
 
 
-def _complaint(check: str, scope: dict[str, Any]) -> tuple[str, Exception | None] | None:
+def _complaint(check: str, scope: dict[str, Any], defined: Tensor | None) -> tuple[str, Exception | None] | None:
     try:
         held = torch.as_tensor(evaluate(check, scope)).bool()
+        if defined is not None and held.shape == defined.shape:
+            held = held | ~defined.to(held.device)
         if held.all():
             return None
     except Exception as error:
@@ -36,13 +39,14 @@ def run_checks(
     scope: Mapping[str, Any],
     actual: Mapping[str, Tensor],
     golden: Mapping[str, Tensor],
+    defined: Tensor | None,
 ) -> None:
-    known = {"close": close, "golden": SimpleNamespace(**golden), **scope}
+    known = {"close": close, "golden": SimpleNamespace(**grouped(golden)), **scope}
     for check in checks:
-        if (found := _complaint(check, {**known, **actual})) is None:
+        if (found := _complaint(check, {**known, **grouped(actual)}, defined)) is None:
             continue
         complaint, error = found
-        if golden and (own := _complaint(check, {**known, **golden})):
+        if golden and (own := _complaint(check, {**known, **grouped(golden)}, defined)):
             raise stop("golden", f"the check `{check}` rejects the golden's own {name}: it {own[0]}", check)
         # With no golden to try it on, a check that raises may itself be at fault.
         if isinstance(error, NameError | AttributeError | TypeError if golden else Exception):

@@ -13,15 +13,19 @@ from torch import Tensor
 from opspec import devices
 from opspec.backends import launching
 from opspec.compare.outputs import Counts, compare_outputs, same_form
+from opspec.execute.arrays import check_arrays
 from opspec.execute.aten_overrides import replaced_in
+from opspec.execute.draws import judge_draws
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.invocation import (
+    BUFFER,
+    WEIGHT,
     Invocation,
     Outputs,
     check_scope,
     default_form,
+    for_checks,
     load_kernel,
-    originals_of_checks,
     result_names,
     scope_at,
 )
@@ -33,7 +37,7 @@ from opspec.memory.arena import Arena
 from opspec.memory.patch_empty import GuardedAllocations, Outgrown, watch_methods
 from opspec.oom import may_be_oom
 from opspec.plan.case import Case, Workload
-from opspec.tensors import CPU, bits
+from opspec.tensors import CPU, Values, bits
 from opspec.verdict import Stop, skip, stop
 
 Kept = dict[str, tuple[Tensor, Tensor]]
@@ -81,6 +85,9 @@ class GuardedCall:
 
         self.ctx.enter("input")
         names = result_names(workload) or [name for name in expected if not name.endswith(".grad")]
+        if workload.op.training:
+            names = [name for name in names if not name.startswith(BUFFER)]
+            self._writable |= {WEIGHT + name.removeprefix(BUFFER) for name in expected if name.startswith(BUFFER)}
         scope = scope_at(workload, self.device)
         scope.setdefault("kernel", self.case.kernel)
         try:
@@ -94,8 +101,38 @@ class GuardedCall:
         except Exception as error:
             raise verdict_from_exception(error, "load", "the kernel cannot be called") from None
 
-    def run(self, sample: Sample, counts: Counts, again: bool = False, guards: bool = True) -> None:
-        """Call the kernel, look at the memory, and judge the outputs."""
+    def run(self, sample: Sample, counts: Counts, again: bool = False) -> None:
+        """Call the kernel, look at the memory, and judge the outputs. A random kernel is called many times."""
+        op, reference = self.workload.op, sample.oracle.reference
+        if op.raises or not op.random:
+            self._call(sample, counts, again)
+        if op.raises:
+            return
+        scope = partial(check_scope, self.workload, self.case, reference.values, sample.device)
+        settings = {output.name: output for output in op.outputs}
+        rules = settings, self.kernel_spec.tolerance, scope, counts
+        try:
+            if op.random:
+                self._returned = {}
+                self.ctx.enter("golden")
+                judge_draws(partial(self._draw, sample, again), self.workload, sample, *rules)
+            else:
+                for_checks(compare_outputs, op)(self.actual, sample.oracle, *rules, sample.defined)
+        except Exception as error:
+            raise verdict_from_exception(error, "golden", "the outputs cannot be judged") from None
+
+    def _draw(self, sample: Sample, again: bool, values: Values) -> Outputs:
+        """One of a random kernel's calls. Only the first uses this object's buffers, which last."""
+        guarded = GuardedCall(self.workload, self.case, self.device, self.ctx) if self._returned else self
+        try:
+            guarded._call(sample._replace(values=values), Counts(), again and guarded is self)
+            self.actual = {name: t.clone() for name, t in guarded.actual.items()}
+            return self.actual
+        finally:
+            if guarded is not self:
+                guarded.release()
+
+    def _call(self, sample: Sample, counts: Counts, again: bool, guards: bool = True) -> None:
         invocation, launch = self.prepare(sample, again)
         raises, self.actual = self.workload.op.raises, {}
         self.ctx.enter("kernel")
@@ -126,33 +163,27 @@ class GuardedCall:
                 return
             raise self._failure(error) from None
         if actual is None:  # outside the handler, or the golden's errors would seem to follow the kernel's
-            return self.run(sample, counts, again, guards=False)
+            return self._call(sample, counts, again, guards=False)
         if raises:
             raise stop("exception", f"the kernel accepted an input that it must reject with {raises}", "accepted")
         self.arena.inspect()
+        check_arrays(invocation.values, sample.values, self._writable)
         self.ctx.enter("golden")
         if replaced := replaced_in(sample.oracle.reference):
             self.ctx.retire()
             advice = "register it only for the length of the kernel's call"
             raise stop("golden", f"the golden uses aten::{replaced}, which loaded code has replaced: {advice}")
         self._returned = actual
-        self._judge(actual, sample, counts)
+        self.actual = {name: materialized(t, sample.device) for name, t in actual.items()}
+        self._check_forms(sample)
 
-    def _judge(self, actual: Outputs, sample: Sample, counts: Counts) -> None:
-        reference = sample.oracle.reference
-        device = sample.device
-        self.actual = {name: materialized(t, device) for name, t in actual.items()}
-        for name in () if reference.expected else actual:
+    def _check_forms(self, sample: Sample) -> None:
+        actual, expected = self.actual, sample.oracle.reference.expected
+        for name in () if expected else actual:
             shape, dtype = self.workload.shapes.get(name, actual[name].shape), self.workload.dtypes.get(name)
             same_form(name, actual[name], shape, torch_dtype(dtype) if dtype else actual[name].dtype, "spec")
-        scope = partial(check_scope, self.workload, self.case, reference.values, device)
-        settings = {output.name: output for output in self.workload.op.outputs}
-        checks = tuple(check for output in settings.values() for check in output.check or ())
-        compare = partial(originals_of_checks(checks).run, compare_outputs) if checks else compare_outputs
-        try:
-            compare(self.actual, sample.oracle, settings, self.kernel_spec.tolerance, scope, counts)
-        except Exception as error:
-            raise verdict_from_exception(error, "golden", "the outputs cannot be judged") from None
+        for name in (name for name in expected if name not in actual):
+            raise stop("load", f"the kernel has no {name}, which the golden has")
 
     def keep(self) -> Kept:
         """The last call's results, each with a copy. They must survive the next call, unless they view an input."""

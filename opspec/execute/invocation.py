@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from torch import Tensor
 from opspec import devices
 from opspec.backends import registry
 from opspec.backends.protocol import Call, Form, Kernel
+from opspec.execute.arrays import as_shared_tensors, with_own_arrays
+from opspec.execute.seeds import SEED, seed_generators, with_seed
 from opspec.expr import originals, references
 from opspec.expr.names import names_in
 from opspec.expr.runtime import as_function, realised, torch_dtype
@@ -29,6 +31,7 @@ from opspec.verdict import Stop, stop
 
 # Values that are no inputs of the spec travel with the inputs, under these prefixes.
 WEIGHT, UPSTREAM = "weight:", "upstream gradient:"
+BUFFER = "module."  # the prefix of the outputs that are a module's buffers
 Outputs = dict[str, Tensor]
 
 
@@ -97,8 +100,14 @@ def originals_of(golden: Loaded) -> originals.Originals:
 
 
 @cache
-def originals_of_checks(checks: tuple[str, ...]) -> originals.Originals:
+def _originals_of_checks(checks: tuple[str, ...]) -> originals.Originals:
     return originals.Originals(map(as_function, checks))
+
+
+def for_checks(judge: Callable[..., None], op: Op) -> Callable[..., None]:
+    """`judge`, with the originals of the functions that the op's checks and `stands_for` call."""
+    checks = tuple(check for output in op.outputs for check in (*(output.check or ()), output.stands_for) if check)
+    return partial(_originals_of_checks(checks).run, judge) if checks else judge
 
 
 def result_names(workload: Workload) -> list[str]:
@@ -117,9 +126,10 @@ def default_form(workload: Workload, name: str, values: Values) -> tuple[tuple[i
     return shape, torch_dtype(workload.dtypes.get(name, workload.dtype))
 
 
-def _results(returned: Any, names: list[str]) -> list[Tensor]:
+def _results(returned: Any, names: list[str], golden: bool) -> list[Tensor]:
     """Tensors in an object's attributes are no results: a kernel may return its workspace or a context."""
-    by_name = isinstance(returned, dict) and returned.keys() == {*names}
+    by_name = names and isinstance(returned, dict) and returned.keys() >= {*names}
+    by_name = by_name and (golden or len(returned) == len(names))
     return [t for _, t in leaves([returned[name] for name in names] if by_name else returned, objects=False)]
 
 
@@ -149,7 +159,8 @@ class Invocation:
         allocate: Callable[[str], Tensor],
     ) -> None:
         """`names` are the outputs to expect; none: as many as are returned."""
-        self.loaded, self.workload, self.values, self.scope, self.names = loaded, workload, values, scope, names
+        self.loaded, self.workload, self.scope, self.names = loaded, workload, scope, names
+        self.values = values = with_own_arrays(values)
         self.leaves: dict[str, Tensor] = {}
         if workload.grad and any(key.startswith(UPSTREAM) for key in values):
             torch.set_grad_enabled(True)  # a file of inference kernels may have turned it off
@@ -159,6 +170,12 @@ class Invocation:
             for name in names or ["out"]
             if (loaded.pointers or name in loaded.named) and name not in values
         }
+        self._updated = self._lists()  # before the call, since to put other tensors into a list updates nothing
+
+    def _lists(self) -> dict[str, Outputs]:
+        """The tensors of each list that is updated in place."""
+        lists = (name for name in self.names if isinstance(self.values.get(name), list | tuple | dict))
+        return {name: dict(leaves(as_shared_tensors(self.values[name]), name)) for name in lists}
 
     def _tracked(self, key: str, value: Any) -> Any:
         if isinstance(value, list | tuple):
@@ -179,7 +196,10 @@ class Invocation:
         return self.leaves[name]
 
     def bind(self, config: Mapping[str, Any], device: torch.device) -> Callable[[], Any]:
-        return self.loaded.kernel.bind(self.call(config, device))
+        self._launch = self.loaded.kernel.bind(self.call(config, device))
+        if SEED in self.values:
+            seed_generators(self.values[SEED], device)
+        return self._launch
 
     def call(self, config: Mapping[str, Any], device: torch.device) -> Call:
         workload, values = self.workload, self.values
@@ -189,11 +209,22 @@ class Invocation:
             weights = {key.removeprefix(WEIGHT): t for key, t in values.items() if key.startswith(WEIGHT)}
         config, attrs = config and realised(config), workload.attrs and realised(workload.attrs)
         scope = {**self.scope, **config, **values, **self.filled}
+        if workload.op.training:
+            scope["__training"] = True
+        if (seed := values.get(SEED)) is not None:
+            attrs, config = with_seed(attrs, seed), with_seed(config, seed)
+            scope = {"seed": seed, **with_seed(scope, seed), **values}
         return Call(inputs, self.filled, attrs, config, scope, device, name_of(scope["__precision"]), weights, is_blank)
 
     def outputs(self, returned: Any, golden: bool) -> Outputs:
+        results = self._named(returned, golden)
+        if self.workload.op.training and (buffers := getattr(self._launch, "buffers", None)):
+            results |= {BUFFER + name: t for name, t in buffers().items()}
+        return results
+
+    def _named(self, returned: Any, golden: bool) -> Outputs:
         """A golden may return what a kernel has to leave in an input or in a tensor that it was handed."""
-        given = [returned] if isinstance(returned, Tensor) else _results(returned, self.names)
+        given = [returned] if isinstance(returned, Tensor) else _results(returned, self.names, golden)
         if not self.names and not self.filled:
             if not given:
                 raise TypeError(f"it returned {type(returned).__name__}, not a tensor")
@@ -202,6 +233,10 @@ class Invocation:
         if len(names) == len(given) == 1 and not self.filled and names[0] not in self.values:
             return {names[0]: given[0]}
         found = {name: self.filled.get(name, self.values.get(name)) for name in names}
+        if self._updated:
+            lists = self._lists() if golden else self._updated
+            found = {key: t for name in names for key, t in lists.get(name, {name: found[name]}).items()}
+            names = [*found]
         open_names = [name for name in names if found[name] is None]
         if len(given) == len(names):
             taken = names if golden and not self.filled else open_names

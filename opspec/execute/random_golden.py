@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from opspec.compare.settings import is_only_checked
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.invocation import Loaded
 from opspec.expr.reach import Reach, is_outside_torch
@@ -53,8 +54,8 @@ def refuse_if_random(
     if after == before and not (unwatched or _random):
         return
     key = workload.op.key, workload.dtype, repr(workload.attrs)
-    ignored = {output.name for output in workload.op.outputs if output.check is not None}
-    compared = {name: t for name, t in reference.expected.items() if name not in ignored and t.numel()}
+    settings = {output.name: output for output in workload.op.outputs}
+    compared = {name: t for name, t in reference.expected.items() if t.numel() and not is_only_checked(name, settings)}
     suspect = after != before or (unwatched and _tried[key] < TRIED_SAMPLES)
     if compared and suspect and key not in _random:
         _tried[key] += 1
@@ -68,7 +69,7 @@ def refuse_if_random(
             if varied or (generator_states(device) == after and not unwatched):  # the latter: it seeds itself
                 break
     if key in _random:
-        advice = "Seed it, make the random numbers an input, or judge that output by a `check`."
+        advice = "Give the spec `random: true` to compare distributions. Or seed the golden, or use a `check`."
         raise stop(
             "golden", f"the golden is random: its {_random[key]} differs between calls on the same inputs\n{advice}"
         )

@@ -11,9 +11,11 @@ import torch
 from torch import Tensor
 
 from opspec import devices
+from opspec.compare.defined import NO_MASKS, Masks, masks_of, zeroed
 from opspec.dtypes import is_inexact
 from opspec.execute.errors import summary_of, verdict_from_exception
 from opspec.execute.invocation import (
+    BUFFER,
     UPSTREAM,
     WEIGHT,
     Invocation,
@@ -25,6 +27,7 @@ from opspec.execute.invocation import (
     scope_at,
 )
 from opspec.execute.random_golden import generator_states, refuse_if_random
+from opspec.execute.seeds import SEED, next_seeds, with_seed
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.generate import Edit, make_inputs, make_upstream, seed_of
 from opspec.inputs.sample_specs import ALL_BITS, FIRST, SampleSpec
@@ -48,6 +51,7 @@ class Sample(NamedTuple):
     values: Values  # laid out as the kernel gets them
     oracle: Oracle
     device: torch.device  # where the outputs are judged
+    defined: Masks = NO_MASKS  # the golden gives zeros outside these
 
 
 @lru_cache(4096)
@@ -100,8 +104,9 @@ class Samples:
         except (Exception, Stop) as error:
             raise self._rejected(error, "input", "the inputs cannot be made", workload.derived_shape) from None
         if op.golden is None or op.raises:
+            values = self._seeded(sample_spec, values)
             nothing = build_oracle(lambda values, precision: {}, self._near(values), promote=False)
-            return Sample(sample_spec, values, nothing, self.judged_on)
+            return Sample(sample_spec, values, nothing, self.judged_on, self._masks(values, dict))
         if self._golden is None:
             self.ctx.enter("load")
             try:
@@ -111,16 +116,31 @@ class Samples:
         self.ctx.enter("golden")
         try:
             values = change(self._completed(workload, sample_spec, values))
+            defined = self._masks(values, lambda: self._oracle(self._near(values), {}).reference.expected)
+            values = _without_undefined_upstream(values, defined) if defined else values
             generators = generator_states(self.device)
-            oracle = self._oracle(self._near(values))
+            oracle = self._oracle(self._near(values), defined)
         except (Exception, Stop) as error:
             derived = workload.derived_shape or bool(workload.values) or sample_spec is ALL_BITS
             raise self._rejected(error, "golden", "the golden failed", derived) from None
-        refuse_if_random(workload, self._golden, oracle.reference, generators, self.device)
+        if not op.random:
+            refuse_if_random(workload, self._golden, oracle.reference, generators, self.device)
         for name in workload.shapes.keys() & oracle.dtypes.keys() & set(self.names) if workload.derived_shape else ():
             if name in values and oracle.reference.expected[name].shape != workload.shapes[name]:
                 raise skip(f"the result does not fit in {name} at the shapes that `{workload.variant}` made")
-        return Sample(sample_spec, values, oracle, self.judged_on)
+        return Sample(sample_spec, values, oracle, self.judged_on, defined)
+
+    def _seeded(self, sample_spec: SampleSpec, values: dict[str, Any]) -> dict[str, Any]:
+        if not self.workload.op.random:
+            return values
+        (seed,) = next_seeds(seed_of(self.workload.key, self.seed, sample_spec.number, SEED), 1)
+        return with_seed({**values, SEED: seed}, seed)
+
+    def _masks(self, values: Values, golden: Callable[[], Outputs]) -> Masks:
+        op = self.workload.op
+        if not any(output.defined for output in op.outputs):
+            return {}
+        return masks_of(op, {**scope_at(self.workload, self.judged_on), **self._near(values)}, golden, self.judged_on)
 
     def _rejected(self, error: BaseException, kind: str, what: str, derived: bool) -> Stop:
         """Data that a variant has `derived` may lie outside the op's domain, so an error on it is a skip."""
@@ -134,26 +154,28 @@ class Samples:
         return values if self.on_host else _moved(values, self.judged_on)
 
     def _completed(self, workload: Workload, sample_spec: SampleSpec, values: dict[str, Any]) -> dict[str, Any]:
-        """With a module's weights, and the upstream gradients."""
+        """With a seed, a module's weights, and the upstream gradients."""
         assert self._golden is not None
+        values = self._seeded(sample_spec, values)
         if hasattr(self._golden.kernel, "weights"):
             torch.manual_seed(seed_of(workload.key, self.seed))
             call = self._invocation(workload, dict(values), None).call({}, self.device)
             values |= {WEIGHT + key: t for key, t in self._golden.kernel.weights(call).items()}
         if workload.grad:
             for name, t in run_golden(self.golden(workload), self._near(values), None).items():
-                if inexact(t.dtype):
+                if inexact(t.dtype) and not name.startswith(BUFFER):
                     values[UPSTREAM + name] = make_upstream(
                         t, sample_spec, seed_of(workload.key, self.seed, sample_spec.number, name)
                     )
         return values
 
-    def _oracle(self, values: Values) -> Oracle:
+    def _oracle(self, values: Values, defined: Masks) -> Oracle:
         workload, promote = self.workload, self.workload.op.promote
         dtypes = {name: torch_dtype(dtype) for name, dtype in workload.dtypes.items()}
         probes = Probes(self._ordinary, self._varied, lambda: _traits(workload.op.key, self._plain.key), promote)
         dtype = torch_dtype(workload.dtype)
-        return build_oracle(self.golden(workload), values, promote=promote, dtypes=dtypes, dtype=dtype, probes=probes)
+        golden = self.golden(workload, defined)
+        return build_oracle(golden, values, promote=promote, dtypes=dtypes, dtype=dtype, probes=probes)
 
     def _invocation(self, workload: Workload, values: Values, precision: torch.dtype | None) -> Invocation:
         assert self._golden is not None
@@ -167,13 +189,14 @@ class Samples:
         given = values if self.on_host else _moved(values, device)
         return Invocation(self._golden, workload, given, scope_at(workload, device, precision), self.names, allocate)
 
-    def golden(self, workload: Workload) -> Golden:
+    def golden(self, workload: Workload, defined: Masks = NO_MASKS) -> Golden:
         def run(values: Values, precision: torch.dtype | None) -> Outputs:
             invocation = self._invocation(workload, values, precision)
             host = invocation.loaded.host
             returned = invocation.bind({}, CPU if host else self.device)()
             outputs = invocation.with_gradients(invocation.outputs(returned, golden=True))
-            return {name: materialized(t, self.judged_on) for name, t in outputs.items()}
+            outputs = {name: materialized(t, self.judged_on) for name, t in outputs.items()}
+            return zeroed(outputs, defined) if defined else outputs
 
         assert self._golden is not None
         return partial(originals_of(self._golden).run, run)
@@ -202,6 +225,15 @@ class Samples:
         workload = _inflated(self._plain)
         for number, style in enumerate((ORDINARY, WIDE)):
             yield self.golden(workload), partial(self._probe, workload, SampleSpec(number, style))
+
+
+def _without_undefined_upstream(values: dict[str, Any], defined: Masks) -> dict[str, Any]:
+    """What is undefined must not reach a gradient."""
+    upstream = {key.removeprefix(UPSTREAM): t for key, t in values.items() if key.startswith(UPSTREAM)}
+    for name, t in zeroed(upstream, defined).items():
+        if not torch.equal(t, given := upstream[name]):
+            values[UPSTREAM + name] = t if 0 in given.stride() else given.copy_(t)  # its layout is kept if it can be
+    return values
 
 
 def _moved(values: Values, device: torch.device) -> Values:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -14,13 +14,28 @@ from opspec.backends.python.caller import Caller, evaluated
 from opspec.expr import importer
 from opspec.expr.runtime import torch_dtype
 from opspec.tensors import at_precision, inexact
-from opspec.verdict import stop
+from opspec.verdict import skip, stop
 
 _STATISTICS = ("running_mean", "running_var")
 
 
 def is_module(found: object) -> bool:
     return isinstance(found, torch.nn.Module) or (isinstance(found, type) and issubclass(found, torch.nn.Module))
+
+
+class Training(NamedTuple):
+    """The launch of a module in training mode."""
+
+    module: torch.nn.Module
+    launch: Callable[[], Any]
+
+    def __call__(self) -> Any:
+        return self.launch()
+
+    def buffers(self) -> dict[str, torch.Tensor]:
+        """Asked of the module, since it may replace a buffer as well as update it."""
+        learned = dict(self.module.named_parameters(remove_duplicate=False))
+        return {name: t for name, t in _state(self.module).items() if name not in learned}
 
 
 class ModuleKernel:
@@ -54,6 +69,10 @@ class ModuleKernel:
             module.requires_grad_(False)
             if call.weights:
                 self._give(module, call.weights)
+            if call.scope.get("__training"):
+                if self.caller.form.options.get("compile") == "jit":
+                    raise skip("tracing calls a module once more, which would update its buffers twice")
+                return Training(module.train(), self.caller.bind(module, call))
         return self.caller.bind(module, call)
 
     def _build(self, call: Call) -> Any:

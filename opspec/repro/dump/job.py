@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from opspec.backends.codegen import Unsupported
-from opspec.compare.outputs import tolerance_of
+from opspec.compare.settings import tolerance_of
 from opspec.job import Settings, WorkerContext
 from opspec.plan.case import CaseGroup
 from opspec.repro.dump import MANIFEST, SCRIPT, VERSION
@@ -67,7 +67,7 @@ def _bounds(replay: Replay) -> dict[str, Bounds]:
         if output and output.check is not None:
             found[name] = Bounds(oracle.reference.native.get(name, expected).to(dtype))
         else:
-            tolerance = tolerance_of(output, op.kernels[replay.example.case.kernel].tolerance, dtype)
+            tolerance = tolerance_of(name, settings, op.kernels[replay.example.case.kernel].tolerance, dtype)
             found[name] = bounds_of(name, replay.actual.get(name), oracle, tolerance)
     return found
 

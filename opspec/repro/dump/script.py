@@ -19,7 +19,7 @@ from torch.utils._pytree import tree_leaves
 
 from opspec.backends.codegen import Context, FunctionWriter, Unsupported, definitions, literal, quoted
 from opspec.backends.registry import backends
-from opspec.compare.outputs import tolerance_of
+from opspec.compare.settings import tolerance_of
 from opspec.compare.standalone import close
 from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.invocation import UPSTREAM, WEIGHT, Invocation
@@ -130,7 +130,7 @@ def write_script(replay: Replay, stored: Mapping[str, dict[str, Any]], about: Ma
     for name in stored["golden"]:
         if name not in settings or settings[name].check is None:
             given = {key: stored[key][name] for key in ("golden", "allowed", "also_right") if name in stored[key]}
-            if tolerance_of(settings.get(name), kernel_spec.tolerance, oracle.dtypes[name]).signed_zero:
+            if tolerance_of(name, settings, kernel_spec.tolerance, oracle.dtypes[name]).signed_zero:
                 given["signed_zero"] = True
             compared[name] = oracle.dtypes[name], given
     used = {name for function in (checks, *(call.function for call in calls)) for name in function.used}
