@@ -29,7 +29,7 @@ from opspec.execute.invocation import (
 from opspec.execute.random_golden import generator_states, refuse_if_random
 from opspec.execute.seeds import SEED, next_seeds, with_seed
 from opspec.expr.runtime import torch_dtype
-from opspec.inputs.generate import Edit, make_inputs, make_upstream, seed_of
+from opspec.inputs.generate import Edit, make_inputs, make_upstream, seed_of, with_garbage
 from opspec.inputs.sample_specs import ALL_BITS, FIRST, SampleSpec
 from opspec.inputs.value_styles import ORDINARY, WIDE
 from opspec.job import WorkerContext
@@ -106,7 +106,8 @@ class Samples:
         if op.golden is None or op.raises:
             values = self._seeded(sample_spec, values)
             nothing = build_oracle(lambda values, precision: {}, self._near(values), promote=False)
-            return Sample(sample_spec, values, nothing, self.judged_on, self._masks(values, dict))
+            defined = self._masks(values, dict)
+            return Sample(sample_spec, self._for_kernel(sample_spec, values), nothing, self.judged_on, defined)
         if self._golden is None:
             self.ctx.enter("load")
             try:
@@ -128,7 +129,7 @@ class Samples:
         for name in workload.shapes.keys() & oracle.dtypes.keys() & set(self.names) if workload.derived_shape else ():
             if name in values and oracle.reference.expected[name].shape != workload.shapes[name]:
                 raise skip(f"the result does not fit in {name} at the shapes that `{workload.variant}` made")
-        return Sample(sample_spec, values, oracle, self.judged_on, defined)
+        return Sample(sample_spec, self._for_kernel(sample_spec, values), oracle, self.judged_on, defined)
 
     def _seeded(self, sample_spec: SampleSpec, values: dict[str, Any]) -> dict[str, Any]:
         if not self.workload.op.random:
@@ -141,6 +142,12 @@ class Samples:
         if not any(output.defined for output in op.outputs):
             return {}
         return masks_of(op, {**scope_at(self.workload, self.judged_on), **self._near(values)}, golden, self.judged_on)
+
+    def _for_kernel(self, sample_spec: SampleSpec, values: Values) -> Values:
+        try:
+            return with_garbage(self.workload, sample_spec, self.seed, values)
+        except (Exception, Stop) as error:
+            raise self._rejected(error, "input", "the garbage cannot be placed", self.workload.derived_shape) from None
 
     def _rejected(self, error: BaseException, kind: str, what: str, derived: bool) -> Stop:
         """Data that a variant has `derived` may lie outside the op's domain, so an error on it is a skip."""
