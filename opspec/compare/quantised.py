@@ -25,6 +25,11 @@ from opspec.verdict import stop
 STEPS = 1.5  # half a step of the golden's, and half a step of a kernel whose scale is up to twice as large
 
 
+def value_of(name: str) -> str:
+    """What messages and dumps call the values that an output stands for."""
+    return f"the value of {name}"
+
+
 def in_float64(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
     return {name: t.double() if t.is_floating_point() else t for name, t in outputs.items()}
 
@@ -113,5 +118,5 @@ class Quantised:
         if (left.count or words) and not (reference.native and torch.equal(value, self.value(reference.native))):
             if words:
                 left.reject(("drift", words))
-            raise mismatch(f"the value of {self.name}", left, reference.values)
+            raise mismatch(value_of(self.name), left, reference.values)
         return left.unjudged

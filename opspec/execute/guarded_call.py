@@ -72,7 +72,7 @@ class GuardedCall:
         self.actual: Outputs = {}  # where they are judged
         self._returned: Outputs = {}  # where the kernel left them
         self.launched = False  # whether the last call launched a Triton kernel
-        self._writable = written_inputs(workload)
+        self.writable = written_inputs(workload)
         watch_methods()
 
     def prepare(self, sample: Sample, again: bool = False) -> tuple[Invocation, Callable[[], Any]]:
@@ -87,11 +87,11 @@ class GuardedCall:
         names = result_names(workload) or [name for name in expected if not name.endswith(".grad")]
         if workload.op.training:
             names = [name for name in names if not name.startswith(BUFFER)]
-            self._writable |= {WEIGHT + name.removeprefix(BUFFER) for name in expected if name.startswith(BUFFER)}
+            self.writable |= {WEIGHT + name.removeprefix(BUFFER) for name in expected if name.startswith(BUFFER)}
         scope = scope_at(workload, self.device)
         scope.setdefault("kernel", self.case.kernel)
         try:
-            placed = (again and self.arena.refill(sample.values)) or self.arena.place(sample.values, self._writable)
+            placed = (again and self.arena.refill(sample.values)) or self.arena.place(sample.values, self.writable)
             invocation = Invocation(self.loaded, workload, placed, scope, names, allocate)
         except Exception as error:
             raise verdict_from_exception(error, "input", "the inputs cannot be copied for the kernel") from None
@@ -167,7 +167,7 @@ class GuardedCall:
         if raises:
             raise stop("exception", f"the kernel accepted an input that it must reject with {raises}", "accepted")
         self.arena.inspect()
-        check_arrays(invocation.values, sample.values, self._writable)
+        check_arrays(invocation.values, sample.values, self.writable)
         self.ctx.enter("golden")
         if replaced := replaced_in(sample.oracle.reference):
             self.ctx.retire()

@@ -170,7 +170,7 @@ class Invocation:
             for name in names or ["out"]
             if (loaded.pointers or name in loaded.named) and name not in values
         }
-        self._updated = self._lists()  # before the call, since to put other tensors into a list updates nothing
+        self.updated = self._lists()  # before the call, since to put other tensors into a list updates nothing
 
     def _lists(self) -> dict[str, Outputs]:
         """The tensors of each list that is updated in place."""
@@ -233,8 +233,8 @@ class Invocation:
         if len(names) == len(given) == 1 and not self.filled and names[0] not in self.values:
             return {names[0]: given[0]}
         found = {name: self.filled.get(name, self.values.get(name)) for name in names}
-        if self._updated:
-            lists = self._lists() if golden else self._updated
+        if self.updated:
+            lists = self._lists() if golden else self.updated
             found = {key: t for name in names for key, t in lists.get(name, {name: found[name]}).items()}
             names = [*found]
         open_names = [name for name in names if found[name] is None]

@@ -12,11 +12,10 @@ import torch
 from torch import Tensor
 
 from opspec.backends.codegen import Unsupported
-from opspec.compare.settings import tolerance_of
 from opspec.job import Settings, WorkerContext
 from opspec.plan.case import CaseGroup
 from opspec.repro.dump import MANIFEST, SCRIPT, VERSION
-from opspec.repro.dump.bounds import Bounds, bounds_of
+from opspec.repro.dump.answers import Answers
 from opspec.repro.dump.manifest import Store, encoded
 from opspec.repro.dump.script import write_script
 from opspec.repro.replay_job import Replay
@@ -58,20 +57,6 @@ def _dense(tensors: Mapping[str, Tensor | None]) -> dict[str, Tensor]:
     return {name: t.clone(memory_format=torch.contiguous_format) for name, t in tensors.items() if t is not None}
 
 
-def _bounds(replay: Replay) -> dict[str, Bounds]:
-    op, oracle = replay.example.workload.op, replay.sample.oracle
-    settings = {output.name: output for output in op.outputs}
-    found = {}
-    for name, expected in oracle.reference.expected.items():
-        output, dtype = settings.get(name), oracle.dtypes[name]
-        if output and output.check is not None:
-            found[name] = Bounds(oracle.reference.native.get(name, expected).to(dtype))
-        else:
-            tolerance = tolerance_of(name, settings, op.kernels[replay.example.case.kernel].tolerance, dtype)
-            found[name] = bounds_of(name, replay.actual.get(name), oracle, tolerance)
-    return found
-
-
 def _write(store: Store, replay: Replay, about: Mapping[str, Any]) -> str:
     workload, case = replay.example.workload, replay.example.case
     replay.ctx.enter("golden")
@@ -80,10 +65,10 @@ def _write(store: Store, replay: Replay, about: Mapping[str, Any]) -> str:
     # Give up on a dump that will be too large before the bounds, which take long.
     store.reserve(sum(t.nbytes for t in replay.sample.oracle.reference.expected.values()))
     stored["output"] = store.put(_dense(replay.actual), "output-")
-    found = _bounds(replay)
-    for field in Bounds._fields:
-        stored[field] = store.put(_dense({name: getattr(each, field) for name, each in found.items()}), f"{field}-")
-    caveat = write_script(replay, stored, about, store.folder)
+    answers = Answers(replay)
+    for section, tensors in answers.sections().items():
+        stored[section] = store.put(_dense(tensors), f"{section}-")
+    caveat = write_script(replay, answers, stored, about, store.folder)
     sections = {"symbols": workload.symbols, "attrs": workload.attrs, "config": case.config, **stored}
     manifest = {
         "version": VERSION,

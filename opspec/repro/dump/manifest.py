@@ -20,6 +20,7 @@ from opspec.tensors import by_storage, fill_view, leaves, mapped, name_of, span
 
 POISON = 0x7FFB  # as 16-bit words, it is NaN in every float dtype of two bytes or more
 SECTIONS = ("symbols", "attrs", "config", "inputs", "earlier_inputs", "output", "golden", "also_right", "allowed")
+OPTIONAL = ("defined", "step", "draws")  # sections that only some outputs need, and that older dumps lack
 
 
 class Stored(NamedTuple):
@@ -126,6 +127,7 @@ def read(folder: Path) -> dict[str, Any]:
         return list(map(decoded, value)) if isinstance(value, list) else value
 
     try:
-        return {**manifest, **{key: {name: decoded(v) for name, v in manifest[key].items()} for key in SECTIONS}}
+        sections = (*SECTIONS, *manifest.keys() & OPTIONAL)
+        return {**manifest, **{key: {name: decoded(v) for name, v in manifest[key].items()} for key in sections}}
     except (KeyError, TypeError, AttributeError, RuntimeError) as error:
         raise ValueError(f"the dump in {folder} is damaged: {type(error).__name__}: {error}") from None

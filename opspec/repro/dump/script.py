@@ -9,7 +9,7 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +19,21 @@ from torch.utils._pytree import tree_leaves
 
 from opspec.backends.codegen import Context, FunctionWriter, Unsupported, definitions, literal, quoted
 from opspec.backends.registry import backends
-from opspec.compare.settings import tolerance_of
+from opspec.compare.defined import only_defined
+from opspec.compare.distributions import first_difference, summary_of_call
+from opspec.compare.quantised import drift, in_float64, value_of
+from opspec.compare.settings import grouped
 from opspec.compare.standalone import close
+from opspec.execute.draws import REPEATED, is_owed, repeats, stacked
 from opspec.execute.guarded_call import GuardedCall
-from opspec.execute.invocation import UPSTREAM, WEIGHT, Invocation
+from opspec.execute.invocation import BUFFER, UPSTREAM, WEIGHT, Invocation
 from opspec.execute.samples import Sample
+from opspec.execute.seeds import SEED, next_seeds, seed_generators, with_seed
 from opspec.expr.names import cdiv, next_pow2
-from opspec.inputs.generate import written_inputs
 from opspec.plan.case import Workload
 from opspec.repro.dump import SCRIPT
+from opspec.repro.dump.answers import Answers
+from opspec.repro.dump.bounds import Bounds
 from opspec.repro.dump.manifest import POISON, Stored
 from opspec.repro.replay_job import Replay
 from opspec.tensors import same
@@ -96,12 +102,15 @@ class _Call:
         except Unsupported as reason:
             self.caveat = f"this script cannot show the fault, and only loads the data: {reason}"
             self.function.body = ["sys.exit(2)"]
+        self.writable, self.lines = guarded.writable, self.function.lines
+        if seed := sample.values.get(SEED):  # wherever the call holds it, it must now change from call to call
+            self.lines = [re.sub(rf"\b{seed}\b", "_rest[SEED]", line) for line in self.lines]
 
 
-def _leaves(invocation: Invocation) -> dict[str, str]:
-    """What gets a gradient, each with its place in the script's `values`."""
+def _places(names: Iterable[str], invocation: Invocation) -> dict[str, str]:
+    """These tensors, each with its place in the script's `values`."""
     places = {}
-    for name in invocation.leaves:
+    for name in names:
         key, bracket, index = (WEIGHT + name, "", "") if WEIGHT + name in invocation.values else name.partition("[")
         places[name] = f"values[{quoted(key)}]{bracket}{index}"
     return places
@@ -112,34 +121,44 @@ def _comments(about: Mapping[str, Any]) -> list[str]:
     return [line if line.isprintable() else ascii(line) for line in lines]
 
 
-def write_script(replay: Replay, stored: Mapping[str, dict[str, Any]], about: Mapping[str, Any], folder: Path) -> str:
+def write_script(
+    replay: Replay, answers: Answers, stored: Mapping[str, dict[str, Any]], about: Mapping[str, Any], folder: Path
+) -> str:
     """Write the script, and the files that it needs beside it. Returns its caveat, if one is known already."""
-    example, oracle = replay.example, replay.sample.oracle
+    example = replay.example
     op, kernel_spec = example.workload.op, example.workload.op.kernels[example.case.kernel]
     calls = [last := _Call(replay, example.workload, replay.sample, stored["inputs"])]
     if replay.earlier:
         calls.insert(0, _Call(replay, *replay.earlier, stored["earlier_inputs"], "earlier_"))
     for file in last.context.get("files", ()):
         shutil.copyfile(file, folder / file.name)
-    names = last.invocation.names or ["out"]
-    settings = {output.name: output for output in op.outputs}
-    checks = FunctionWriter({**last.scope, **dict.fromkeys(names)}, [*dict.fromkeys([*last.values, *names])])
-    for check in (check for output in op.outputs if output.name in names for check in output.check or ()):
-        checks.body.append(f"yield {quoted(check)}, {checks.expression(check)}")
+    given, lists = last.invocation.names or ["out"], last.invocation.updated
+    names = [key for name in given for key in lists.get(name, [name])]
+    in_lists = _places((key for tensors in lists.values() for key in tensors), last.invocation)
+    parameters = [*dict.fromkeys([*last.values, *given])]
+    checks, stood_for = (FunctionWriter({**last.scope, **dict.fromkeys(given)}, parameters) for _ in range(2))
+    for output in (output for output in op.outputs if output.name in given):
+        mask = f", {quoted(output.name)}" * bool(stored.get("defined"))
+        checks.body += [f"yield {quoted(each)}, {checks.expression(each)}{mask}" for each in output.check or ()]
+        if output.stands_for and value_of(output.name) in answers.drift:
+            stood_for.body.append(f"yield {quoted(value_of(output.name))}, {stood_for.expression(output.stands_for)}")
     compared = {}
-    for name in stored["golden"]:
-        if name not in settings or settings[name].check is None:
-            given = {key: stored[key][name] for key in ("golden", "allowed", "also_right") if name in stored[key]}
-            if tolerance_of(name, settings, kernel_spec.tolerance, oracle.dtypes[name]).signed_zero:
-                given["signed_zero"] = True
-            compared[name] = oracle.dtypes[name], given
-    used = {name for function in (checks, *(call.function for call in calls)) for name in function.used}
+    for name, (dtype, signed_zero) in answers.compared.items():
+        bounds = {key: stored[key][name] for key in Bounds._fields if name in stored[key]}
+        compared[name] = dtype, bounds | ({"signed_zero": True} if signed_zero else {})
+    used = {name for function in (checks, stood_for, *(call.function for call in calls)) for name in function.used}
     used = {name for name in used if not last.function.owns(name)}
     helpers: list[object] = [function for function in (cdiv, next_pow2, close) if function.__name__ in used]
     helpers += [same] if compared or about["kind"] == "unstable" else []
+    helpers += [grouped] if lists and checks.body else []
+    helpers += [only_defined] if stored.get("defined") else []
+    helpers += [in_float64, drift] if stood_for.body else []
+    draws = answers.draws
+    helpers += [next_seeds, with_seed, seed_generators, repeats, summary_of_call, stacked, first_difference] * bool(
+        draws
+    )
     interpreted = last.device.type == "cpu" and "triton" in sys.modules
     needs_gpu = interpreted and any(view.dtype == "bfloat16" for view in _views([stored["inputs"], stored["output"]]))
-    writable = written_inputs(example.workload)
     source = _SCRIPT.render(
         **last.context,
         folder=kernel_spec.form.folder,
@@ -156,14 +175,26 @@ def write_script(replay: Replay, stored: Mapping[str, dict[str, Any]], about: Ma
         calls=calls,
         twice=example.twice,
         inputs=[*stored["inputs"]],
-        read_only=[name for name, value in stored["inputs"].items() if name not in writable and any(_views(value))],
+        read_only=[
+            name for name, value in stored["inputs"].items() if name not in last.writable and any(_views(value))
+        ],
         names=names,
-        returned=[name for name in names if name not in last.values],
-        leaves=_leaves(last.invocation),
+        returned=[name for name in names if name not in last.values and name not in in_lists],
+        in_lists=in_lists,
+        training=op.training,
+        buffers={name: name.removeprefix(BUFFER) for name in stored["golden"] if name.startswith(BUFFER)},
+        leaves=_places(last.invocation.leaves, last.invocation),
         upstream={name: UPSTREAM + name for name in names if UPSTREAM + name in last.values},
         compared=compared,
         checks=checks,
         golden=stored["golden"],
+        defined=stored.get("defined"),
+        stood_for=stood_for,
+        drift={name: (stored["step"][name], rtol) for name, rtol in answers.drift.items()},
+        draws=draws,
+        drawn=stored.get("draws", {}),
+        owed=[name for name in (*names, *stored["golden"]) if is_owed(name, answers.settings)],
+        repeated=REPEATED,
         raises=op.raises and op.raises.rpartition(".")[2],
         timeout=about["timeout"],
     )
