@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +20,7 @@ from opspec.execute.invocation import UPSTREAM, WEIGHT, for_checks
 from opspec.execute.samples import Sample
 from opspec.execute.seeds import SEED, next_seeds, with_seed
 from opspec.inputs.sample_specs import FIRST
-from opspec.oracle.reference import Outputs
+from opspec.oracle.reference import Outputs, Reference, run_golden
 from opspec.plan.case import Workload
 from opspec.spec.op import Tolerances
 from opspec.spec.schema.randomness import FEWEST_CALLS
@@ -151,6 +152,13 @@ def golden_draws(workload: Workload, sample: Sample, settings: Settings) -> Gold
     reference = sample.oracle.reference
     names = [name for name in reference.expected if is_compared(name, settings)]
     return reference.once(("draws", *names), lambda: GoldenDraws(workload, sample, names))
+
+
+def redrawn(sample: Sample, seed: int) -> Sample:
+    """The sample with the golden's result for another seed."""
+    old, values = sample.oracle.reference, with_seed(sample.oracle.reference.values, seed)
+    reference = Reference(old.golden, values, None if old.precision else run_golden(old.golden, values, None), False)
+    return sample._replace(values=with_seed(sample.values, seed), oracle=replace(sample.oracle, reference=reference))
 
 
 def judge_draws(
