@@ -63,7 +63,7 @@ def command(
 
         specs, executor = load(paths, kernel=kernel), session.executor
         total, groups = session.plan(specs)
-        search = Search(session, specs, lambda result: gate.fails(result, session.settings.seed))
+        search = Search(session, specs, gate.excuses(session.settings.seed))
         if selection.ids:  # nothing is left to draw
             results = common.collect(session, executor.run(groups), total, verbosity, gate)
         else:

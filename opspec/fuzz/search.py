@@ -44,9 +44,9 @@ def _fault(result: Result) -> object:
 
 
 class Search:
-    def __init__(self, session: Session, specs: Sequence[Spec], counts: Callable[[Result], bool]) -> None:
-        """`counts` tells whether a failure fails the run."""
-        self.session, self.counts = session, counts
+    def __init__(self, session: Session, specs: Sequence[Spec], excuses: Callable[[Result], bool] | None) -> None:
+        """`excuses` tells the failures that do not fail the run."""
+        self.session, self.excuses = session, excuses
         case_filter = CaseFilter(session.selection)
         # What a kernel must reject may be right for it to take at another size.
         wanted = [spec for spec in specs if case_filter.takes_spec(spec) and not spec.op.raises]
@@ -69,12 +69,15 @@ class Search:
                 for case in each.group.cases:
                     if result := found.get(case.id):
                         alone = each._replace(group=each.group._replace(cases=(case,)))
-                        failed |= result.status == "fail" and self.counts(result)
+                        failed |= self._fails_run(result)
                         yield from self._learn(alone, result, deadline + OVERTIME_SECONDS)
                         if failed and exit_first:
                             return
             if not drawn or monotonic() > deadline or self.session.executor.interrupted:
                 return
+
+    def _fails_run(self, result: Result) -> bool:
+        return result.status == "fail" and not (self.excuses and self.excuses(result))
 
     def _draws(self) -> Iterator[_Drawn]:
         """The specs take turns."""
@@ -130,7 +133,7 @@ class Search:
             needed = drawn.draw.variant
             if result.kind != "timeout":  # each smaller case might take as long
                 needed = yield from self._shrink(drawn, result, deadline)
-            if self.counts(result) or needed.parts != {"fuzz"}:
+            if self._fails_run(result) or needed.parts != {"fuzz"}:
                 space.leave_out(result.kernel, needed)
         if key not in self._judged and self._unjudged[key] == HOPELESS:
             space.leave_out(result.kernel, BASE)
