@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opspec.report.severity import SEVERITIES, excuse, is_refusal, severity_of
-from opspec.verdict import NOT_FINITE, Baseline, Result, Severity
+from opspec.verdict import BAD, NOT_FINITE, Baseline, Result, Severity
 
 GROWTH = 2  # of an error or of a count of wrong elements; other hardware or another build moves them by less
 DESTRUCTIVE = frozenset({"overrun", "overread", "mutated", "crash", "timeout"})
@@ -86,11 +86,12 @@ class Gate:
     def follow(self, results: Iterable[Result], seed: int) -> Iterable[Result]:
         return (self.marked(result, seed) for result in results) if self.paths else results
 
+    def fails(self, result: Result, seed: int) -> bool:
+        return result.status in BAD and not excuse(self.marked(result, seed), self.fail_on)
+
     def excuses(self, seed: int) -> Callable[[Result], bool] | None:
         """Tells the failures that do not fail the run; None if all do."""
-        if not (self.fail_on or self.paths):
-            return None
-        return lambda result: bool(excuse(self.marked(result, seed), self.fail_on))
+        return (lambda result: not self.fails(result, seed)) if self.fail_on or self.paths else None
 
     def settings(self) -> dict[str, object]:
         """For a report's `run`."""
