@@ -76,3 +76,43 @@ inputs:
   y: {grad: false}
 shapes: [{M: 5, K: 32, N: 16}, {M: 130, K: 64, N: 80}, {M: 3, K: 2064, N: 16}]
 dtypes: [float8_e4m3fn]
+---
+op: quantize_mxfp4
+description: float4_e2m1 values, two to a byte with the first low, and an e8m0 scale for each 32, by the OCP rule
+golden: opspec.catalog.goldens:quantize_mxfp4
+inputs:
+  x: {shape: [M, 32 * BLOCKS], finite: true, grad: false}
+outputs: [q, scale]
+shapes: [{M: 5, BLOCKS: 3}, {M: 67, BLOCKS: 8}]
+where: BLOCKS > 0
+dtypes: [floats]
+variants: all
+---
+op: block_scaled_mm
+description: a @ b.T in bfloat16, for float8 matrices with a scale for each 1x128 of a and each 128x128 of b
+golden: opspec.catalog.goldens:block_scaled_mm
+inputs:
+  _a: {shape: [M, 128 * BLOCKS], domain: [-1e4, 1e4]}
+  _b: {shape: [N, 128 * BLOCKS], domain: [-1e4, 1e4]}
+  a: {quantize: _a, format: float8_e4m3fn, block: 128, grad: false}
+  b: {quantize: _b, format: float8_e4m3fn, block: [128, 128], partial: true, grad: false}
+  a_scale: {scale_of: a, grad: false}
+  b_scale: {scale_of: b, grad: false}
+attrs: [{block_size: [128, 128]}]
+shapes: [{M: 5, N: 24, BLOCKS: 2}, {M: 67, N: 192, BLOCKS: 3}]
+where: BLOCKS > 0
+variants: all
+---
+op: w4a16_mm
+description: x @ ((code - 8) * scale), with eight 4-bit codes along K in each int32, as GPTQ packs them
+golden: opspec.catalog.goldens:w4a16_mm
+inputs:
+  x: {shape: [M, GROUPS * group_size]}
+  _weight: {shape: [GROUPS * group_size, N], dtype: float32, domain: [-100, 100]}
+  qweight: {quantize: _weight, format: uint4, block: [group_size, 1], pack: 0, dtype: int32}
+  scales: {scale_of: qweight, grad: false}
+attrs: {group_size: [128]}
+shapes: [{M: 5, GROUPS: 2, N: 24, group_size: 32}, {M: 67, GROUPS: 3, N: 64}]
+where: GROUPS > 0
+dtypes: [float16, bfloat16]
+variants: all
