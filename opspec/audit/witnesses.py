@@ -30,7 +30,7 @@ from opspec.verdict import Stop, Verdict
 VALUES_IN_ORDER = tuple(dict.fromkeys(("negative", "tiny", "wide", "nan", "inf", "special", "ties", *GROUPS["values"])))
 AMPLE, LARGE = 32, 2**16  # elements: enough to hold each special value, and too many to try in every variant
 OTHER_ATTRS = 4
-TAILS = 8
+RESIZED = 8
 TINY = 2  # among the smaller shapes: those before it have sizes of 1 and 2
 
 
@@ -130,13 +130,13 @@ def _manageable(case: AuditCase, device: str) -> list[AuditCase]:
     return [*fitting[-1:], *fitting[:-1][TINY : TINY + 1]] or smaller[:1] or [case]
 
 
-def _tails(audited: AuditedKernel, samples: Sequence[AuditCase]) -> Iterator[AuditCase]:
-    """The smallest few that `tail` would add to each suite, in one of its dtypes."""
-    for spec in audited.suites:
+def _resized(audited: AuditedKernel, samples: Sequence[AuditCase]) -> Iterator[AuditCase]:
+    """The smallest few that `ragged` and `tail` would each add to each suite, in one of its dtypes."""
+    for variant, spec in product(("ragged", "tail"), audited.suites):
         for dtype in [each.workload.dtype for each in samples if each.spec is spec][:1]:
-            selection = Selection(dtypes=(dtype,), variants=("tail",), tags=audited.selection.tags)
-            tailed = replace(audited, suites=(replace(spec, variants=("tail",)),), selection=selection)
-            yield from (each._replace(spec=spec) for each in sorted(tailed.cases(), key=by_size)[:TAILS])
+            selection = Selection(dtypes=(dtype,), variants=(variant,), tags=audited.selection.tags)
+            resized = replace(audited, suites=(replace(spec, variants=(variant,)),), selection=selection)
+            yield from (each._replace(spec=spec) for each in sorted(resized.cases(), key=by_size)[:RESIZED])
 
 
 def _family(workload: Workload) -> object:
@@ -150,7 +150,7 @@ def _narrowness(dtype: str) -> tuple[int, bool]:
 
 
 def candidates(audited: AuditedKernel, samples: Sequence[tuple[AuditCase, MutationInput]]) -> Iterator[Candidate]:
-    """The spec's own shapes, dtypes and attrs: without its `values`, in each variant of values, and off by one."""
+    """The spec's own shapes, dtypes and attrs: without its `values`, in each variant of values, and resized."""
     device = audited.device
     small = [(each, _freeable(case.workload, data)) for case, data in samples for each in _manageable(case, device)]
     for case, choices in small:
@@ -165,7 +165,7 @@ def candidates(audited: AuditedKernel, samples: Sequence[tuple[AuditCase, Mutati
         computed = {each.name for each in case.workload.op.inputs if each.values and each.values.form == "python"}
         for names in ((), *filter(computed.intersection, choices)):
             yield from _with_values(case, values, names)
-    for case in _tails(audited, [case for case, _ in samples]):
+    for case in _resized(audited, [case for case, _ in samples]):
         yield from map(Candidate, _manageable(case, device))
 
 
