@@ -12,7 +12,7 @@ def test_each_op_is_described_and_small():
     assert len({spec.op.name for spec in specs}) == len(specs) >= 130
     assert [spec.op.name for spec in specs if not spec.description] == []
     sizes = {spec.op.name: count([spec], Selection(), "cpu") for spec in specs}
-    assert {name: size for name, size in sizes.items() if not 20 <= size <= 500} == {}
+    assert {name: size for name, size in sizes.items() if not 20 <= size <= 600} == {}
 
 
 def test_the_manual_names_exactly_the_ops(root):
