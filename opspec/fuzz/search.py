@@ -26,7 +26,7 @@ from opspec.workers.outcomes import INTERRUPTED, Recorder
 FIRST_ROUND, LARGEST_ROUND = 16, 128  # groups
 MISSES = 300  # draws in a row without a new case, after which a spec is taken to have no more
 HOPELESS = 100  # cases of a kernel, none of which passed or gave a wrong result
-SHRINK_SECONDS = 15.0  # for one failure
+SHRINK_SECONDS = 30.0  # for one failure
 OVERTIME_SECONDS = 60.0  # past the budget, for shrinking what the last round found
 SHRUNK_REFUSALS = 5  # causes, for each kernel
 _TRIED_TOGETHER = 8
