@@ -35,6 +35,7 @@ Code = Literal[
     "no_such_sample",
     "shared_buffer",
     "wrote_in_gaps",
+    "sanitizer",
 ]
 Severity = Literal["high", "medium", "low"]
 Baseline = Literal["new", "worse", "known", "fixed"]  # how a case compares with the report that `--known` names
