@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from opspec.cli import Refusal, common, options
+from opspec.cli.gate import gate_options
 from opspec.cli.options import Command, Reports, RunOptions
 from opspec.plan.selection import Selection
 from opspec.report import text
+from opspec.report.gate import Gate
 from opspec.session.budget import Budget
 from opspec.session.last_failed import LastFailed
 from opspec.workers.outcomes import Recorder
@@ -43,6 +45,7 @@ def all_options(command: Command) -> Command:
         click.option("--sanitize", is_flag=True, help="Call a few cases of each kernel under compute-sanitizer."),
         click.option("--shrink", is_flag=True, help="Look for a small input that fails in the same way."),
         click.option("--dump", metavar="DIR", type=folder, help="Save failing inputs, and a script that reruns them."),
+        gate_options,
         options.report_options,
     )
 
@@ -64,6 +67,7 @@ def run_specs(
     run: RunOptions,
     reports: Reports,
     verbosity: int,
+    gate: Gate,
     last_failed: bool,
     exit_first: bool,
     max_failures: int | None,
@@ -94,7 +98,7 @@ def run_specs(
                 total, groups = sum(len(group.cases) for group in failed), iter(failed)
             else:
                 click.echo("None of these cases failed last time: running them all.", err=True)
-        recorder = Recorder(max_failures, exit_first)
+        recorder = Recorder(max_failures, exit_first, gate.excuses(session.settings.seed))
         stream = clock.run(session, groups, recorder, history.failed) if clock else executor.run(groups, recorder)
         if sanitize:
             from opspec.session.sanitize import sanitized
@@ -102,7 +106,7 @@ def run_specs(
             stream = sanitized(session, specs, stream, lambda line: click.echo(text.inline(line), err=True))
         stream = history.follow(stream, session.settings.seed)
         with compiling_ahead(session, [] if last_failed or clock else specs):
-            results = common.collect(session, stream, total, verbosity)
+            results = common.collect(session, stream, total, verbosity, gate)
         results.run["rerun"] += ["--sanitize"] * sanitize
         if (shrink or dump) and not results.interrupted:
             from opspec.repro.driver import follow_up
