@@ -10,7 +10,7 @@ from typing import Any
 from opspec.inputs.sample_specs import AGAIN, FIRST
 from opspec.plan.case import CaseGroup
 from opspec.repro.example import Example
-from opspec.verdict import Result
+from opspec.verdict import DETAIL, Result
 from opspec.workers.executor import Executor
 
 # The jobs that take an example.
@@ -48,7 +48,10 @@ class Replayer:
             return False
         if self.failure.code == "earlier_call" and result.kind != "unstable":
             return self.run(CALL, example._replace(earlier=None, twice=False), fresh=True).status == "pass"
-        return (result.kind, result.cause) == (self.failure.kind, self.failure.cause)
+        causes = [result.cause, self.failure.cause]
+        if example.workload.op.special_inputs:  # at other sizes a wrong index finds other data, so the symptom changes
+            causes = [cause.partition(DETAIL)[0] for cause in causes]
+        return result.kind == self.failure.kind and causes[0] == causes[1]
 
     def locate(self) -> tuple[Example, Result | None]:
         """An example that fails alike, and its result. If there is none, the sample that failed in the run."""

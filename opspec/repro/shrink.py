@@ -87,7 +87,9 @@ def _resized(example: Example, result: Result, group: CaseGroup) -> Iterator[Exa
     wrong = result.evidence
     worst = list(zip(wrong.shape, wrong.samples[0].place, strict=True)) if wrong and wrong.samples else []
     tried = []
-    for side in (0, 1) if _fits_in(workload, example.workload) else ():
+    # Indices and block tables are drawn anew, so with them a second cut is seldom worth its time.
+    sides = (0,) if workload.op.special_inputs else (0, 1)
+    for side in sides if _fits_in(workload, example.workload) else ():
         corners = {}
         for name in (spec.name for spec in workload.op.inputs):
             starts = _corner(example.workload.shapes[name], workload.shapes[name], worst, side)
