@@ -18,7 +18,8 @@ def _normalized(t: Tensor, norm: str) -> Tensor:
     rows = t.double().abs() if norm == "sum" else t.double()
     largest = rows.abs().amax(-1, keepdim=True)
     rows = (rows / largest).where(largest > 0, 1)  # a row of zeros has no direction
-    return (rows / torch.linalg.vector_norm(rows, 1 if norm == "sum" else 2, -1, keepdim=True)).to(t.dtype)
+    total = rows.sum(-1, keepdim=True) if norm == "sum" else rows.square().sum(-1, keepdim=True).sqrt()
+    return (rows / total).to(t.dtype)
 
 
 def under_contract(t: Tensor, spec: Input) -> Tensor:

@@ -23,9 +23,10 @@ from opspec.inputs.sample_specs import SampleSpec, is_large
 from opspec.inputs.sampler import Sampler, usual
 from opspec.inputs.structured import Structured
 from opspec.inputs.value_styles import ORDINARY, Ordinary, Style
+from opspec.plan.applicability import takes_layout
 from opspec.plan.case import Workload
 from opspec.spec.op import Input, ValueSource
-from opspec.spec.structures import Lengths, Number
+from opspec.spec.structures import Number
 from opspec.tensors import CPU, Values, extent, fill_view, inexact, mapped, name_of
 from opspec.variants.layouts import LAYOUTS
 from opspec.verdict import stop
@@ -115,10 +116,10 @@ def make_inputs(
 
 def _laid_out(workload: Workload, sample_spec: SampleSpec, spec: Input, position: int, value: Any) -> Any:
     chosen = sample_spec.laid_out is None or spec.name in sample_spec.laid_out
-    if not (workload.layout and chosen) or isinstance(spec.structure, Lengths):  # no kernel takes strides for those
+    if not (workload.layout and chosen) or not takes_layout(spec, workload.layout):
         return value
     layout = LAYOUTS[workload.layout]
-    if layout.overlaps and (spec.name in written_inputs(workload) or not spec.vary or spec.special):
+    if layout.overlaps and (spec.name in written_inputs(workload) or not spec.vary):
         return value
     return mapped(lambda t: layout.lay(t, sample_spec.turn + position), value)
 

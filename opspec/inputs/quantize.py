@@ -58,7 +58,7 @@ def _scales(wanted: Tensor, codes: Codes, source: torch.dtype, dtype: str) -> Te
     least = max(torch.finfo(held).tiny, torch.finfo(source).tiny, 1 / FURTHEST_SCALE)
     most = min(torch.finfo(held).max, torch.finfo(source).max / max(form.most, -form.least), FURTHEST_SCALE)
     fraction, exponent = wanted.where(wanted > 0, 1).clamp(least, 2.0 ** math.floor(math.log2(most))).frexp()
-    return (fraction * 2**bits).round() * (exponent.double() - bits).exp2()
+    return torch.round(fraction * 2**bits) * torch.exp2(exponent.double() - bits)
 
 
 def _float4_code(t: Tensor) -> Tensor:

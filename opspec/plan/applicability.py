@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from opspec.backends.protocol import Form
 from opspec.backends.registry import backends
 from opspec.dtypes import is_inexact
 from opspec.plan.sizes import Frame, Sizes
-from opspec.spec.op import Input
-from opspec.spec.structures import BlockTable, Indices
+from opspec.spec.op import Input, is_passed
+from opspec.spec.structures import BlockTable, Codes, Indices, Lengths, Number, TensorList
 from opspec.spec.variants import BASE, CROSSES, Variant, expanded, named
 from opspec.variants.layouts import LAYOUTS, NOT_CONTIGUOUS
 from opspec.variants.values import VALUES
@@ -36,7 +36,26 @@ def _suits(values: str, spec: Input, dtype: str) -> bool:
 
 
 def fits_shapes(variant: Variant, sizes: Sizes) -> bool:
-    return not variant.layout or any(LAYOUTS[variant.layout].fits(sizes.shapes[name]) for name in sizes.frame.inputs)
+    return not variant.layout or any(map(LAYOUTS[variant.layout].fits, _laid_out(variant.layout, sizes)))
+
+
+def takes_layout(spec: Input, layout: str) -> bool:
+    """No kernel takes strides for lengths, and elements that share memory could keep no structure or contract."""
+    return not (isinstance(spec.structure, Lengths | Number) or (LAYOUTS[layout].overlaps and spec.special))
+
+
+def _laid_out(layout: str, sizes: Sizes) -> Iterator[tuple[int, ...]]:
+    """The shapes of the tensors that get this layout."""
+    special = sizes.frame.special
+    sources = [each.structure.source.source for each in special.values() if isinstance(each.structure, Codes)]
+    for name in sizes.frame.inputs:
+        spec = special.get(name)
+        if (spec and not takes_layout(spec, layout)) or (name in sources and not is_passed(name)):
+            continue
+        if spec and isinstance(spec.structure, TensorList):
+            yield from spec.structure.shapes(lambda items: items.value(sizes))
+        else:
+            yield sizes.shapes[name]
 
 
 def variants_of(form: Form | None, words: Iterable[str], added: Iterable[Variant]) -> dict[Variant, Preferred]:

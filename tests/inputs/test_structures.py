@@ -193,3 +193,12 @@ def test_a_list_has_a_tensor_of_its_own_for_each_shape(samples):
 def test_strides_hold_at_the_written_shape(samples):
     made = samples("inputs: {x: {strides: [1, 8]}}\nshapes: [[3, 4]]\nvariants: [nan, empty]")
     assert {values["x"].stride() for workload, values, _ in made if not workload.derived_shape} == {(1, 8)}
+
+
+def test_a_layout_that_reaches_no_input_makes_no_case(loader):
+    text = (
+        "inputs: {n: {lengths: L}, i: {shape: [4], indices: 3}}\nshapes: [{L: [1, 2]}]\n"
+    text += "variants: [strided, expanded]"
+    )
+    assert loader.tails(text) == ["L=1:2/base", "L=1:2/strided"]
+    assert loader.tails(text.replace(", i: {shape: [4], indices: 3}", "")) == ["L=1:2/base"]

@@ -51,7 +51,7 @@ def scatter(cache, x, slots, fault=None):
     return cache.index_put((slots[kept].long(),), x[kept])
 
 
-def expert_loads(experts, E, fault=None):  # noqa: N803
+def expert_loads(experts, E, fault=None):
     loads = F.one_hot(experts.long(), E).sum((0, 1))
     return loads.clamp(max=len(experts) * 3 // 4) if fault == "capacity" else loads
 
