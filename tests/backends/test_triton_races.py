@@ -67,6 +67,10 @@ def test_a_grid_that_cuda_refuses_fails(cases, axis):
         ("total/lock/deterministic", "property"),
         ("total/last_done/deterministic", "pass"),
         ("total/in_turn/deterministic", "skip"),
+        ("row_sum/plain/deterministic", "pass"),
+        ("row_sum/by_lane/deterministic", "property"),
+        ("row_sum/plain/batch_invariant", "pass"),
+        ("row_sum/more_warps/batch_invariant", "skip"),
         ("grid/traced/opcheck", "skip"),
     ],
 )

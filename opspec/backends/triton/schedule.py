@@ -31,13 +31,15 @@ class Conflict(NamedTuple):
 class Schedule(NamedTuple):
     reverse: Collection[object] = ()  # the kernels whose programs run last to first
     delay: Collection[object] = ()  # those whose stores stay unseen by other programs until an atomic publishes them
-    shuffle: Random | None = None  # of every kernel's programs
+    shuffle: Random | None = None  # of every kernel's programs, and of the lanes of each atomic
 
 
 IN_ORDER = Schedule()
 current = IN_ORDER
 # Those of all launches since it was last cleared, one for each pair of lines and each way in which they conflict.
 conflicts: dict[object, Conflict] = {}
+# Each kernel's `num_warps` at its last launch. It sets the order of a sum on a GPU, and changes nothing here.
+warps: dict[object, object] = {}
 
 
 @contextmanager

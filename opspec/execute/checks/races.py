@@ -5,7 +5,8 @@ Many conflicts are harmless, so one is blamed only if a schedule that a GPU may 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import suppress
 
 from opspec.backends.triton import schedule
 from opspec.backends.triton.schedule import Conflict, Schedule, Touch
@@ -14,12 +15,15 @@ from opspec.execute.case_run import CaseRun
 from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.samples import Sample
 from opspec.inputs.sample_specs import sample_specs
+from opspec.job import WorkerContext
+from opspec.plan.case import Case, Workload
+from opspec.tensors import CPU
 from opspec.verdict import Stop, Verdict
 
 SHOWN = 4  # conflicts
 
 
-def has_conflicts(run: CaseRun) -> bool:
+def has_conflicts(run: CaseRun | GuardedCall) -> bool:
     return run.launched and bool(schedule.conflicts)
 
 
@@ -27,17 +31,15 @@ def check(run: CaseRun) -> None:
     assert run.first
     samples = [run.first]
     for sample_spec in sample_specs(run.workload)[1:] if run.settings.deep else ():
-        try:
+        with suppress(Stop):  # the golden rejects it, which the case notes
             samples.append(run.samples.get(sample_spec))
-        except Stop:  # the golden rejects it, which the case has noted
-            continue
     for sample in samples:
-        check_sample(lambda: GuardedCall(run.workload, run.case, run.device, run.ctx), sample)
+        check_sample(run.workload, run.case, sample, run.ctx)
 
 
-def check_sample(new_call: Callable[[], GuardedCall], sample: Sample) -> None:
+def check_sample(workload: Workload, case: Case, sample: Sample, ctx: WorkerContext) -> None:
     def failure(tried: Schedule) -> Verdict | None:
-        guarded = new_call()
+        guarded = GuardedCall(workload, case, CPU, ctx)
         try:
             with schedule.following(tried):
                 guarded.run(sample, Counts())
@@ -75,7 +77,7 @@ def _race(verdict: Verdict, how: str, suspects: list[Conflict]) -> Stop:
         return f"{first.place} {first.verb} {element} {by(first)}, and {second.place} {second.verb} it {by(second)}"
 
     likeliest, *others = suspects[:SHOWN]
-    lines = [f"programs race: {told(likeliest)}", *(f"also: {told(each)}" for each in others)]
+    lines = [f"{told(likeliest)}, in no fixed order", *(f"also: {told(each)}" for each in others)]
     lines.append(f"if {how}, as they may on a GPU: {verdict.message}")
     cause = " and ".join(sorted({likeliest.first.place, likeliest.second.place}))
     return Stop(verdict._replace(kind="race", message="\n".join(lines), cause=f"race at {cause}", code=None))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from opspec import devices
+from opspec.backends.triton import schedule
 from opspec.execute.case_run import CaseRun
 from opspec.execute.properties.same_bits import difference, results
 from opspec.execute.samples import Sample, Samples
@@ -22,9 +23,10 @@ def check(run: CaseRun) -> None:
     batches: list[Workload] = run.group.job_input.get(run.case.id, [])
     if not batches:
         raise skip("the spec allows no smaller size of the first input's first axis")
-    if run.workload.op.golden is None:
-        raise skip("it takes a golden to tell which results belong to which rows")
+    if run.workload.op.golden is None or run.workload.op.random:
+        raise skip("it takes a golden that is not random to tell which results belong to which rows")
     whole, compared = results(run, run.workload, run.first), False
+    warps, other_warps = dict(schedule.warps), False
     for smaller in batches:
         if not (sample := _last_rows_of(run, smaller)):
             continue
@@ -33,6 +35,7 @@ def check(run: CaseRun) -> None:
         if not (names := [name for name in names if name in whole]):
             continue
         part, compared = results(run, smaller, sample), True
+        other_warps |= any(schedule.warps[kernel] != count for kernel, count in warps.items())
         for name in names:
             if found := difference(name, _last_rows(whole[name], part[name].shape), part[name]):
                 sizes = f"as the last rows of {list(whole[name].shape)}, and then as {list(part[name].shape)}"
@@ -40,6 +43,8 @@ def check(run: CaseRun) -> None:
                 raise stop("property", message, f"{name} is not batch invariant")
     if not compared:
         raise skip("no result of the golden has rows that depend on their own inputs alone")
+    if other_warps:
+        raise skip("its `num_warps` depends on the batch, and Triton's interpreter cannot show what that changes")
 
 
 def _fits(whole: Tensor, shape: Sequence[int]) -> bool:

@@ -31,8 +31,8 @@ def check(run: CaseRun) -> None:
         raise skip("it needs a CUDA device")
     if form.backend not in ("python", "triton", "cuda") or framework_of(form) != "torch":
         raise skip("opspec does not launch this form or framework on torch's stream")
-    if run.workload.grad:
-        raise skip("opspec captures no backward pass")
+    if run.workload.grad or run.workload.op.random:
+        raise skip("opspec captures no backward pass and no random op")
     new = run.samples.get(AGAIN)
     run.call(new)  # if it is wrong on these inputs anyway, the graph is not at fault
     # One stream does everything, since the default stream cannot be captured, and arguments may name the current one.

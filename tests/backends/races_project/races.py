@@ -145,6 +145,22 @@ def last_wins(x, index):
 
 
 @triton.jit
+def row_sum(x, out, BY_LANE: tl.constexpr):
+    row, lane = tl.program_id(0), tl.arange(0, 64)
+    values = tl.load(x + row * 64 + lane)
+    if BY_LANE:
+        tl.atomic_add(out + row + lane * 0, values)
+    else:
+        tl.store(out + row, tl.sum(values))
+
+
+def row_sums(x, by_lane=False, more_warps=0):
+    out = x.new_zeros(len(x))
+    row_sum[(len(x),)](x, out, by_lane, num_warps=2 if len(x) < more_warps else 1)
+    return out
+
+
+@triton.jit
 def copy_first(x, out):
     tl.store(out, tl.load(x))
 

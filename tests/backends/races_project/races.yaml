@@ -67,3 +67,13 @@ kernels:
   axis2: {triton: races.py:copy_first, grid: "1, 1, 65536"}
   within: {triton: races.py:copy_first, grid: "2, 2, 2"}
   traced: {python: races.py:traced_copy, properties: opcheck}
+---
+op: row_sum
+golden: x.sum(-1)
+shapes: [[4, 64]]
+variants: []
+properties: [deterministic, batch_invariant]
+kernels:
+  plain: races.py:row_sums
+  by_lane: {python: races.py:row_sums, args: "x, by_lane=True"}
+  more_warps: {python: races.py:row_sums, args: "x, more_warps=2"}

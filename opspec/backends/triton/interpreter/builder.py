@@ -12,6 +12,7 @@ from triton._C.libtriton import ir
 from triton.runtime import interpreter
 from triton.runtime.interpreter import TensorHandle
 
+from opspec.backends.triton import schedule
 from opspec.backends.triton.interpreter import bounds_check, floats, libdevice
 from opspec.backends.triton.interpreter.access_log import Access, Kind
 from opspec.backends.triton.interpreter.floats import PACKED, Array
@@ -168,6 +169,15 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
 
     def create_atomic_rmw(self, op: Any, pointers: Handle, value: Handle, mask: Handle, *args: Any) -> Handle:
         self._access(Kind.ATOMIC, pointers, mask.data)
+        if not (shuffle := schedule.current.shuffle):
+            return self._atomic_rmw(op, pointers, value, mask, *args)
+        # Lanes that share an address take turns in no fixed order either.
+        order = np.random.default_rng(shuffle.getrandbits(32)).permutation(pointers.data.size)
+        lanes = (TensorHandle(each.data.reshape(-1)[order], each.dtype) for each in (pointers, value, mask))
+        before = self._atomic_rmw(op, *lanes, *args)
+        return TensorHandle(before.data[order.argsort()].reshape(pointers.data.shape), before.dtype)
+
+    def _atomic_rmw(self, op: Any, pointers: Handle, value: Handle, mask: Handle, *args: Any) -> Handle:
         if op != ir.ATOMIC_OP.FADD or value.data.itemsize > 2:
             return super().create_atomic_rmw(op, pointers, value, mask, *args)
         # Lane by lane, since several may share an address.

@@ -24,6 +24,7 @@ from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import interpreter, jit
 
 from opspec.backends import launching, timing
+from opspec.backends.triton import schedule
 from opspec.backends.triton.interpreter import bounds_check, builder, libdevice, programs, reductions, syntax
 from opspec.verdict import Stop, skip, stop
 
@@ -91,6 +92,7 @@ def _launch(kernel: Any, /, *args: Any, grid: Any, warmup: bool, **keywords: Any
     ir_builder.set_grid_dim(*sizes)
     ir_builder.options = _options(bool(keywords.get("debug") or getattr(kernel, "kwargs", {}).get("debug")))
     ir_builder.undefined_at = None
+    schedule.warps[kernel] = keywords.get("num_warps")
     with np.errstate(all="ignore"):
         for name, value in bound.arguments.items():
             bound.arguments[name] = _argument(name, value, function.types.get(name, ""))
