@@ -44,6 +44,7 @@ class _Shared:
 
 class Arena:
     is_sparse = False  # whether it holds tensors whose strides span far more memory than they use
+    adopts = True  # whether it also takes the tensors that the kernel allocates
 
     def __init__(self, device: torch.device, make_buffer: Callable[..., Buffer] = new_buffer) -> None:
         self.device, self._make_buffer = device, make_buffer

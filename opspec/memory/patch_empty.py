@@ -58,7 +58,7 @@ class GuardedAllocations:
             return t
         plain = t.layout == torch.strided and not t.is_quantized and not t.requires_grad
         here = t.device.type == device.type and device.index in (None, t.device.index)
-        if not (plain and here and t.numel()):
+        if not (plain and here and t.numel() and self.arena.adopts):
             return t
         with _lock:
             if self.count < self.limit:
@@ -137,6 +137,19 @@ def _movable(resize: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return movable
 
 
+def _after_poison(enter: Callable[[Any], None]) -> Callable[[Any], None]:
+    """A kernel may use a new tensor on another stream at once, since it cannot know that the poison is on its way."""
+
+    @functools.wraps(enter)
+    def entered(context: Any) -> None:
+        watch = None if torch.compiler.is_compiling() else GuardedAllocations.active
+        if watch and watch.count and context.stream is not None and not torch.cuda.is_current_stream_capturing():
+            context.stream.wait_stream(torch.cuda.current_stream())
+        enter(context)
+
+    return entered
+
+
 @functools.cache
 def watch_methods() -> None:
     """These stay swapped between calls, and do nothing then: each change to a class empties the method cache."""
@@ -144,3 +157,5 @@ def watch_methods() -> None:
         setattr(Tensor, name, _watched(getattr(Tensor, name)))
     for name in ("resize_", "resize_as_"):
         setattr(Tensor, name, _movable(getattr(Tensor, name)))
+    switch: Any = torch.cuda.StreamContext
+    switch.__enter__ = _after_poison(switch.__enter__)

@@ -20,7 +20,8 @@ from opspec.plan.case import CaseGroup
 from opspec.session.sanitizer_log import MARKER, Finding, Log
 from opspec.session.session import Session
 from opspec.spec.spec import Spec
-from opspec.spec.variants import named
+from opspec.spec.variants import Variant, named
+from opspec.variants.layouts import FAR
 from opspec.verdict import Result
 from opspec.workers.forkserver import ForkServer
 from opspec.workers.handle import TICK
@@ -35,7 +36,7 @@ TOOLS = {
 }
 OPTIONS = (
     *("--target-processes", "all", "--report-api-errors", "no", "--show-backtrace", "no", "--print-limit", "0"),
-    *("--kernel-name-exclude", "regex=^_ZN2at"),  # torch's own kernels: the golden uses many, and each is slow to patch
+    *("--kernel-name-exclude", "regex=^_ZN2at"),  # torch's own kernels, which are not under test
 )
 ENVIRONMENT = {"PYTORCH_NO_CUDA_MEMORY_CACHING": "1"}  # or all tensors would lie within a few large allocations
 LARGE = 2**18  # input elements; racecheck slows a kernel a hundredfold
@@ -69,8 +70,7 @@ def sanitized(
 
 
 def _program() -> str | None:
-    homes = (os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH"), "/usr/local/cuda")
-    return shutil.which(PROGRAM) or shutil.which(PROGRAM, path=os.pathsep.join(f"{home}/bin" for home in homes if home))
+    return shutil.which(PROGRAM) or shutil.which(Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "bin", PROGRAM))
 
 
 def _obstacle(session: Session) -> str:
@@ -92,7 +92,8 @@ def _choosing(stream: Iterable[Result], chosen: list[Result], every: bool) -> It
     for result in stream:
         variant = named(result.variant)[0]
         judged = result.status in ("pass", "fail") and result.kind != "timeout" and result.code != "no_data"
-        if not judged or (not every and (variant.values or variant.layout)):
+        # Only a check lays the rows of `far` apart, so the sanitizer would not see them so.
+        if not judged or variant.layout == FAR or not (every or _is_plain(variant)):
             yield result
             continue
         role = result.id if every else "grad" if variant.grad else bool(variant.shape)
@@ -105,6 +106,10 @@ def _choosing(stream: Iterable[Result], chosen: list[Result], every: bool) -> It
             rivals[:] = smallest, largest
             yield from (each for each in others if each is not largest)
     chosen += sorted((result for rivals in held.values() for result in rivals), key=lambda result: result.id)
+
+
+def _is_plain(variant: Variant) -> bool:
+    return not (variant.values or variant.layout or variant.prop or variant.shape in ("many", "huge"))
 
 
 def _size(result: Result) -> int:
@@ -165,7 +170,7 @@ def _amended(result: Result, outcomes: dict[str, _Outcome]) -> Result:
     if fault := next((finding for finding in findings if finding.kind), None):
         earlier = f"\nWithout the sanitizer: {result.message}" if result.status == "fail" else ""
         message = f"{PROGRAM} found {fault.summary}\n{fault.report}{earlier}"
-        return result._replace(status="fail", kind=fault.kind, message=message, cause=fault.summary, code=None)
+        return result._replace(status="fail", kind=fault.kind, message=message, cause=fault.summary, code="sanitizer")
     notes = [f"{PROGRAM} warns of {finding.summary}" for finding in findings[:1]]
     if clean := [tool for tool in TOOLS if not (outcomes[tool].unchecked or outcomes[tool].findings)]:
         notes.append(f"sanitized: {' and '.join(clean)} found nothing (torch's own kernels are left out)")

@@ -11,7 +11,7 @@ _PREFIX = "========="
 _MARKER = re.compile(rf"\b{MARKER}\w+")
 _ACCESS = re.compile(r"Invalid (?:__)?(\w+?)(?:__)? (read|write|atomic)\b")
 _PLACE = re.compile(r"\bat (?:.*? in (?:\S*/)?(?P<line>[^/\s]+:\d+)|(?P<function>[^+]*))")
-MAX_LINES, MAX_WIDTH = 8, 300  # of a report, as a message shows it
+MAX_LINES, MAX_WIDTH = 5, 300  # of a report, as a message shows it
 
 
 class Finding(NamedTuple):

@@ -77,5 +77,6 @@ LAYOUTS = {
     "expanded": Layout(_expanded, lambda shape: max(shape, default=0) > 1, twice=True, overlaps=True),
     "misaligned": Layout(_misaligned, lambda shape: True, contiguous=True),
     "channels_last": Layout(_channels_last, lambda shape: len(shape) in (4, 5)),
+    FAR: Layout(lambda t, turn: t, lambda shape: bool(far_axes(shape))),
 }
 NOT_CONTIGUOUS = frozenset(name for name, layout in LAYOUTS.items() if not layout.contiguous)

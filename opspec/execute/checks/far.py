@@ -9,12 +9,15 @@ from opspec import devices
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
 from opspec.execute.guarded_call import GuardedCall
+from opspec.execute.invocation import load_kernel
 from opspec.execute.samples import Sample
 from opspec.memory import cuda_driver
 from opspec.memory.far import FarArena, near
 from opspec.tensors import CPU, by_storage, inexact
 from opspec.variants.layouts import FAR, far_axes
 from opspec.verdict import Stop, Verdict, skip
+
+NO_GAPS = "the kernel does not take gaps between rows, however small"
 
 
 def is_far(run: CaseRun) -> bool:
@@ -23,11 +26,14 @@ def is_far(run: CaseRun) -> bool:
 
 def call_with_far_rows(run: CaseRun) -> None:
     """Along the outermost axis and along the innermost: for all inputs at once or, failing that, for each alone."""
-    assert run.first and run.first_call
-    if run.first_call.device != CPU and not cuda_driver.drives(run.device):
+    assert run.first
+    op = run.workload.op
+    if not (run.device == CPU or cuda_driver.drives(run.device) or load_kernel(op, run.case.kernel, run.device).host):
         raise skip("`far` needs a CPU or an NVIDIA GPU")
+    if op.random or op.raises:
+        raise skip("`far` needs a call whose results can be judged alone")
     choices = _movable(run, run.first)
-    if not choices or run.workload.op.raises:
+    if not choices:
         raise skip("no input has rows that `far` can move apart")
     outer, inner = ({name: axes[end] for name, axes in choices.items()} for end in (0, -1))
     refusals: list[str | None] = []
@@ -36,7 +42,7 @@ def call_with_far_rows(run: CaseRun) -> None:
         if refusals[-1] and len(axes) > 1:
             refusals += (_refusal(run, run.first, {name: axis}) for name, axis in axes.items())
     if all(refusals):
-        raise skip(str(refusals[0]))
+        raise skip(next((str(each) for each in refusals if each != NO_GAPS), NO_GAPS))
     if any(refusals):
         run.note("`far` left out an input or an axis along which the kernel takes no gaps")
 
@@ -61,10 +67,8 @@ def _refusal(run: CaseRun, sample: Sample, axes: dict[str, int]) -> str | None:
     if failure := _failure(run, sample._replace(values=gapped), {}):
         if devices.is_broken(run.device):
             run.ctx.retire()
-            raise skip("the kernel does not take gaps between rows, however small")
-        return (
-            failure.message if failure.status == "skip" else "the kernel does not take gaps between rows, however small"
-        )
+            raise skip(NO_GAPS)
+        return failure.message if failure.status == "skip" else NO_GAPS
     if not (failure := _failure(run, sample, axes)):
         return None
     if failure.status == "skip":

@@ -8,6 +8,7 @@ from opspec import devices
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
 from opspec.execute.guarded_call import GuardedCall
+from opspec.execute.invocation import load_kernel
 from opspec.inputs.sample_specs import is_large
 from opspec.memory import cuda_driver, plain_buffers
 from opspec.memory.arena import Arena
@@ -16,9 +17,10 @@ from opspec.verdict import Stop, skip, stop
 
 def may_read_unseen(run: CaseRun) -> bool:
     """Other values seldom lead to other addresses, so the value variants are left out."""
-    if not (run.settings.deep and run.first_call and cuda_driver.drives(run.first_call.device)):
+    if not (run.settings.deep and cuda_driver.drives(run.device)):
         return False
-    return not (run.workload.values or run.workload.op.raises or is_large(run.workload))
+    workload, on_host = run.workload, load_kernel(run.workload.op, run.case.kernel, run.device).host
+    return not (on_host or workload.values or workload.op.raises or is_large(workload))
 
 
 def call_beside_fences(run: CaseRun) -> None:

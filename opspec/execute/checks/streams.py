@@ -5,7 +5,9 @@ The kernel is called on a side stream whose inputs arrive late, and its outputs 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -15,10 +17,11 @@ from opspec.backends.python import framework_of
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
 from opspec.execute.guarded_call import GuardedCall
+from opspec.execute.invocation import Invocation, Outputs
 from opspec.execute.samples import Sample
 from opspec.inputs.sample_specs import AGAIN, FIRST, is_large
 from opspec.memory import cuda_driver
-from opspec.tensors import Values, bits, by_storage, mapped
+from opspec.tensors import Values, bits, by_storage
 from opspec.verdict import Stop, stop
 
 CALLS = 4  # work that is not joined may still finish in time now and then
@@ -28,7 +31,7 @@ _side_stream = cache(torch.cuda.Stream)
 
 def chooses_its_stream(run: CaseRun) -> bool:
     """opspec itself launches the other forms, and the other frameworks have streams of their own."""
-    if not (run.settings.deep and run.first_call and cuda_driver.drives(run.first_call.device)):
+    if not (run.settings.deep and cuda_driver.drives(run.device)):
         return False
     form, workload = run.kernel_spec.form, run.workload
     in_torch = form.backend == "python" and framework_of(form) == "torch"
@@ -36,25 +39,26 @@ def chooses_its_stream(run: CaseRun) -> bool:
 
 
 def call_on_side_stream(run: CaseRun) -> None:
+    if run.workload.op.random:
+        run.note("streams were not checked: one draw of a random kernel cannot be judged")
+        return
     delay = FIRST_DELAY
     for turn in range(CALLS):
-        call = _LateCall(run.workload, run.case, run.device, run.ctx)
+        late = _LateCall(run, delay, delays_default_stream=turn % 2 == 1)
         try:
             # In turns, so that memory which is used again does not hold the right answer already.
             sample = run.samples.get(AGAIN if turn % 2 else FIRST)
-            failure = call.failure(sample, delay, delays_default_stream=turn % 2 == 1)
-            if failure and not devices.is_broken(run.device):
-                call.run(sample, Counts())  # the stream is to blame only if an ordinary call is right
+            failure = late.failure(sample)
+            if failure and not devices.is_broken(run.device):  # the stream is to blame only if this call is right
+                GuardedCall(run.workload, run.case, run.device, run.ctx).run(sample, Counts())
         except Stop as stopped:
             if devices.is_broken(run.device):
                 raise
             run.note("streams were not checked: " + stopped.verdict.message.partition("\n")[0])
             return
-        finally:
-            call.release()
         if failure:
             raise failure
-        if not call.returned_in_time:
+        if not late.returned_in_time:
             delay = min(4 * delay, LONGEST_DELAY)
 
 
@@ -65,50 +69,48 @@ def _storages(values: Values) -> list[Tensor]:
 
 
 class _LateCall(GuardedCall):
-    """What the kernel allocates is not poisoned here: that would be work on the side stream that it cannot know of."""
+    """Work on the default stream comes too early for the inputs or, if that stream is delayed longer, too late."""
 
-    returned_in_time = False  # before the inputs had arrived
+    def __init__(self, run: CaseRun, delay: int, delays_default_stream: bool) -> None:
+        super().__init__(run.workload, run.case, run.device, run.ctx)
+        self.arena.adopts = False  # poison would be work on the side stream, which the kernel cannot know of
+        self.delay, self.delays_default_stream = delay, delays_default_stream
+        self.returned_in_time = False  # before the inputs had arrived
+        self._copies: list[tuple[Tensor, Tensor]] = []
 
-    def failure(self, sample: Sample, delay: int, delays_default_stream: bool) -> Stop | None:
-        """Work on the default stream comes too early for the inputs or, if that is delayed longer, too late."""
+    def _results(self, invocation: Invocation, launch: Callable[[], Any]) -> Outputs:
+        given = [(raw, raw.clone()) for raw in _storages({**invocation.values, **invocation.filled})]
+        for raw, _ in given:
+            raw.zero_()  # a valid index, so that a kernel that reads too early seldom breaks the device
+        devices.synchronize(self.device)
+        if self.delays_default_stream:
+            torch.cuda._sleep(2 * self.delay)
         with torch.cuda.stream(_side_stream(self.device)):
-            invocation, launch = self.prepare(sample)
-            given = [(raw, raw.clone()) for raw in _storages({**invocation.values, **invocation.filled})]
-            self.ctx.enter("kernel")
-            for raw, _ in given:
-                raw.zero_()  # a valid index, so that a kernel that reads too early seldom breaks the device
-            devices.synchronize(self.device)
-            if delays_default_stream:
-                with torch.cuda.stream(torch.cuda.default_stream(self.device)):
-                    torch.cuda._sleep(2 * delay)
-            torch.cuda._sleep(delay)
-            for raw, data in given:
-                raw.copy_(data)
-            arrival = torch.cuda.current_stream().record_event()
             try:
-                outputs = invocation.with_gradients(invocation.outputs(launch(), golden=False))
-                copies = mapped(lambda t: t.detach().clone(), outputs)
+                torch.cuda._sleep(self.delay)
+                for raw, data in given:
+                    raw.copy_(data)
+                arrival = torch.cuda.current_stream().record_event()
+                outputs = super()._results(invocation, launch)
+                copies = {name: t.detach().clone() for name, t in outputs.items()}
                 self.returned_in_time = not arrival.query()
+            finally:
                 devices.synchronize(self.device)
-            except Exception as error:
-                return _blamed(self._failure(error), late=False)
-        self.ctx.enter("golden")
+        self._copies = [(outputs[name].detach(), t) for name, t in copies.items() if t.layout == torch.strided]
+        return copies
+
+    def failure(self, sample: Sample) -> Stop | None:
         try:
-            self._judge(copies, sample, Counts())
+            self.run(sample, Counts())
         except Stop as stopped:
-            dense = (name for name, t in copies.items() if t.layout == torch.strided)
-            return _blamed(stopped, any(not torch.equal(bits(copies[n]), bits(outputs[n].detach())) for n in dense))
+            if stopped.verdict.status != "fail":
+                raise
+            if any(not torch.equal(bits(t), bits(copy)) for t, copy in self._copies):
+                what = "its output changed after the caller's stream had read it"
+                advice = "Launch on the current stream, or make that wait for the other before returning."
+            else:
+                what = "it did not wait for inputs that the caller's stream was still writing"
+                advice = "Launch on the current stream, or make the other wait for that first."
+            message = f"the kernel works on another stream than its caller's: {what}"
+            return stop("race", f"{message}\n{advice}\n{stopped.verdict.message}", "another stream")
         return None
-
-
-def _blamed(stopped: Stop, late: bool) -> Stop:
-    if stopped.verdict.status != "fail":
-        raise stopped
-    if late:
-        what = "its output changed after the caller's stream had read it"
-        advice = "Launch on the current stream, or make that wait for the other before returning."
-    else:
-        what = "it did not wait for inputs that the caller's stream was still writing"
-        advice = "Launch on the current stream, or make the other wait for that first."
-    message = f"the kernel works on another stream than its caller's: {what}\n{advice}\n{stopped.verdict.message}"
-    return stop("race", message, "another stream")
