@@ -13,6 +13,7 @@ from opspec.execute.invocation import load_kernel
 from opspec.execute.samples import Sample
 from opspec.memory import cuda_driver
 from opspec.memory.far import FarArena, near
+from opspec.spec.structures import BlockTable, Indices, Lengths
 from opspec.tensors import CPU, by_storage, inexact
 from opspec.variants.layouts import FAR, far_axes
 from opspec.verdict import Stop, Verdict, skip
@@ -55,6 +56,7 @@ def _movable(run: CaseRun, sample: Sample) -> dict[str, list[int]]:
         t = sample.values.get(spec.name)
         if spec.name in run.workload.op.passed and spec.name in alone and isinstance(t, Tensor) and t.is_contiguous():
             is_data = inexact(t.dtype) or t.element_size() == 1 or not (spec.domain or spec.values)
+            is_data &= not isinstance(spec.structure, Lengths | Indices | BlockTable)
             if is_data and (axes := far_axes(t.shape)):
                 found[spec.name] = axes
     return found
