@@ -33,6 +33,8 @@ def host(shared_project):
         ("row_sum/split/deterministic", "pass", ""),
         ("row_sum/split/batch_invariant", "property", "the last rows of [8], and then as [1]"),
         ("scale/any_order/grad+batch_invariant", "pass", ""),
+        ("positive/python/deterministic", "pass", ""),
+        ("positive/python/batch_invariant", "pass", ""),
         ("column_sum/python/batch_invariant", "skip", "depend on their own inputs alone"),
         ("double/ok/opcheck", "pass", ""),
         ("double/wrong_fake/opcheck", "property", "test_faketensor fails for properties::wrong_fake"),

@@ -50,7 +50,7 @@ def _copied(arguments: Arguments, tracked: bool = False) -> Arguments:
     def copy(t: Tensor) -> Tensor:
         made = t.detach().clone()
         if t.layout == torch.strided and not t.is_quantized:  # a fake function may be wrong only for these strides
-            made.set_(t.untyped_storage().clone(), t.storage_offset(), t.shape, t.stride())  # type: ignore[no-untyped-call]
+            made.set_(t.untyped_storage().clone(), t.storage_offset(), t.shape, t.stride())
         return made.requires_grad_(tracked and t.requires_grad)
 
     copies: Arguments = mapped(copy, arguments)

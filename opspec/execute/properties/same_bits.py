@@ -5,6 +5,7 @@ from __future__ import annotations
 import torch
 from torch import Tensor
 
+from opspec.compare.defined import zeroed
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
 from opspec.execute.guarded_call import GuardedCall
@@ -15,13 +16,13 @@ from opspec.tensors import bits, computable, parts
 
 
 def results(run: CaseRun, workload: Workload, sample: Sample) -> Outputs:
-    """Judged as always, and without the outputs that the spec ignores. Every call starts from the same seed."""
+    """Judged as always, and without what the spec ignores or leaves undefined. Every call starts from the same seed."""
     ignored = {output.name for output in workload.op.outputs if output.check == ()}
     guarded = GuardedCall(workload, run.case, run.device, run.ctx)
     try:
         torch.manual_seed(run.settings.seed)
         guarded.run(sample, Counts())
-        return {name: t.clone() for name, t in guarded.actual.items() if name not in ignored}
+        return {name: t.clone() for name, t in zeroed(guarded.actual, sample.defined).items() if name not in ignored}
     finally:
         guarded.release()
 

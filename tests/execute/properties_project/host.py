@@ -28,6 +28,10 @@ def row_sum_of_even_batches(x):
     return row_sum(x)
 
 
+def positives(x):
+    return x.where(x > 0, next(_calls))
+
+
 def column_sum(x):
     return row_sum(x.T)
 

@@ -44,3 +44,11 @@ shapes: [[3, 5]]
 variants: []
 properties: opcheck
 kernel: host.py:log
+---
+op: positive
+golden: x.relu()
+outputs: {out: {defined: x > 0}}
+shapes: [[8, 4]]
+variants: []
+properties: [deterministic, batch_invariant]
+kernel: host.py:positives
