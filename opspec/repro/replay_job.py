@@ -9,6 +9,7 @@ import torch
 
 from opspec import devices
 from opspec.compare.outputs import Counts
+from opspec.execute.checks import races
 from opspec.execute.guarded_call import GuardedCall, Kept, check_survived
 from opspec.execute.invocation import WEIGHT
 from opspec.execute.samples import Samples
@@ -64,6 +65,8 @@ class Replay:
             kept = self._call_earlier(guarded)
             guarded.run(self.sample, Counts(), again=self.example.twice)
             check_survived(kept)
+            if races.has_conflicts(guarded):
+                races.check_sample(self.example.workload, self.example.case, self.sample, self.ctx)
         except Stop as stopped:
             if self.device.type != "cpu" and devices.is_broken(self.device):
                 self.ctx.retire()
