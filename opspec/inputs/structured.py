@@ -87,12 +87,12 @@ class Structured:
                 names[spec.structure.form] = spec.name
         dtypes = {key: self.workload.dtypes[each] for key, each in names.items()}
         value, stored, scales, zeros = quantize(t, codes, self.blocks(source, t), dtypes)
-        if codes.block == "tensor":
-            scales, zeros = (each.view(()) if each.numel() else each.new_ones(()) for each in (scales, zeros))
+        shape = codes.scale_shape(self.evaluate, tuple(t.shape))
+        scales, zeros = (each.view(shape) if each.numel() else each.new_ones(shape) for each in (scales, zeros))
         parts = {"quantize": stored, "scale_of": scales, "zero_of": zeros}
         made = {each: parts[key] for key, each in names.items()}
         shaped = {each: self.workload.shapes[each] for each in made if self.inputs[each].shape is not None}
-        return {source: value, **made, **{each: made[each].reshape(shape) for each, shape in shaped.items()}}
+        return {source: value, **made, **{each: made[each].reshape(own) for each, own in shaped.items()}}
 
     def unpacked(self, spec: Input, t: Tensor) -> Any:
         """A list or a number, from the tensor that it was drawn as."""
@@ -102,10 +102,11 @@ class Structured:
             return [piece.view(shape).clone() for piece, shape in zip(pieces, shapes, strict=True)]
         return t.item() if isinstance(spec.structure, Number) else t
 
-    def _unused(self, spec: Input, t: Tensor) -> Tensor:
+    def _unused(self, spec: Input, scope: dict[str, Any]) -> Tensor:
         assert spec.paged
-        table = self.inputs[spec.paged]
-        pages = self._integers(table)
+        t, table = scope[spec.name], self.inputs[spec.paged]
+        # Python code may have rearranged the table, so then it is made again.
+        pages = self._integers(table) if table.values else scope[spec.paged].to("cpu", torch.int64)
         assert isinstance(table.structure, BlockTable) and pages is not None
         unused = unused_slots(table.structure, self.evaluate, pages, t.size(spec.page_axes[0]))
         return unused.view(*unused.shape, *[1] * (t.ndim - 2)).movedim((0, 1), spec.page_axes)
@@ -113,7 +114,7 @@ class Structured:
     def add_garbage(self, spec: Input, scope: dict[str, Any]) -> None:
         """In place. The scope has all the inputs."""
         t = scope[spec.name]
-        masks = [self._unused(spec, t)] if spec.paged else []
+        masks = [self._unused(spec, scope)] if spec.paged else []
         if spec.garbage:
             with t.device:
                 masks.append(torch.as_tensor(evaluate(spec.garbage, scope)))

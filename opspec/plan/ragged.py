@@ -26,12 +26,13 @@ class Lists:
         self.lengths = [name for name, items in lists.items() if items and is_lengths(items)]  # others hold shapes
 
     def picked(self, row: Row, places: Iterable[int]) -> Row:
-        """The row with these of its sequences. Places past the last start again."""
+        """The row with these of its sequences. Places past either end wrap around."""
         places = list(places)
         return {**row, **{name: [row[name][at % len(row[name])] for at in places] for name in self.lists if row[name]}}
 
     def with_count(self, row: Row, count: int) -> Row:
-        return self.picked(row, range(min(count, MAX_ITEMS + 1)))  # sizes refuse a longer list
+        """Fewer sequences are the last ones, as `batch_invariant` needs. Sizes refuse a list that is too long."""
+        return self.picked(row, range(-count, 0) if count < self.count else range(min(count, MAX_ITEMS + 1)))
 
     def with_lengths(self, name: str, row: Row, lengths: Sequence[int]) -> Row:
         """The other lists give way, so that one that was nowhere above this one, or nowhere below, stays so."""

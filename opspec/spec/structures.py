@@ -208,6 +208,11 @@ class Codes(Structure):
             raise self.source.mistake(f"`block` has {len(last)} sizes, and this input has {len(shape)} axes")
         return (1,) * (len(shape) - len(last)) + last
 
+    def scale_shape(self, evaluate: Evaluate, shape: Dims) -> Dims:
+        if isinstance(self.block, str):  # even an empty row has a scale
+            return (*shape[:-1], 1) if self.block == "row" and shape else ()
+        return tuple(map(cdiv, shape, self.blocks(evaluate, shape)))
+
     def shape(self, evaluate: Evaluate, dtype: str) -> Dims:
         shape = list(evaluate(self.source).shape)
         if self.pack is not None and self.per_word(dtype) > 1:
@@ -247,8 +252,7 @@ class Scales(Structure):
         return self.codes.sizes
 
     def shape(self, evaluate: Evaluate, dtype: str) -> Dims:
-        shape = evaluate(self.codes.source).shape
-        return () if self.codes.block == "tensor" else tuple(map(cdiv, shape, self.codes.blocks(evaluate, shape)))
+        return self.codes.scale_shape(evaluate, evaluate(self.codes.source).shape)
 
     def unmet(self, evaluate: Evaluate, dtype: str, shape: Dims) -> Iterator[str]:
         floating = dtype.startswith(("float", "bfloat"))

@@ -202,3 +202,9 @@ def test_a_layout_that_reaches_no_input_makes_no_case(loader):
     )
     assert loader.tails(text) == ["L=1:2/base", "L=1:2/strided"]
     assert loader.tails(text.replace(", i: {shape: [4], indices: 3}", "")) == ["L=1:2/base"]
+
+
+def test_an_empty_row_has_a_scale(samples):
+    text = "inputs: {_w: {}, w: {quantize: _w, format: int8, block: row}, s: {scale_of: w}}\nshapes: [[3, 0]]"
+    ((workload, values, _),) = samples(text)
+    assert values["s"].shape == workload.shapes["s"] == (3, 1)
