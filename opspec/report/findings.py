@@ -76,6 +76,9 @@ class Finding(NamedTuple):
             yield f"in {text.listed(_names(some), limit=20 * limit)}: {text.cut(_line(some[0].result), 200)}"
         if rest := [group for some in others[limit:] for group in some]:
             yield f"in other words, in {text.listed(_names(rest), limit=20 * limit)}"
+        yield from self.also(limit)
+
+    def also(self, limit: int) -> Iterator[str]:
         for way in self.groups[0].also[:limit]:
             yield f"also, in {text.counted(way.cases, 'case')}: {text.cut(_line(way.result), 200)}"
 

@@ -57,13 +57,16 @@ def worst(row: Row, columns: Iterable[str]) -> str:
 
 def resolution(row: Row, columns: Iterable[str]) -> str:
     coarsest = max((row.dtypes[name].resolution for name in columns if name in row.dtypes), default=0.0)
-    return (
-        "-"
-        if not coarsest
-        else f"{100 * coarsest:.2g}%".replace("1e+02", "100")
-        if coarsest >= 1e-3
-        else f"{coarsest:.0e}"
-    )
+    return relative(coarsest) if coarsest else "-"
+
+
+def relative(error: float) -> str:
+    return f"{100 * error:.2g}%".replace("1e+02", "100") if error >= 1e-3 else f"{error:.0e}"
+
+
+def unjudged_share(row: Row) -> str:
+    missed = sum(cell.unjudged for cell in row.dtypes.values())
+    return _percent(missed / (missed + sum(cell.judged for cell in row.dtypes.values()))) if missed else ""
 
 
 def totals(results: Results) -> list[tuple[Status, str]]:

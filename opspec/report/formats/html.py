@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
-from opspec.report import details, findings, summary, text
+from opspec.report import details, summary, text
+from opspec.report.causes import cause_of, gist
+from opspec.report.findings import Finding, findings
 from opspec.report.formats import json
 from opspec.report.results import Results, worst_error
 from opspec.verdict import BAD, Result
 
-MAX_CAUSES = 5
 MAX_LINES = 200
+MAX_REMARKS = 100
+VERDICTS = {0: "Passed", 1: "Failed", 5: "Nothing was judged", 130: "Interrupted"}  # by exit status
 
 
 def write(results: Results, file: TextIO) -> None:
@@ -19,40 +22,66 @@ def write(results: Results, file: TextIO) -> None:
 
     loader = jinja2.PackageLoader("opspec.report.formats")
     templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    templates.filters.update(inline=text.inline, value=text.value)
-    shown = findings.shortened(findings.findings(results), MAX_CAUSES)
-    rows = results.rows
+    templates.filters.update(inline=text.inline, value=text.value, counted=text.counted, script=_script)
+    causes, rows = findings(results), results.rows
+    commands: dict[str, int] = {}  # filled while the cases are written
     page = templates.get_template("page.html").generate(
         results=results,
         summary=summary,
+        verdict=VERDICTS[results.exit_code],
         rows=rows,
         dtypes=summary.dtypes(rows),
-        findings=[(finding, _script(_failure(results, finding.result))) for finding in shown],
-        cases=_cases(results),
+        causes=causes,
+        remarks={topic: list(summary.remarks(results, topic, MAX_REMARKS)) for topic in summary.TOPICS},
+        cases=_cases(results, causes, commands),
+        commands=commands,
     )
     file.writelines(page)
 
 
-def _cases(results: Results) -> Iterator[str]:
-    """One line for each case. A failure's detail stays JSON text, which the page parses when it is asked for."""
+def _cases(results: Results, causes: Sequence[Finding], commands: dict[str, int]) -> Iterator[str]:
+    """One line for each case. Its detail stays JSON text, which the page parses when it is asked for."""
+    groups = [(number, group) for number, finding in enumerate(causes, 1) for group in finding.groups]
+    owners = {(group.row, cause): number for number, group in groups for cause in group.causes}
+    examples = {(group.row, group.result.id, group.result.source) for _, group in groups}
+    remarks = {
+        (topic, gist(remark.text)[1]): f"{topic}-{min(number, MAX_REMARKS + 1)}"
+        for topic in summary.TOPICS
+        for number, remark in enumerate(results.remarks(topic), 1)
+    }
     for number, row in enumerate(results.rows):
         for result in results.of(row):
-            words = "; ".join(filter(None, [text.first_line(result.message), *result.notes]))
-            names = map(text.inline, (result.id, result.dtype, result.variant, result.kind or "", words))
-            line = _script([number, result.status, text.ulps(worst_error(result)), *names])
-            yield f"{line}\t{_script(_failure(results, result))}" if result.status in BAD else line
+            bad, id = result.status in BAD, text.inline(result.id)
+            said = [(result.status, result.message), *(("note", note) for note in result.notes)]
+            # Most commands differ only in the id.
+            command = results.rerun(result).replace(f" --case {id}", "\0", 1)
+            brief = [
+                *(number, result.status, result.severity, result.baseline, id, text.inline(result.dtype)),
+                *map(text.inline, (result.variant, result.kind or "", text.first_line(details.message(result)))),
+                owners.get((row, cause_of(result))) if bad else None,
+                bad and (row, result.id, result.source) in examples,
+                [remarks[key] for topic, words in said if (key := (topic, gist(words)[1])) in remarks],
+                commands.setdefault(command, len(commands)),
+            ]
+            yield f"{_script(brief)}\t{_script(_detail(result))}"
 
 
-def _failure(results: Results, result: Result) -> dict[str, Any]:
-    failure: dict[str, Any] = {
-        "id": text.inline(result.id),
-        "message": text.excerpt(details.message(result), MAX_LINES),
+def _detail(result: Result) -> dict[str, Any]:
+    figures = {
+        "worst error": text.ulps(worst_error(result)) and f"{text.ulps(worst_error(result))} ulps",
+        "resolution": result.resolution and summary.relative(result.resolution),
+        "elements judged": result.judged and f"{result.judged:,}",
+        "not judged": result.unjudged and f"{result.unjudged:,}",
+    }
+    detail: dict[str, Any] = {
+        "figures": ", ".join(f"{name}: {figure}" for name, figure in figures.items() if figure),
+        "more": text.excerpt(details.message(result).lstrip().partition("\n")[2], MAX_LINES),
+        "notes": list(map(text.inline, result.notes)),
         "printed": text.excerpt(result.printed, MAX_LINES),
         "extras": list(details.extras(result)),
-        "rerun": results.rerun(result),
     }
     if evidence := result.evidence:
-        failure |= {
+        detail |= {
             "output": text.inline(evidence.output),
             "shape": evidence.shape,
             "wrong": evidence.wrong,
@@ -60,7 +89,7 @@ def _failure(results: Results, result: Result) -> dict[str, Any]:
             "heat": [bytes(min(max(percent, 0), 100) for percent in row).hex() for row in evidence.heat],
             "histogram": [(text.inline(label), count) for label, count in evidence.histogram],
         }
-    return failure
+    return {name: value for name, value in detail.items() if value}
 
 
 def _script(value: Any) -> str:

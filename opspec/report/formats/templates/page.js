@@ -1,156 +1,172 @@
-// Users' text enters the page only as text nodes. Only the cases on show become elements, so their number is no burden.
+// The view is a function of the URL's fragment. Only the cases on show become elements, so their number is no burden.
 const PAGE = 200;
+const FIELDS = ["row", "status", "severity", "baseline", "id", "dtype", "variant", "kind", "message", "cause", "example", "remarks", "command"];
+const SELECTS = ["severity", "baseline", "status", "kernel", "dtype", "variant"];
+const FILTERS = ["q", ...SELECTS, "cause", "remark"];
 const find = (selector, within = document) => within.querySelector(selector);
-const filters = find("#filters").elements;
-const matrixRows = [...find("#matrix tbody").rows];
-const dtypes = [...document.querySelectorAll("[data-dtype]")].map((cell) => cell.textContent);
-const number = (n) => n.toLocaleString("en");
+const all = (selector, within = document) => [...within.querySelectorAll(selector)];
+const [form, list, causes, matrixRows] = [find("#filters"), find("#list"), all(".cause"), all("#matrix tbody tr")];
+const dtypes = all("[data-dtype]").map((cell) => cell.textContent);
+const kernels = matrixRows.map((row) => row.cells[0].textContent);
+const views = all("nav a").map((tab) => tab.dataset.view);
+const firstView = causes.length ? "causes" : "kernels";
+let state = {};
 let matching = [];
 
 const cases = find("#data").textContent.split("\n").filter(Boolean).map((line) => {
-  const [brief, failure] = line.split("\t");
-  const [row, status, ulps, id, dtype, variant, kind, message] = JSON.parse(brief);
-  return { row, status, ulps, id, dtype, variant, kind, message, failure };
+  const cut = line.indexOf("\t");
+  const item = { detail: line.slice(cut + 1) };
+  JSON.parse(line.slice(0, cut)).forEach((value, index) => (item[FIELDS[index]] = value));
+  item.kernel = kernels[item.row];
+  return item;
 });
-cases.sort((a, b) => !a.failure - !b.failure);
+const rank = (item) => item.cause ?? causes.length + 1 + Object.keys(WORDS).indexOf(item.status);
+cases.sort((a, b) => rank(a) - rank(b));
 
-function make(tag, className, ...children) {
-  const element = document.createElement(tag);
-  element.className = className;
-  element.append(...children.filter(Boolean));
-  return element;
+function address(changes) {
+  return `#${new URLSearchParams(Object.entries({ ...state, ...changes }).filter(([, value]) => value))}`;
 }
 
-function heatMap({ heat, shape, output, wrong }) {
-  const canvas = make("canvas", "");
-  [canvas.width, canvas.height] = [heat[0].length / 2, heat.length];
-  canvas.style.height = `${Math.min(160, Math.max(36, heat.length * 8))}px`;
-  const pen = canvas.getContext("2d");
-  pen.fillStyle = "#e5252f";
-  heat.forEach((row, y) => row.match(/../g)?.forEach((hex, x) => {
-    const percent = parseInt(hex, 16);
-    pen.globalAlpha = percent && 0.3 + 0.007 * percent; // one wrong element in a block must still show
-    pen.fillRect(x, y, 1, 1);
-  }));
-  const [rows, columns] = [shape.slice(0, -1).reduce((a, b) => a * b, 1), shape.at(-1) ?? 1];
-  const axis = (way, size) => make("div", `axis ${way}`, ...(size > 1 ? ["0", number(size - 1)] : []).map((end) => make("span", "", end)));
-  const caption = `Where: ${number(wrong)} of ${number(rows * columns)} wrong in ${output}, of shape [${shape.join(", ")}]`;
-  canvas.setAttribute("aria-label", caption);
-  const map = make("div", "heat", axis("down", rows), canvas, make("span", ""), axis("across", columns));
-  return make("figure", "", make("figcaption", "", caption), map);
+function link(className, words, changes) {
+  return Object.assign(make("a", className, words), { href: address({ open: "", ...changes }) });
 }
 
-function histogram(all) {
-  const filled = ([, count]) => count;
-  const bins = all.slice(all.findIndex(filled), all.findLastIndex(filled) + 1);
-  const most = Math.max(1, ...bins.map(([, count]) => count));
-  const cells = bins.flatMap(([label, count]) => {
-    const bar = make("div", "bar");
-    bar.style.width = count ? `max(2px, ${(100 * count) / most}%)` : 0;
-    return [make("span", "", label), bar, make("span", "", number(count))];
-  });
-  const caption = `How much: wrong elements by their error${bins[0]?.[0].endsWith("x") ? ", in times what is allowed" : ""}`;
-  return make("figure", "", make("figcaption", "", caption), make("div", "histogram", ...cells));
+// Typing and opening are not steps that the Back button should go through.
+function remember(changes) {
+  history.replaceState(null, "", address(changes));
+  Object.assign(state, changes);
 }
 
-function samples(rows) {
-  const cells = (row, index) => row.map((cell) => make(index ? "td" : "th", "", cell));
-  return make("div", "scrolls", make("table", "samples", ...rows.map((row, index) => make("tr", "", ...cells(row, index)))));
+function matches() {
+  const words = (state.q ?? "").toLowerCase().split(/\s+/).filter(Boolean);
+  const chosen = [...SELECTS, "cause"].filter((name) => state[name]);
+  const textOf = (item) => (item.text ??= `${item.id} ${item.kernel} ${item.kind} ${item.message}`.toLowerCase());
+  return cases.filter((item) =>
+    chosen.every((name) => String(item[name]) === state[name])
+    && (!state.remark || item.remarks.includes(state.remark))
+    && words.every((word) => textOf(item).includes(word)));
 }
 
-function rerun(command) {
-  const [code, button] = [make("code", "", command), make("button", "", "Copy")];
-  button.onclick = () => {
-    getSelection().selectAllChildren(code);
-    navigator.clipboard?.writeText(command).then(() => (button.textContent = "Copied"));
-  };
-  return make("div", "rerun", code, button);
+function fillCause(element) {
+  if (element.filled) return;
+  element.filled = true;
+  const examples = cases.filter((item) => item.example && item.cause === Number(element.dataset.cause));
+  const place = find(".example", element);
+  const item = examples.find((each) => each.id === place.dataset.id);
+  if (item) place.append(make("h3", "", "For example ", make("code", "", item.id)), caseBody(item));
+  find(".members", element)?.append(...examples.map((each) => caseElement(each, each.kernel)));
+  const hint = find(".hint code", element);
+  hint?.parentNode.append(copyable(hint, "line for the spec"));
 }
 
-function failure(json) {
-  const data = JSON.parse(json);
-  const lines = (className, text) => text.length && make("pre", className, text.join("\n"));
-  const figures = [data.heat?.[0] && heatMap(data), data.histogram?.length && histogram(data.histogram)];
-  return make(
-    "div", "failure",
-    lines("message", data.message),
-    data.samples?.length && samples(data.samples),
-    figures.some(Boolean) && make("div", "figures", ...figures),
-    data.printed.length && make("p", "faint", "The kernel printed:"),
-    lines("printed", data.printed),
-    lines("extras", data.extras),
-    rerun(data.rerun),
-  );
-}
+const draw = {
+  causes() {
+    const found = new Set(matching.map((item) => item.cause));
+    const shown = causes.filter((element) => !(element.hidden = !found.has(Number(element.dataset.cause))));
+    for (const element of causes) {
+      // A lone cause has nothing to be compared with, so it starts open.
+      element.open = state.open ? element.dataset.cause === state.open : shown.length === 1;
+      if (element.open && !element.hidden) fillCause(element);
+    }
+    return `${number(shown.length)} of ${number(causes.length)} causes`;
+  },
 
-function caseElement(item) {
-  const line = make(
-    item.failure ? "summary" : "div", "line",
-    make("span", `chip ${item.status}`, WORDS[item.status]),
-    make("code", "", item.id),
-    make("span", "faint ulps", item.ulps && `${item.ulps} ulps`),
-    make("span", "faint", item.kind && `${item.kind}: `, item.message),
-  );
-  const element = make(item.failure ? "details" : "div", "case", line);
-  if (item.failure) line.addEventListener("click", () => element.append(failure(item.failure)), { once: true });
-  return element;
-}
+  kernels() {
+    const tallies = matrixRows.map(() => new Map());
+    for (const { row, dtype, status } of matching) {
+      const key = `${status} ${dtype}`;
+      tallies[row].set(key, (tallies[row].get(key) ?? 0) + 1);
+    }
+    matrixRows.forEach((row, index) => {
+      const kernel = kernels[index];
+      if ((row.hidden = !tallies[index].size)) return;
+      const failed = [...tallies[index].keys()].some((key) => /^(fail|error|xpass) /.test(key));
+      row.cells[0].replaceChildren(link("", kernel, { view: failed ? "causes" : "cases", kernel }));
+      dtypes.forEach((dtype, column) => row.cells[column + 1].replaceChildren(...Object.keys(WORDS).flatMap((status) => {
+        const count = tallies[index].get(`${status} ${dtype}`);
+        return count ? link(`chip ${status}`, `${number(count)} ${WORDS[status]}`, { view: "cases", kernel, dtype, status }) : [];
+      })));
+    });
+    return `${number(matrixRows.filter((row) => !row.hidden).length)} of ${number(kernels.length)} kernels`;
+  },
+
+  cases() {
+    // The case that the URL names may lie past the first page; it goes first then.
+    const at = state.open ? matching.findIndex((item) => item.id === state.open) : -1;
+    if (at >= PAGE) matching.unshift(...matching.splice(at, 1));
+    list.replaceChildren();
+    showMore();
+    return `${number(matching.length)} of ${number(cases.length)} cases`;
+  },
+};
 
 function showMore() {
-  const list = find("#list");
-  list.append(...matching.slice(list.children.length, list.children.length + PAGE).map(caseElement));
-  find("#more").hidden = list.children.length >= matching.length;
-  find("#shown").textContent = `${number(matching.length)} of ${number(cases.length)}`;
-}
-
-function fillMatrix() {
-  const tallies = matrixRows.map(() => new Map());
-  for (const { row, dtype, status } of matching) {
-    const tally = tallies[row].get(dtype) ?? {};
-    tally[status] = (tally[status] ?? 0) + 1;
-    tallies[row].set(dtype, tally);
-  }
-  matrixRows.forEach((row, index) => {
-    row.hidden = !tallies[index].size;
-    dtypes.forEach((dtype, column) => {
-      const tally = tallies[index].get(dtype) ?? {};
-      row.cells[column + 1].replaceChildren(...STATUSES.filter((status) => tally[status]).map((status) => {
-        const chip = make("a", `chip ${status}`, `${tally[status]} ${WORDS[status]}`);
-        chip.href = "#cases";
-        chip.onclick = () => choose({ dtype, status }, index);
-        return chip;
-      }));
-    });
+  const elements = matching.slice(list.children.length, list.children.length + PAGE).map((item) => {
+    const element = caseElement(item);
+    element.dataset.id = item.id;
+    if ((element.open = item.id === state.open)) element.fill();
+    return element;
   });
-}
-
-let onlyRow = null; // chosen by a click on the matrix
-function choose(values, row = null) {
-  for (const [name, value] of Object.entries(values)) filters[name].value = value;
-  onlyRow = row;
-  update();
+  list.append(...elements);
+  find("#more").hidden = list.children.length >= matching.length;
+  return elements[0];
 }
 
 function update() {
-  const words = filters.text.value.toLowerCase().split(/\s+/).filter(Boolean);
-  const chosen = ["status", "dtype", "variant"].map((name) => [name, filters[name].value]).filter(([, value]) => value);
-  matching = cases.filter((item) =>
-    (onlyRow === null || item.row === onlyRow)
-    && chosen.every(([name, value]) => item[name] === value)
-    && words.every((word) => `${item.id} ${item.kind} ${item.message}`.toLowerCase().includes(word)));
-  find("#list").replaceChildren();
-  showMore();
-  fillMatrix();
+  const view = views.includes(state.view) ? state.view : firstView;
+  for (const tab of all("nav a")) {
+    tab.href = address({ view: tab.dataset.view, open: "" });
+    tab.ariaCurrent = tab.dataset.view === view ? "page" : null;
+    find(`#${tab.dataset.view}`).hidden = tab.dataset.view !== view;
+  }
+  if ((form.hidden = !draw[view])) return view;
+  matching = matches();
+  const cause = causes.find((element) => element.dataset.cause === state.cause);
+  const remark = all("[data-remark]").find((row) => row.dataset.remark === state.remark);
+  const within = [cause && find(".what", cause), remark?.cells[1]].filter(Boolean).map((each) => `, with: ${each.textContent}`);
+  find("#shown").textContent = `${draw[view]()}${within.join("")}`;
+  find("#clear").hidden = !FILTERS.some((name) => state[name]);
+  find("#clear").href = `#view=${view}`;
+  return view;
 }
 
-const present = (name) => new Set(cases.map((item) => item[name]));
-const options = { status: STATUSES.filter((status) => present("status").has(status)), dtype: dtypes, variant: [...present("variant")].sort() };
-for (const [name, values] of Object.entries(options)) filters[name].append(...values.map((value) => new Option(value, value)));
-for (const script of document.querySelectorAll(".finding script")) script.replaceWith(failure(script.textContent));
-const NONE = { text: "", status: "", dtype: "", variant: "" };
-for (const chip of document.querySelectorAll("#totals a")) chip.onclick = () => choose({ ...NONE, status: chip.dataset.status });
-find("#filters").oninput = () => choose({});
-find("#filters").onreset = () => choose(NONE);
-find("#filters").onsubmit = (event) => event.preventDefault();
-find("#more").onclick = showMore;
-update();
+function arrive(event) {
+  state = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+  for (const name of ["q", ...SELECTS]) form.elements[name].value = state[name] ?? "";
+  const section = find(`#${update()}`);
+  const opened = state.open && find("details[open] > summary", section);
+  if (opened) {
+    opened.focus({ preventScroll: true });
+    opened.scrollIntoView();
+  } else if (event && !document.activeElement.closest("nav, select")) {
+    // The link that was followed may be hidden now, and the keyboard must not lose its place.
+    find("h2", section).focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+}
+
+const ORDERS = { severity: ["high", "medium", "low"], baseline: ["new", "worse", "known", "fixed"], status: Object.keys(WORDS), kernel: kernels, dtype: dtypes };
+for (const name of SELECTS) {
+  const present = new Set(cases.map((item) => item[name]));
+  const values = (ORDERS[name] ?? [...present].sort()).filter((value) => present.has(value));
+  form.elements[name].append(...values.map((value) => new Option(value, value)));
+  form.elements[name].hidden = !values.length;
+  form.elements[name].onchange = (event) => (location.hash = address({ [name]: event.target.value, open: "" }));
+}
+form.elements.q.oninput = (event) => {
+  remember({ q: event.target.value, open: "" });
+  update();
+};
+form.onsubmit = (event) => event.preventDefault();
+find("main").addEventListener("click", ({ target }) => {
+  const element = target.closest("summary")?.parentNode;
+  const key = element?.dataset.cause ?? element?.dataset.id;
+  if (element?.dataset.cause) fillCause(element);
+  if (key && (!element.open || key === state.open)) remember({ open: element.open ? "" : key });
+});
+// The browser's own search opens a cause without a click.
+for (const element of causes) element.ontoggle = () => element.open && !element.hidden && fillCause(element);
+find("#more").onclick = () => find("summary", showMore()).focus();
+find("nav").hidden = false;
+addEventListener("hashchange", arrive);
+arrive();
