@@ -187,7 +187,8 @@ def _explain(results: Results, row: Row, groups: Sequence[FailureGroup]) -> list
     studies = [(Correlation(), Limit(group)) for group in groups]
     owners = {cause: study for study, group in zip(studies, groups, strict=True) for cause in group.causes}
     for result in results.of(row):
-        if result.status != "pass" and (study := owners.get(cause_of(result))):
+        # The sanitizer saw only a few cases, so those that pass tell nothing about what it found.
+        if result.status != "pass" and result.code != "sanitizer" and (study := owners.get(cause_of(result))):
             study[0].learn(facts(result))
             study[1].learn(result)
     # Not the group that holds all causes past the limit, nor one that holds all cases.
