@@ -9,6 +9,7 @@ import torch
 from opspec.inputs.generate import make_inputs, with_garbage
 from opspec.inputs.sample_specs import sample_specs
 from opspec.tensors import CPU
+from opspec.verdict import Stop
 
 
 @pytest.fixture
@@ -196,10 +197,8 @@ def test_strides_hold_at_the_written_shape(samples):
 
 
 def test_a_layout_that_reaches_no_input_makes_no_case(loader):
-    text = (
-        "inputs: {n: {lengths: L}, i: {shape: [4], indices: 3}}\nshapes: [{L: [1, 2]}]\n"
+    text = "inputs: {n: {lengths: L}, i: {shape: [4], indices: 3}}\nshapes: [{L: [1, 2]}]\n"
     text += "variants: [strided, expanded]"
-    )
     assert loader.tails(text) == ["L=1:2/base", "L=1:2/strided"]
     assert loader.tails(text.replace(", i: {shape: [4], indices: 3}", "")) == ["L=1:2/base"]
 
@@ -208,3 +207,9 @@ def test_an_empty_row_has_a_scale(samples):
     text = "inputs: {_w: {}, w: {quantize: _w, format: int8, block: row}, s: {scale_of: w}}\nshapes: [[3, 0]]"
     ((workload, values, _),) = samples(text)
     assert values["s"].shape == workload.shapes["s"] == (3, 1)
+
+
+def test_a_mask_that_does_not_fit_is_an_error_with_its_line(samples):
+    with pytest.raises(Stop) as stopped:
+        samples("inputs:\n  x: {garbage: torch.arange(3) > 1}")
+    assert stopped.value.verdict.message.startswith("s.yaml:2:3: the garbage of x needs a bool mask")
