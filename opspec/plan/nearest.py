@@ -11,7 +11,7 @@ from opspec.plan.shape_editor import ShapeEditor
 from opspec.plan.sizes import Sizes
 
 Allows = Callable[[Sizes], bool]
-_BESIDE = 8  # every value this near is tried
+_BESIDE = 4  # every value this near is tried
 _LARGEST_DIVISOR = 256  # that is looked for; each also gives its cofactor
 
 
