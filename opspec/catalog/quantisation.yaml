@@ -82,7 +82,13 @@ description: float4_e2m1 values, two to a byte with the first low, and an e8m0 s
 golden: opspec.catalog.goldens:quantize_mxfp4
 inputs:
   x: {shape: [M, 32 * BLOCKS], finite: true, grad: false}
-outputs: [q, scale]
+# A zero may have either sign, and a block of zeros any scale.
+outputs:
+  q:
+    stands_for: >-
+      torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6], device=q.device)[
+      torch.stack([q & 15, q >> 4], -1).flatten(-2).long()] * (scale.double() - 127).exp2().repeat_interleave(32, -1)
+  scale: {}
 shapes: [{M: 5, BLOCKS: 3}, {M: 67, BLOCKS: 8}]
 where: BLOCKS > 0
 dtypes: [floats]
