@@ -22,7 +22,7 @@ MISTAKES = [
     ("inputs: {x: {nonzer: true}}", "1:14", "did you mean 'nonzero'?"),
     ("inputs: [x, x]", "1:13", "named twice"),
     ("inputs: [x, 2y]", "1:13", "cannot be a name"),
-    ("inputs: {x: {vary: no}}", "1:20", "expected true or false"),
+    ("inputs: {x: {vary: no}}", "1:20", "expected true, false or row"),
     ("inputs: {x: {domain: [1, 0]}}", "1:22", "[low, high]"),
     ("inputs: {x: {domain: [0, MM]}}\nshapes: [{x: [1], M: 2}]", "1:26", "did you mean 'M'?"),
     ("inputs: {x: {values: {file: no.npy}}}", "1:29", "there is no file"),
