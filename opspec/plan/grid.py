@@ -92,6 +92,10 @@ class Grid:
         if any(variant.shape == "fuzz" for word in words for variant in named(word)):
             raise mistake(spec.place, "`fuzz` cannot be among a spec's variants; run `opspec fuzz` on the spec")
         variants = applicability.variants_of(kernel_spec.form if kernel_spec else None, words, self.added)
+        if (grad := Variant(grad="grad")) in variants:  # a backward kernel has its own blocks and programs
+            variants |= {
+                grad._replace(shape=each.shape): None for each in self.added if each.label in ("sizes", "many")
+            }
         promised = spec.properties if overrides.properties is None else overrides.properties
         variants |= dict.fromkeys(property_variants(variants, promised))
         dtypes, config = frozenset(typing.text for typing in typings), overrides.config or spec.config

@@ -60,6 +60,12 @@ def test_deep_adds_to_any_spec_and_changes_no_case(loader):
     assert max(m for m, _ in symbols(loader, ROWS, deep=True)) == 257
 
 
+def test_deep_takes_gradients_to_its_sizes_too(loader):
+    made = {group.workload.variant for group in loader.groups(ROWS + "variants: grad", deep=True)}
+    assert {"grad+sizes", "grad+many"} <= made
+    assert not any("grad" in group.workload.variant for group in loader.groups(ROWS, deep=True))
+
+
 def test_a_case_of_deep_is_found_by_its_id_alone(loader):
     specs = loader.specs(ROWS + "dtypes: [float16, int8]\nattrs: {a: [0, 1]}\nwhere: N % 4 == 0")
     groups = list(matrix.groups(specs, Selection(deep=True), "cpu"))
