@@ -66,7 +66,7 @@ class AuditedKernel:
     def cases(self) -> Iterator[AuditCase]:
         for spec in self.suites:
             for group in matrix.groups([spec], self.selection, self.device):
-                if "huge" in group.workload.variant:  # in float64 these do not fit in memory
+                if {"huge", "many"} & set(group.workload.variant.split("+")):  # these may not fit in memory
                     continue
                 case = min(group.cases, key=lambda case: case.skip is not None or case.xfail is not None)
                 skip_reason = case.skip if case.skip is not None else case.xfail and case.xfail.reason
