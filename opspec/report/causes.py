@@ -75,9 +75,17 @@ def faults(causes: Mapping[Cause, Tally], cases: Callable[[], Iterable[Result]])
             if DETAIL in each.text and causes[each].cases * 4 >= lead.cases and causes[each].rank[0] == lead.rank[0]
         ]
         tally = Tally.of([causes[each] for each in dict.fromkeys(telling + some)])
-        topical = tally.topic and key.status == "fail"
-        found.setdefault((tally.topic, is_refusal(tally.result)) if topical else key, {})[tuple(some)] = tally
+        found.setdefault(_fault(tally) or key, {})[tuple(some)] = tally
     return _with_consequences(list(found.values()), cases)
+
+
+def _fault(tally: Tally) -> Hashable:
+    """What the ways have in common in which one fault can show; None if this way is a fault of its own."""
+    result = tally.result
+    if result.status == "fail" and tally.topic:
+        return tally.topic, is_refusal(result)
+    wrong_output = result.kind == "mismatch" and result.severity == "high" and result.evidence
+    return wrong_output.output if wrong_output else None
 
 
 def _with_consequences(found: list[Fault], cases: Callable[[], Iterable[Result]]) -> list[Fault]:
@@ -111,14 +119,15 @@ def _with_consequences(found: list[Fault], cases: Callable[[], Iterable[Result]]
 def _rank(result: Result) -> tuple[Any, ...]:
     """The most urgent first, and ordinary values before special ones, which may have nothing to do with the fault.
 
-    Then small before large, but last of all those that can show no pattern: one element, or nothing written.
+    Then small before large, but last those that can show no pattern: one element, nothing written, or the tiny
+    shapes of `sizes`.
     """
     sizes = list(map(math.prod, result.shapes.values()))
     largest, evidence = max(sizes, default=0), result.evidence
     blank = result.kind == "unwritten" and evidence is not None and evidence.wrong == math.prod(evidence.shape)
     tiebreak = (result.variant != "base", result.dtype != "float32", len(result.id), result.id)
     first = urgency(result), bool(parts(result.variant) & EXTREME)
-    return first, largest == 0, largest == 1, blank, sum(sizes), *tiebreak
+    return first, largest == 0, largest == 1, blank, "sizes" in parts(result.variant), sum(sizes), *tiebreak
 
 
 def cause_of(result: Result) -> Cause:

@@ -173,7 +173,8 @@ def _list(found: Sequence[findings.Finding], width: int) -> Iterator[Text]:
     for finding in found:
         result = finding.result
         level = Text(f"{result.severity or result.status:<6}", LEVELS.get(result.severity, STYLES[result.status]))
-        yield Text.assemble("  ", level, "  ", text.cut(f"{finding.title}: {finding.gist}", max(width - 10, 50)))
+        title = text.counted(len(finding.names), "kernel") if finding.names[1:] else finding.title
+        yield Text.assemble("  ", level, "  ", f"{title}: {text.cut(finding.gist, max(width - 12 - len(title), 40))}")
 
 
 def _summary(results: Results, found: Sequence[findings.Finding], width: int) -> Iterator[Text]:

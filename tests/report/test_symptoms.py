@@ -35,7 +35,7 @@ INTEGERS = (X[:64] * 100).long()
 SEEN = {
     "is 1% too large throughout, by a constant factor of 1.01 ": (X * 1.01, X),
     "is off throughout, by a constant factor of 2 ": (X * 2, X),
-    "is off by one factor for each row (1.1 to 1.6)": (ROWS * torch.linspace(1.1, 1.6, 6)[:, None], ROWS),
+    "is off by one factor for each row, 1.1 to 1.6": (ROWS * torch.linspace(1.1, 1.6, 6)[:, None], ROWS),
     "has the wrong sign": (-X, X),
     "is zero where the golden is not": (X * 0, X),
     "is rounded to bfloat16, though it is float32": (X.bfloat16().float(), X),
@@ -53,7 +53,7 @@ def test_a_symptom_is_told_only_if_the_last_element_has_it_too(words):
     last = (-1,) * actual.ndim
     verdict = told(changed(actual, last, actual[last] + 5000), expected)
     assert "by up to 5e+03" in verdict.message
-    assert words not in verdict.message.replace("loses NaN in 100000", "")
+    assert words not in verdict.message.replace("loses NaN at 100000", "")
 
 
 @pytest.mark.parametrize("chunk", [marking.CHUNK, 4096])
@@ -71,7 +71,7 @@ def test_the_worst_places_are_those_of_the_whole_tensor(monkeypatch, chunk):
 def test_a_large_error_is_shown_beside_many_nans():
     verdict = told(changed(changed(X, slice(0, 50_000), math.nan), -1, 5000), X)
     assert [sample.got for sample in verdict.evidence.samples[:2]] == ["nan", "5000"]
-    assert "is NaN where the golden is not in 50000, and is wrong by up to 5e+03" in verdict.message
+    assert "is NaN where the golden is not at 50000 places, and is wrong by up to 5e+03" in verdict.message
 
 
 def test_poison_is_found_behind_many_wrong_values_and_counted():

@@ -90,7 +90,9 @@ def _symptom(m: Mismatches, wrong: Wrong | None, odd: Counter[Symptom], worst: T
     if m.count in odd.values():
         return odd.most_common()[0][0]
     if odd:
-        said = [f"{each} in {count}" for (_, each), count in odd.items()] + [words] * (odd.total() < m.count)
+        said = [f"{each} at {count} place{'s' * (count > 1)}" for (_, each), count in odd.items()] + [words] * (
+            odd.total() < m.count
+        )
         return "not finite" if any(DETAIL in cause for cause, _ in odd) else "values", ", and ".join(said)
     found = wrong and next(filter(None, (find(wrong) for find in SYMPTOMS)), None)
     return (f"values{DETAIL}{found[0]}", found[1]) if found else ("values", words)
@@ -104,6 +106,8 @@ def mismatch(name: str, m: Mismatches, inputs: Values) -> Stop:
         excess, values = _errors(m, at)[1].cpu(), bits(m.raw)[at].view(m.dtype).view(-1)
         bins += torch.bucketize(excess, excess.new_tensor([*BINS, math.inf]), right=True).bincount(minlength=len(bins))
         odd += {(cause, words): int(test(m.actual[at], m.expected[at]).sum()) for test, cause, words in NOT_NUMBERS}
+        if m.dtype.itemsize == 1 and m.dtype != torch.bool:  # a neighbour of the right value is a matter of rounding
+            values = values[(bits(values).int() - bits(m.expected[at].to(m.dtype))).abs() > 1]
         traces += {found: int(test(values, role).sum()) for test, role, found in POISON}
     worst = _worst(m, torch.cat(candidates).unique())
     (part, where), kind, when, right_within = locate(name, m.mask, m.shape, m.count), "mismatch", "", None
@@ -116,7 +120,7 @@ def mismatch(name: str, m: Mismatches, inputs: Values) -> Stop:
     else:
         wrong = Wrong.of(m, aligned)
         cause, words = _symptom(m, wrong, odd, worst)
-        if " throughout" in words:
+        if " throughout" in words and m.count < len(m.mask):
             part, where = name, f"{m.count} of {len(m.mask)} values exceed their bounds"
         elif wrong:
             when, right_within = trigger(wrong)

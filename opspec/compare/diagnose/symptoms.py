@@ -118,7 +118,7 @@ def _linear(w: Wrong) -> Symptom | None:
         return "factor", f"{share} throughout, by a constant factor of {1 + float(f'{change:.3g}'):.10g}"
     if w.row > 3 and explains((changes := (products / squares).nan_to_num(0)) * expected):
         low, high = (1 + float(f"{end:.3g}") for end in changes[w.at // w.row].aminmax())
-        return "factor", f"is off by one factor for each row ({low:.10g}{f' to {high:.10g}' * (high != low)})"
+        return "factor", f"is off by one factor for each row, {low:.10g}{f' to {high:.10g}' * (high != low)}"
     return None
 
 
