@@ -82,18 +82,24 @@ def _huge(editor: ShapeEditor) -> Iterator[Row]:
         return
     biggest = max(sizes.frame.inputs, key=lambda name: math.prod(sizes.shapes[name]))
 
-    def grown(free: FreeSize, size: int) -> Sizes:
-        other = editor.measured(free.put(editor.row, size))
-        return sizes if other is None else other
+    def grown(free: FreeSize, size: int) -> Sizes | None:
+        return editor.measured(free.put(editor.row, size))
 
     def elements(free: FreeSize, size: int) -> int:
-        return grown(free, size).largest_input()
+        other = grown(free, size)
+        if other is None:  # as where an index no longer fits its dtype
+            return HUGE if sizes.frame.special and size > free.size else sizes.largest_input()
+        return other.largest_input()
 
     def leads(free: FreeSize) -> bool:
-        return grown(free, HUGE).shapes[biggest][:1] != sizes.shapes[biggest][:1]
+        if free.name.startswith("max("):  # a sequence's length comes last: a golden's time may grow with its square
+            return False
+        other = grown(free, 2**20 * max(free.size, 1) if sizes.frame.special else HUGE)
+        return other is not None and other.shapes[biggest][:1] != sizes.shapes[biggest][:1]
 
     for free in sorted(editor.free_sizes, key=leads, reverse=True):
-        if (size := bisect_left(range(2 * HUGE), HUGE, key=partial(elements, free))) < 2 * HUGE:
+        size = bisect_left(range(2 * HUGE), HUGE, key=partial(elements, free))
+        if size < 2 * HUGE and grown(free, size + 1) is not None:
             yield free.put(editor.row, size + 1)  # so that a whole row starts past 2**31
             return
 
