@@ -10,7 +10,9 @@ MARKER = "opspec_marker_"  # starts the names of the kernels whose reports divid
 _PREFIX = "========="
 _MARKER = re.compile(rf"\b{MARKER}\w+")
 _ACCESS = re.compile(r"Invalid (?:__)?(\w+?)(?:__)? (read|write|atomic)\b")
-_PLACE = re.compile(r"\bat (?:.*? in (?:\S*/)?(?P<line>[^/\s]+:\d+)|(?P<function>[^+]*))")
+_PLACE = re.compile(r"\bat (?:.*? in (?:\S*/)?(?P<line>[^/\s]+:\d+)|(?:void )?(?P<function>[^+<(]*))")
+# racecheck reports races in cuBLAS and cuDNN, which a caller can neither judge nor mend. They come without lines.
+_LIBRARY = re.compile(r"nvjet|cublas|cudnn|cusolver|cusparse|nccl|xmma|cutlass")
 MAX_LINES, MAX_WIDTH = 5, 300  # of a report, as a message shows it
 
 
@@ -43,7 +45,8 @@ def _race(lines: list[str]) -> tuple[str | None, str]:
     sides = [("read" if "Read access" in line else "write", _place(line)) for line in lines if " access at " in line]
     first, other = sides[0], next((side for side in sides if side != sides[0]), sides[0])
     summary = f"a race in shared memory, between the {first[0]} at {first[1]} and the {other[0]} at {other[1]}"
-    return "race" if lines[0].lower().startswith("error") and other != first else None, summary
+    in_library = not re.search(r":\d+$", first[1]) and _LIBRARY.search(first[1])
+    return "race" if lines[0].lower().startswith("error") and other != first and not in_library else None, summary
 
 
 def _finding(lines: list[str]) -> Finding | None:

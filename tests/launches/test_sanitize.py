@@ -10,7 +10,7 @@ from opspec.session.sanitizer_log import Log
 
 PROJECT = Path(__file__).with_name("sanitize_project")
 RIGHT = (PROJECT, "--sanitize", "-k", "/right/", "-j", 1)
-# From compute-sanitizer's own logs, apart from the warning.
+# In the form of compute-sanitizer's logs.
 LOG = """
 ========= COMPUTE-SANITIZER
 ========= Error: Race reported between Write access at opspec_marker_0_before+0x80
@@ -24,6 +24,12 @@ LOG = """
 =========
 ========= Warning: Race reported between Write access at scan+0x10 in /a/scan.cu:3
 =========     and Read access at scan+0x20 in /a/scan.cu:4 [8 hazards]
+=========
+========= Error: Race reported between Read access at nvjet_sm90_hss+0xb30
+=========     and Write access at nvjet_sm90_hss+0x30d0 [96 hazards]
+=========
+========= Error: Race reported between Read access at void mine<(int)8>(float *)+0xb30
+=========     and Write access at void mine<(int)8>(float *)+0x30d0 [96 hazards]
 =========
 ========= Invalid __global__ read of size 4 bytes
 =========     at opspec_marker_1_before+0xc0
@@ -60,6 +66,8 @@ def test_the_log_is_divided_by_its_markers():
             ("race", f"{race} sums.cu:13 and the read at sums.cu:20"),
             (None, f"{race} sums.cu:14 and the write at sums.cu:14"),
             (None, f"{race} scan.cu:3 and the read at scan.cu:4"),
+            (None, "a race in shared memory, between the read at nvjet_sm90_hss and the write at nvjet_sm90_hss"),
+            ("race", "a race in shared memory, between the read at mine and the write at mine"),
         ],
         "opspec_marker_1_before": [
             ("overread", "a stray read of global memory at sums.py:9"),

@@ -5,7 +5,8 @@ The kernel is called on a side stream whose inputs arrive late, and its outputs 
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -24,7 +25,7 @@ from opspec.memory import cuda_driver
 from opspec.tensors import Values, bits, by_storage
 from opspec.verdict import Stop, stop
 
-CALLS = 4  # work that is not joined may still finish in time now and then
+CALLS = 4  # work on a stream that could not be delayed may finish in time by chance
 FIRST_DELAY, LONGEST_DELAY = 4_000_000, 64_000_000  # cycles of the GPU's clock: about 2 and 32 ms
 _side_stream = cache(torch.cuda.Stream)
 
@@ -44,7 +45,7 @@ def call_on_side_stream(run: CaseRun) -> None:
         return
     delay = FIRST_DELAY
     for turn in range(CALLS):
-        late = _LateCall(run, delay, delays_default_stream=turn % 2 == 1)
+        late = _LateCall(run, delay, delays_others=turn % 2 == 1)
         try:
             # In turns, so that memory which is used again does not hold the right answer already.
             sample = run.samples.get(AGAIN if turn % 2 else FIRST)
@@ -68,13 +69,36 @@ def _storages(values: Values) -> list[Tensor]:
     return [torch.zeros(0, dtype=torch.uint8, device=t.device).set_(t.untyped_storage()) for t in firsts if t.is_cuda]
 
 
-class _LateCall(GuardedCall):
-    """Work on the default stream comes too early for the inputs or, if that stream is delayed longer, too late."""
+@contextmanager
+def _delaying_others(side: torch.cuda.Stream, delay: int) -> Iterator[None]:
+    """Holds up the default stream, and each other stream when Python code first switches to it."""
+    switch: Any = torch.cuda.StreamContext
+    enter, delayed = switch.__enter__, {side.cuda_stream}
 
-    def __init__(self, run: CaseRun, delay: int, delays_default_stream: bool) -> None:
+    def entered(context: Any) -> None:
+        enter(context)
+        if torch.compiler.is_compiling() or torch.cuda.is_current_stream_capturing():
+            return
+        if (stream := torch.cuda.current_stream().cuda_stream) not in delayed:
+            delayed.add(stream)
+            torch.cuda._sleep(delay)
+
+    switch.__enter__ = entered
+    try:
+        with torch.cuda.stream(torch.cuda.default_stream()):
+            pass
+        yield
+    finally:
+        switch.__enter__ = enter
+
+
+class _LateCall(GuardedCall):
+    """Work on other streams comes too early for the inputs or, if those streams are delayed longer, too late."""
+
+    def __init__(self, run: CaseRun, delay: int, delays_others: bool) -> None:
         super().__init__(run.workload, run.case, run.device, run.ctx)
         self.arena.adopts = False  # poison would be work on the side stream, which the kernel cannot know of
-        self.delay, self.delays_default_stream = delay, delays_default_stream
+        self.delay, self.delays_others = delay, delays_others
         self.returned_in_time = False  # before the inputs had arrived
         self._copies: list[tuple[Tensor, Tensor]] = []
 
@@ -83,9 +107,8 @@ class _LateCall(GuardedCall):
         for raw, _ in given:
             raw.zero_()  # a valid index, so that a kernel that reads too early seldom breaks the device
         devices.synchronize(self.device)
-        if self.delays_default_stream:
-            torch.cuda._sleep(2 * self.delay)
-        with torch.cuda.stream(_side_stream(self.device)):
+        side = _side_stream(self.device)
+        with torch.cuda.stream(side), _delaying_others(side, 2 * self.delay) if self.delays_others else nullcontext():
             try:
                 torch.cuda._sleep(self.delay)
                 for raw, data in given:
