@@ -32,7 +32,7 @@ def follow_up(
     on_replay: Callable[[str], object],
     drawn: Mapping[str, tuple[Spec, CaseGroup]] = {},
 ) -> None:
-    """Each kernel's biggest cause comes first, in case a limit is reached. `on_replay` gets each case's id.
+    """Each kernel's worst cause comes first, in case a limit is reached. `on_replay` gets each case's id.
 
     `drawn` holds the fuzzer's failures by id, since a long list in an id is only a digest, and cannot be read back.
     """
@@ -45,7 +45,7 @@ def follow_up(
             unshrunk = "" if monotonic() < deadline else f"the run's {SHRINK_SECONDS} s for shrinking were spent"
             unsaved = directory.full() if directory else ""
             if rank >= MAX_CAUSES:
-                unshrunk = unsaved = f"only a kernel's {MAX_CAUSES} biggest causes are"
+                unshrunk = unsaved = f"only a kernel's {MAX_CAUSES} worst causes are"
             extra = {"not_shrunk": shrinks and unshrunk, "not_dumped": directory and unsaved}
             shrinks_it, saves_in = shrinks and not unshrunk, None if unsaved else directory
             if shrinks_it or saves_in:
