@@ -153,4 +153,7 @@ def first_difference(
     limit = float(torch.tensor(false_alarms / max(len(tests), 1), dtype=torch.float64).log())
     # One fault fails several tests. The first of those that are about as sure as the surest describes it best.
     limit = min(limit, min((chance for chance, _, _ in tests), default=0.0) / 2)
-    return next(((cause, words) for chance, cause, words in tests if chance < limit), None)
+    found = next(((cause, words) for chance, cause, words in tests if chance < limit), None)
+    if found and all((t.nan_to_num() == t[0].nan_to_num()).all() for t in kernel.values()):
+        return "ignores the seed", "every call gave the same result: does the kernel get and use `seed`?"
+    return found

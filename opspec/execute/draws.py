@@ -198,8 +198,6 @@ def judge_draws(
         if golden.is_unsettled(allowed):
             raise skip("rounding the inputs changes the golden's own distribution, as a tie at a cut-off does")
         cause, words = found
-        if all(same(t, t[0]).all() for t in kernel.values()):
-            cause, words = "ignores the seed", "every call gave the same result: does the kernel get and use `seed`?"
         raise stop("mismatch", f"{words} ({golden.calls} calls)", cause)
     for name, count in wrong.items():
         raise skip(f"{count} of {golden.calls} calls gave a {name} that the golden never did, perhaps by chance")

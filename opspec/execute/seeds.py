@@ -22,7 +22,7 @@ def with_seed(named: Mapping[str, Any], seed: int) -> dict[str, Any]:
     """Inputs or attrs, with a new value for each integer that has the word `seed` in its name."""
     changed = dict(named)
     for name, value in named.items():
-        if name != SEED and {"seed", "seeds"}.isdisjoint(name.lower().split("_")):
+        if "seed" not in (words := name.lower()) or {"seed", "seeds"}.isdisjoint(words.replace(":", "_").split("_")):
             continue
         if type(value) is int:
             changed[name] = seed
