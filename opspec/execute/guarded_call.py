@@ -143,8 +143,7 @@ class GuardedCall:
                 if getattr(self.loaded.kernel, "traced", False)
                 else GuardedAllocations(self.arena, guards)
             ):
-                returned = launch()
-                actual = {} if raises else invocation.with_gradients(invocation.outputs(returned, golden=False))
+                actual = self._results(invocation, launch)
             devices.synchronize(self.device)
             self.launched = launching.launches != launches
         except Outgrown:
@@ -176,6 +175,11 @@ class GuardedCall:
         self._returned = actual
         self.actual = {name: materialized(t, sample.device) for name, t in actual.items()}
         self._check_forms(sample)
+
+    def _results(self, invocation: Invocation, launch: Callable[[], Any]) -> Outputs:
+        """The forward and the backward pass."""
+        returned = launch()
+        return {} if self.workload.op.raises else invocation.with_gradients(invocation.outputs(returned, golden=False))
 
     def _check_forms(self, sample: Sample) -> None:
         actual, expected = self.actual, sample.oracle.reference.expected
