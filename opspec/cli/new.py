@@ -5,17 +5,18 @@ from __future__ import annotations
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import click
 
 from opspec.cli import Refusal
-from opspec.spec.errors import nearest
 from opspec.spec.expression import Expr
 from opspec.spec.load import catalog
 from opspec.spec.op import Op
+from opspec.spec.write import create, flow
 
 _KERNEL = """\
 # A stand-in, so that the spec runs. Put your own kernel here; a path is relative to this file:
@@ -43,7 +44,7 @@ FROM_SCRATCH = f"""\
 op: {{name}}
 
 # What is right: an expression, torch.name, or file.py:name. Put your own op's here; it is run in float64.
-golden: x * torch.sigmoid(x)
+golden: x.clone()
 
 {_KERNEL}
 inputs: [x]                              # in the order of the call
@@ -55,17 +56,20 @@ variants: all                            # special values, other layouts, edge s
 {_EXCEPTIONS}"""
 
 
-def _scalar(text: str) -> str:
-    """In YAML, quoted if it could be taken for anything but text."""
-    is_word = re.fullmatch(r"[a-zA-Z_][\w.]*(:\w+)?", text) and text.lower() not in ("null", "none", "true", "false")
-    return text if is_word else json.dumps(text)
+def _near(op: str, known: Iterable[str]) -> list[str]:
+    """Other spellings, then the ops that the name holds, as `fused_softmax` does, then likely misprints."""
+    plain = {name.replace("_", ""): name for name in known}
+    words = re.findall(r"[a-z0-9]+", op.lower())
+    runs = ["".join(words[at : at + size]) for size in range(len(words), 0, -1) for at in range(len(words) - size + 1)]
+    found = [*(run for run in runs if run in plain), *get_close_matches("".join(words), plain, cutoff=0.7)]
+    return [plain[each] for each in dict.fromkeys(found)][:3]
 
 
 def _stand_in(op: Op) -> str:
     assert op.golden
     form = op.golden
     settings = {**({"args": form.args} if form.args else {}), **form.options}
-    return json.dumps({form.backend: form.target, **settings}) if settings else _scalar(form.target)
+    return flow({form.backend: form.target, **settings} if settings else form.target)
 
 
 def _narrowing(attrs: Mapping[str, Any], inherited: Expr | None) -> str:
@@ -84,10 +88,12 @@ def command(op: str, output: Path | None) -> None:
     from opspec.plan.matrix import groups
     from opspec.plan.selection import Selection
 
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]*", op):
-        raise Refusal(f"{op!r} cannot name an op: start with a letter, and go on with letters, digits, _, . or -")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_.-]{0,199}", op):
+        raise Refusal(
+            f"{op!r} cannot name an op: start with a letter, and go on with letters, digits, _, . or -, up to 200"
+        )
     known = {spec.op.name: spec for spec in reversed(catalog())}
-    names = {"name": _scalar(op), "function": re.sub(r"\W", "_", op)}
+    names = {"name": flow(op), "function": re.sub(r"\W", "_", op)}
     if spec := known.get(op):
         inputs = spec.op.passed
         attrs = next(iter(groups([spec], Selection(), "cpu"))).workload.attrs
@@ -99,23 +105,20 @@ def command(op: str, output: Path | None) -> None:
             arguments=", ".join([*inputs, "out", "out.numel()"]),
         )
     else:
-        text = FROM_SCRATCH.format(**names, kernel="torch.nn.functional.silu", arguments="x, out, out.numel()")
+        text = FROM_SCRATCH.format(**names, kernel="x.clone()", arguments="x, out, out.numel()")
     path = output or Path("specs", f"{op}.yaml")
     _create(path, text)
-    if not spec and (near := nearest(op, known)):
-        click.echo(f"The catalog has no {op!r}, but it has {near!r}.")
+    if not spec:
+        near = " or ".join(f"`opspec new {name}`" for name in _near(op, known))
+        advice = f"Did you mean {near}?" if near else "`opspec list --catalog` shows its ops."
+        click.echo(f"The catalog has no {op!r}, so this is a skeleton that needs a golden too. {advice}")
     click.echo(f"Wrote {path}. Put your kernel in it, then: {shlex.join(['opspec', 'run', str(path)])}")
 
 
 def _create(path: Path, text: str) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.touch(exist_ok=False)
+        create(path, text)
     except OSError as error:
         reason = "it is there already" if path.exists() else error.strerror
         raise Refusal(f"cannot write {path}: {reason}. Name another file with --output.") from None
-    try:
-        path.write_text(text, encoding="utf-8")
-    except OSError as error:
-        path.unlink()
-        raise Refusal(f"cannot write {path}: {error.strerror}") from None
