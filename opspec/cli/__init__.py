@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-COMMANDS = ("run", "list", "check", "fuzz", "audit", "bench", "report", "new", "schema")
+COMMANDS = ("run", "list", "check", "record", "fuzz", "audit", "bench", "report", "new", "schema")
 BAD_USAGE = 2
 INTERRUPTED = 130
 
