@@ -46,6 +46,7 @@ def run_specs(
     tags: Names = (),
     shard: tuple[int, int] | None = None,
     deep: bool = False,
+    properties: Names = (),
     device: str | None = None,
     jobs: int | None = None,
     seed: int = 0,
@@ -61,7 +62,10 @@ def run_specs(
         raise ValueError(f"shard must be (i, n) with i from 1 to n, not {shard}")
     specs = list(specs)
     selection = Selection(
-        _several(match), _several(ids), _several(dtypes), _several(variants), _several(tags), shard, deep
+        *(_several(match), _several(ids), _several(dtypes), _several(variants), _several(tags)),
+        shard=shard,
+        deep=deep,
+        properties=_several(properties),
     )
     with closing(Session(Settings(device, seed, timeout), selection, jobs, scheduler)) as session:
         _, groups = session.plan(specs)
