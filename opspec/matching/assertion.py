@@ -26,7 +26,7 @@ from opspec.matching.process import InProcess, borrowed
 from opspec.plan import matrix
 from opspec.plan.case import Workload
 from opspec.plan.selection import Selection
-from opspec.report import findings, text
+from opspec.report import details, text
 from opspec.spec import write
 from opspec.spec.errors import SpecError
 from opspec.spec.load import Text, load_texts
@@ -146,5 +146,5 @@ def _complaint(name: str, results: list[Result]) -> str | None:
         shapes = ", ".join(f"{key} {text.value(shape)}" for key, shape in each.shapes.items())
         lead = f"{each.variant}, {shapes}" if len(results) > 1 else f"{name} {verb}"
         lines.append(text.inline(f"{lead}: {each.kind}: {text.first_line(each.message)}"))
-        lines += (f"  {line}" for line in findings.details(each, 20))
+        lines += (f"  {line}" for line in details.details(each, 20))
     return "\n".join(lines)
