@@ -40,6 +40,7 @@ def _adapt(interpret: bool) -> None:
             interpreter.InterpretedFunction.run = interpreter.InterpretedFunction.warmup = _too_old
     else:
         _count_launches()
+        _let_kernels_name_torch()
 
 
 def _count_launches() -> None:
@@ -53,6 +54,26 @@ def _count_launches() -> None:
         return metadata(*args)
 
     CompiledKernel.launch_metadata = counted
+
+
+def _let_kernels_name_torch() -> None:
+    """During a call, torch has a subclass of ModuleType, and Triton lets a kernel name only a plain module."""
+    import torch
+    from triton.compiler.code_generator import CodeGenerator
+    from triton.runtime.jit import DependenciesFinder
+
+    def with_plain_torch(visit: Any) -> Any:
+        def visit_name(*args: Any) -> Any:
+            before, torch.__class__ = torch.__class__, ModuleType
+            try:
+                return visit(*args)
+            finally:
+                torch.__class__ = before
+
+        return visit_name
+
+    for visitor in (CodeGenerator, DependenciesFinder):
+        visitor.visit_Name = with_plain_torch(visitor.visit_Name)
 
 
 def _launch_through_run(kernel_class: Any, interface: Any) -> None:
