@@ -14,6 +14,7 @@ from opspec.execute.case_run import CaseRun
 from opspec.execute.properties.same_bits import difference, results
 from opspec.execute.samples import Sample, Samples
 from opspec.plan.case import Workload
+from opspec.spec.structures import BlockTable, Lengths
 from opspec.tensors import Values, computable, inexact, leaves, mapped, same, widened
 from opspec.verdict import Stop, skip, stop
 
@@ -58,12 +59,20 @@ def _last_rows(whole: Tensor, shape: Sequence[int]) -> Tensor:
 def _last_rows_of(run: CaseRun, smaller: Workload) -> Sample | None:
     """The case's first sample, cut to the shapes of `smaller`. None if that makes inputs which the golden rejects."""
     assert run.first
-    values = run.first.values
+    # The golden must get no garbage.
+    values = run.first.oracle.reference.values if smaller.op.special_inputs else run.first.values
 
     def cut(drawn: Values) -> dict[str, Any]:
         shapes = {name: t.shape for name, t in leaves(drawn)}
         wanted = {id(t): shapes[name] for name, t in leaves(values) if t.shape != shapes[name]}
         rows: dict[str, Any] = mapped(lambda t: _last_rows(t, wanted[id(t)]).clone() if id(t) in wanted else t, values)
+        for spec in smaller.op.special_inputs:
+            if isinstance(spec.structure, Lengths):  # offsets start at 0 again
+                rows[spec.name] = drawn[spec.name]
+            elif isinstance(spec.structure, BlockTable):
+                rows[spec.name] = values[spec.name][-len(drawn[spec.name]) :].clone()
+            elif spec.paged:
+                rows[spec.name] = values[spec.name]
         return rows
 
     try:
