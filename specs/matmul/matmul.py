@@ -28,11 +28,12 @@ def matmul(
     EVEN_K: tl.constexpr,
     PRECISION: tl.constexpr = "ieee",
 ):
-    rows = tl.program_id(0) * BLOCK_M + tl.arange(0, BLOCK_M)[:, None]
-    columns = tl.program_id(1) * BLOCK_N + tl.arange(0, BLOCK_N)[None, :]
+    # Indices are 64 bits wide, or their products with the strides would wrap in a large matrix.
+    rows = tl.program_id(0).to(tl.int64) * BLOCK_M + tl.arange(0, BLOCK_M)[:, None]
+    columns = tl.program_id(1).to(tl.int64) * BLOCK_N + tl.arange(0, BLOCK_N)[None, :]
     total = tl.zeros((BLOCK_M, BLOCK_N), tl.float32)
     for start in range(0, K, BLOCK_K):
-        inner = start + tl.arange(0, BLOCK_K)
+        inner = start + tl.arange(0, BLOCK_K).to(tl.int64)
         a_inside, b_inside = rows < M, columns < N
         if not EVEN_K:
             a_inside, b_inside = a_inside & (inner[None, :] < K), b_inside & (inner[:, None] < K)
