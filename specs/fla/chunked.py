@@ -3,6 +3,7 @@
 import sys
 from functools import partial
 
+import fla.modules  # noqa: F401
 from fla import ops, utils
 from triton.runtime import Autotuner, KernelInterface
 
@@ -20,17 +21,17 @@ def _keep_one_config(kernel):
 
 
 for name, module in list(sys.modules.items()):
-    if name.startswith("fla.ops."):
+    if name.startswith(("fla.ops.", "fla.modules.")):
         for value in list(vars(module).values()):
             _keep_one_config(value)
 
 
 def _with_a_gate_for_each_head(op):
-    def call(*inputs):
+    def call(*inputs, **options):
         refused = utils.IS_NVIDIA_HOPPER and utils.TRITON_ABOVE_3_4_0 and not utils.TRITON_ABOVE_3_7_1
         if refused and any(tensor.requires_grad for tensor in inputs):
             raise skip("FLA refuses this backward on Hopper, where Triton 3.4 to 3.7.0 miscompile it")
-        return op(*inputs, output_final_state=True)
+        return op(*inputs, output_final_state=True, **options)
 
     return call
 
