@@ -23,7 +23,8 @@ ON_A_GPU = {("row_sum", "cuda"): None}
     ("device", "kernels"), [("cpu", ON_A_CPU), pytest.param("cuda", ON_A_GPU, marks=pytest.mark.gpu)]
 )
 def test_they_pass(project, root, device, kernels):
-    folders = [folder for folder in (root / "specs").iterdir() if folder.name not in ("liger", "fla")]  # not ours
+    not_ours = ("liger", "fla", "conch", "torchao")
+    folders = [folder for folder in (root / "specs").iterdir() if folder.name not in not_ours]
     run = project.run(*folders, device=device, timeout=1500)
     assert run.code == 0, run.out
     assert run.report["summary"]["pass"] >= 300
