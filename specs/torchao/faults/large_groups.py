@@ -1,4 +1,4 @@
-"""triton_mixed_mm finds a tile's scales at k * stride // group_size, which is a row's start only if k starts a group."""
+"""triton_mixed_mm looks for a tile's scales at k * stride // group_size, which is wrong unless k starts a group."""
 
 import torch
 from torchao.prototype.hqq import triton_mixed_mm
