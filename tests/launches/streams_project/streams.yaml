@@ -19,7 +19,7 @@ golden: 2 * x
 shapes: [[64], [1000]]
 dtypes: [float32]
 variants: [grad]
-where: variant != "sizes" and variant != "many"
+where: (variant == "base" or variant == "grad") and variant != "sizes" and variant != "many"
 kernels:
   right_backward: streams.py:RightBackward
   default_stream_backward: streams.py:DefaultStreamBackward
