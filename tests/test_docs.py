@@ -2,6 +2,7 @@
 
 import re
 import runpy
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -72,6 +73,30 @@ def test_the_readme_spec_passes_with_the_kernel_of_its_picture(project):
     project.write("kernels.py", runpy.run_path(ROOT / "scripts/picture.py")["KERNELS"])
     project.write("add.yaml", blocks("README.md", "yaml")[0])
     assert project.run().statuses() == {"pass"}
+
+
+def test_the_readme_line_passes_a_right_kernel_and_fails_one_that_assert_close_passes():
+    import torch
+
+    (line,) = blocks("README.md", "python")
+    scope = {"opspec": opspec, "torch": torch, "x": torch.linspace(-3, 3, 120).view(3, 40)}
+    exec(line, {**scope, "my_softmax": lambda x, dim: x.double().softmax(dim).float()})
+    with pytest.raises(AssertionError, match="offset"):
+        exec(line, {**scope, "my_softmax": lambda x, dim: x.exp() / x.exp().sum(dim, keepdim=True)})
+
+
+@pytest.mark.parametrize("line", blocks("README.md", "sh")[0].splitlines())
+def test_the_readme_commands_run(project, line):
+    project.write("my.py", "def softmax(x, dim): return x.double().softmax(dim).to(x.dtype)")
+    _, command, *words = shlex.split(line)
+    run = project.run(*words, "--variant", "base", "--dtype", "float32", "-j", "1", command=command)
+    assert (run.code, run.statuses(op="softmax")) == (0, {"pass"})
+
+
+def test_the_example_of_assert_matches_runs():
+    scope = {}
+    exec(blocks("docs/adopt.md", "python")[0], scope)
+    scope["test_rms_norm"]()
 
 
 def test_the_pytest_test_and_its_spec_have_the_same_cases(project):

@@ -22,8 +22,9 @@ from opspec.plan.case import CaseGroup
 from opspec.spec.catalog_calls import CatalogCall
 from opspec.verdict import Verdict
 
+_FORWARD = frozenset({"fwd", "forward"})
 # Words before or after an op's name that do not change what it computes.
-AFFIXES = frozenset({"triton", "cuda", "cpu", "npu", "fused", "fast", "kernel", "op", "fn", "fwd", "forward", "dim"})
+AFFIXES = _FORWARD | {"triton", "cuda", "cpu", "npu", "fused", "fast", "kernel", "op", "fn", "dim"}
 NO_OP, IN_PLACE = "no catalog op has the name", "works in place, as no catalog op does"
 
 
@@ -50,6 +51,10 @@ def survey(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator
             matched[name] = op, None if fitted.plain else fitted.args
         elif op or not isinstance(found, type):
             unmatched[name] = fitted
+    # A forward pass alone often returns what its backward needs too, which would fail as one result too many.
+    whole = {op: name for name, (op, _) in matched.items() if _FORWARD.isdisjoint(_words(name))}
+    for name in [name for name, (op, _) in matched.items() if op in whole and not _FORWARD.isdisjoint(_words(name))]:
+        unmatched[name] = f"the forward pass of {whole[matched.pop(name)[0]]}, which is tested"
     yield Verdict("pass", extra={"matched": matched, "unmatched": unmatched})
 
 

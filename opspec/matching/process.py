@@ -35,6 +35,9 @@ class InProcess:
     def begin_state_checks(self) -> None:
         """A crash ends the process in any phase."""
 
+    def end_state_checks(self) -> None:
+        """Likewise."""
+
     def retire(self) -> None:
         """There is no other process to go on in."""
 
@@ -67,7 +70,7 @@ class _Patches:
 
 @cache
 def _tensor_methods() -> _Patches:
-    return _Patches([torch.Tensor], watch_methods)
+    return _Patches([torch.Tensor, torch.cuda.StreamContext], watch_methods)
 
 
 @cache

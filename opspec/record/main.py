@@ -10,7 +10,8 @@ import os
 import runpy
 import sys
 import threading
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
@@ -28,7 +29,7 @@ from opspec.tensors import name_of
 BAD_USAGE = 2
 
 
-def _key(value: Any) -> Hashable:
+def _key(value: Any) -> object:
     """Equal for two arguments that give the same row. It keeps no tensor alive."""
     if isinstance(value, Tensor):
         dense = value.layout == torch.strided and not value.is_nested
@@ -157,7 +158,7 @@ def main() -> None:
         except Exception as error:
             (folder / "refusal").write_text(f"--function {reference}: {error}", encoding="utf-8")
             sys.exit(BAD_USAGE)
-    recorder.__enter__()  # and never left: a program may put a mode of its own on the stack for good
+    ExitStack().enter_context(recorder)  # never left: a program may put a mode of its own on the stack for good
     if module:
         runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
     else:

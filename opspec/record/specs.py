@@ -37,7 +37,7 @@ def _source(value: Any) -> str:
 
 def _flat(call: Call) -> dict[str, Keys]:
     """A list's tensors are inputs that are made and not passed."""
-    inputs = {}
+    inputs: dict[str, Keys] = {}
     for name, each in call["inputs"].items():
         items = {f"_{name}{at}": t for at, t in enumerate(each.get("list", ()))}
         inputs |= {**items, name: {"python": f"[{', '.join(items)}]"} if items else each}

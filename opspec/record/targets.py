@@ -65,7 +65,7 @@ class Targets(dict[Any, Target | None]):
                     self.ops.setdefault(f"torch.{other}", op)
 
     def note_definitions(self) -> None:
-        define = torch.library.Library.define
+        define: Callable[..., Any] = torch.library.Library.define
 
         def noting(library: Any, schema: str, *args: Any, **keywords: Any) -> Any:
             frame: FrameType | None = sys._getframe(1)
@@ -93,13 +93,13 @@ class Targets(dict[Any, Target | None]):
 
     def _target(self, function: Any, name: str) -> Target | None:
         if isinstance(function, torch._ops.OpOverload | torch._ops.OpOverloadPacket):
-            space, op, *_ = str(function).split(".")
+            space, name, *_ = str(function).split(".")
             if space in ("aten", "prims", "profiler"):
-                return Target(f"{space}.{op}", f"torch.ops.{function}", function)
+                return Target(f"{space}.{name}", f"torch.ops.{function}", function)
             # An extension that is written in C++ usually has its namespace for a name.
             named = next((each for each in list(sys.modules) if each.rpartition(".")[2] == space), None)
-            module = self.definers.get(f"{space}.{op}", named)
-            return self.own(f"{space}.{op}", f"{f'{module}:' if module else ''}torch.ops.{function}", function)
+            module = self.definers.get(f"{space}.{name}", named)
+            return self.own(f"{space}.{name}", f"{f'{module}:' if module else ''}torch.ops.{function}", function)
         if function not in self.references or _NO_OPS.fullmatch(name):
             return None
         reference = self.references[function]

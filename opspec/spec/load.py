@@ -182,7 +182,7 @@ def load_catalog_op(
     """`args` says how to call the kernel. `where` holds besides the op's own."""
     loader = _Loader(kernel)
     specs: list[Spec] = []
-    source = ("check", name, kernel) if kernel else ("check", name)
+    source: tuple[str, ...] = ("check", name, kernel) if kernel else ("check", name)
     with loader.problems.caught():
         whole = loader.layer(loader.catalog_op(name, Place("op"), families=False))
         if args is not None and loader.kernel:

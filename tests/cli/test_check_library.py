@@ -19,6 +19,7 @@ def relu_(x): return x.relu_()
 def atan2(y, x): return torch.atan2(y, x)
 def triton_softmax_fwd(inp, axis=-1): return (inp.float() - inp.float().logsumexp(axis, True)).exp().to(inp.dtype)
 def rmsnorm(x, w, *, epsilon=1e-6): return F.rms_norm(x, w.shape, w, epsilon)
+def rmsnorm_forward(x, w, eps): return rmsnorm(x, w, epsilon=eps), x
 def embedding(weight, indices): return weight[indices]
 def silu(x): return x * torch.sigmoid(1.1 * x)
 def cumsum(x): return x.cumsum(-1)
@@ -87,8 +88,9 @@ def test_a_library_runs_into_one_table(whole):
 @pytest.mark.parametrize(
     "words",
     [
-        "matched 6 of 13 functions, to 6 catalog ops",
+        "matched 6 of 14 functions, to 6 catalog ops",
         "cumsum: has no parameter for dim: it takes (x), and the op gives (x, dim=...)",
+        "rmsnorm_forward: the forward pass of rmsnorm",
         "add: needs stream",
         "relu_: works in place",
         "LayerNorm: a class",
@@ -102,20 +104,23 @@ def test_what_was_left_out_is_listed_with_the_reason(whole, words):
     assert words in whole.out
 
 
-def test_kept_specs_run_and_a_backward_runs_within_the_context(whole, folder):
-    assert (folder.path / "kept/silu.yaml").read_text() == "# edited\n"
-    run = folder.run("kept", *QUICK, "--variant", "grad")
-    base = {case["id"]: case["status"] for case in run.where(variant="base")}
-    assert base == {case["id"]: case["status"] for case in whole.cases if case["op"] != "silu"}
-    assert run.statuses(kernel="relu", variant="grad") == {"pass"}
-    assert {case["evidence"]["output"] for case in run.where(op="relu", kernel="within", variant="grad")} == {"x.grad"}
-
-
-def test_a_mode_or_a_rebound_function_replaces_an_op_and_one_passed_through_is_skipped(folder):
+@pytest.fixture(scope="module")
+def kept(whole, folder):
     calls = {"square": "torch.square", "silu": "F.silu", "exp": "torch.exp"}
-    spec = "extends: {}\nkernel: {{within: lib/mine.py:rebound, call: {}}}\n"
-    run = folder.run(folder.write("modes.yaml", "---\n".join(spec.format(*each) for each in calls.items())), *QUICK)
-    assert verdicts(run) == {("square", "within", "fail"), ("silu", "within", "pass"), ("exp", "within", "skip")}
+    spec = "extends: {}\nkernels: {{mode: {{within: lib/mine.py:rebound, call: {}}}}}\n"
+    modes = folder.write("modes.yaml", "---\n".join(spec.format(*each) for each in calls.items()))
+    return folder.run("kept/relu.yaml", "kept/silu.yaml", "kept/embedding.yaml", modes, *QUICK, "--variant", "grad")
+
+
+def test_kept_specs_run_and_a_backward_runs_within_the_context(kept, folder):
+    assert (folder.path / "kept/silu.yaml").read_text() == "# edited\n"
+    assert kept.statuses(kernel="embedding") == kept.statuses(kernel="relu") == {"pass"}
+    assert {case["evidence"]["output"] for case in kept.where(kernel="within", variant="grad")} == {"x.grad"}
+
+
+def test_a_mode_or_a_rebound_function_replaces_an_op_and_one_passed_through_is_skipped(kept):
+    found = {(case["op"], case["status"]) for case in kept.where(kernel="mode", variant="base")}
+    assert found == {("square", "fail"), ("silu", "pass"), ("exp", "skip")}
 
 
 def test_a_call_that_does_not_bind_shows_options_that_do(folder):

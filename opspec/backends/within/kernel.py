@@ -132,7 +132,7 @@ class WithinKernel:
         with _Trace() as inside, self.context():
             before = len(inside.steps)
             self._call(call)
-            return inside.steps[before:] != plain.steps
+            return bool(inside.steps[before:] != plain.steps)
 
     def _with_backward(self, returned: Any, call: Call) -> Any:
         results = [t for _, t in leaves(returned)]
