@@ -30,22 +30,25 @@ def real_numbers(t: Tensor) -> Tensor:
     return (torch.view_as_real(t.resolve_conj()) if t.is_complex() else t).detach().reshape(-1)
 
 
-def summary_of_call(outputs: Mapping[str, Tensor], factors: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """`factors` has the upstream gradient of each result, and the input of each gradient.
-
-    The sum of gradient times input follows that of upstream gradient times result, if both come from the same draw.
-    """
+def summary_of_call(outputs: Mapping[str, Tensor]) -> dict[str, Tensor]:
     flat = {name: real_numbers(t) for name, t in outputs.items()}
-    found = {name: t[studied_places(len(t)).to(t.device)].cpu().double() for name, t in flat.items()}
-    terms = {
-        name: (flat[name].double() * real_numbers(t).to(flat[name].device).double()).nan_to_num(0, 0, 0)
-        for name, t in factors.items()
-    }
-    forward = [t for name, t in terms.items() if not name.endswith(".grad")]
-    for name in (name for name in terms if name.endswith(".grad")):
-        size = sum(t.norm() + t.sum().abs() / 4 for t in (*forward, terms[name])) + 1e-300
-        found[f"{name}:forward"] = ((sum(t.sum() for t in forward) - terms[name].sum()) / size).cpu().view(1)
-    return found
+    return {name: t[studied_places(len(t)).to(t.device)].cpu().double() for name, t in flat.items()}
+
+
+def unexplained(
+    first: Mapping[str, Tensor], second: Mapping[str, Tensor], factors: Mapping[str, Tensor], rtol: float
+) -> dict[str, Tensor]:
+    """How much of the change in the results, between two calls with one seed, their gradients do not explain.
+
+    `factors` has each result's upstream gradient, and for each gradient the change in its input.
+    """
+    error, size = torch.zeros(1, dtype=torch.float64), 1e-300
+    for name, factor in factors.items():
+        a, b, factor = (real_numbers(t).cpu().double() for t in (first[name], second[name], factor))
+        terms = (factor * ((a + b) / 2 if name.endswith(".grad") else a - b)).nan_to_num(0, 0, 0)
+        rounding = 0 if name.endswith(".grad") else 20 * rtol * (factor * a).nan_to_num(0, 0, 0).norm()
+        error, size = error + terms.sum(), size + float(terms.norm() + terms.sum().abs() / 8 + rounding)
+    return {":unexplained": error.abs() / size}
 
 
 def log_chance(more: Tensor, fewer: Tensor, calls: int) -> Tensor:
@@ -139,10 +142,11 @@ def all_tests(
         for other in (other for other in halves if other != name and tuple(shapes[other]) == shape):
             for pair in (together(a, b) for a in halves[name] for b in halves[other]):
                 yield pooled_test(pair)[0], f"{name}: other draw", f"{name} does not come from the same draw as {other}"
-    for key in (key for key in allowed if key not in shapes):
-        name = key.rpartition(":")[0]
-        for each in sides_of(kernel[key], golden[key], pilot[key], allowed[key]).values():
-            yield element_test(each)[0], f"{name}: other draw", f"{name} does not come from the forward's draw"
+    if (key := ":unexplained") in allowed:
+        for edge in (pilot[key].median(), pilot[key].max()):
+            more, fewer = (kernel[key] > edge + 2 * allowed[key]).sum(), (golden[key] > edge + allowed[key]).sum()
+            words = "the gradients do not fit the forward's result: does the backward use its forward's random numbers?"
+            yield float(log_chance(more, fewer, len(kernel[key]))), "backward: other draw", words
 
 
 def first_difference(
@@ -154,6 +158,6 @@ def first_difference(
     # One fault fails several tests. The first of those that are about as sure as the surest describes it best.
     limit = min(limit, min((chance for chance, _, _ in tests), default=0.0) / 2)
     found = next(((cause, words) for chance, cause, words in tests if chance < limit), None)
-    if found and all((t.nan_to_num() == t[0].nan_to_num()).all() for t in kernel.values()):
+    if found and all((t.nan_to_num() == t[0].nan_to_num()).all() for name, t in kernel.items() if name in shapes):
         return "ignores the seed", "every call gave the same result: does the kernel get and use `seed`?"
     return found

@@ -13,11 +13,11 @@ from opspec.compare.defined import fitted, zeroed
 from opspec.compare.outputs import quantised
 from opspec.compare.quantised import value_of
 from opspec.compare.settings import is_compared, is_only_checked, tolerance_of
-from opspec.execute.draws import golden_draws
+from opspec.execute.golden_draws import golden_draws
 from opspec.execute.invocation import check_scope
 from opspec.repro.dump.bounds import Bounds, bounds_of
 from opspec.repro.replay_job import Replay
-from opspec.tensors import computable
+from opspec.tensors import computable, leaves
 
 
 class Answers:
@@ -27,6 +27,7 @@ class Answers:
         self.settings = settings = {output.name: output for output in op.outputs}
         self.default = default = op.kernels[case.kernel].tolerance
         self.draws = golden_draws(workload, sample, settings) if op.random and not op.raises else None
+        self.values = sample.values
         self.defined = fitted(sample.defined, reference.expected or replay.actual)
         self.bounds: dict[str, Bounds] = {}
         self.compared: dict[str, tuple[torch.dtype, bool]] = {}  # each with whether the sign of a zero counts
@@ -58,7 +59,10 @@ class Answers:
         drawn = {}
         if draws := self.draws:
             allowed = draws.allowed(self.settings, self.default)
-            parts = {"golden": draws.golden, "pilot": draws.pilot, "allowed": allowed, "factor": draws.factors}
+            parts = {"golden": draws.golden, "pilot": draws.pilot, "allowed": allowed}
+            if second := draws.second:
+                moved = dict(leaves(second.of(self.values)))
+                parts |= {"factor": second.factors, "second": {key: moved[key] for key in second.inputs}}
             drawn = {f"{part} {name}": t for part, tensors in parts.items() for name, t in tensors.items()}
         bounds = {key: {name: getattr(each, key) for name, each in self.bounds.items()} for key in Bounds._fields}
         optional = {"defined": self.defined, "step": self.step, "draws": drawn}

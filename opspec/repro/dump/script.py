@@ -20,11 +20,12 @@ from torch.utils._pytree import tree_leaves
 from opspec.backends.codegen import Context, FunctionWriter, Unsupported, definitions, literal, quoted
 from opspec.backends.registry import backends
 from opspec.compare.defined import only_defined
-from opspec.compare.distributions import first_difference, summary_of_call
+from opspec.compare.distributions import first_difference, summary_of_call, unexplained
 from opspec.compare.quantised import drift, in_float64, value_of
 from opspec.compare.settings import grouped
 from opspec.compare.standalone import close
-from opspec.execute.draws import REPEATED, is_owed, repeats, stacked
+from opspec.execute.draws import REPEATED, is_owed, repeats
+from opspec.execute.golden_draws import stacked
 from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.invocation import BUFFER, UPSTREAM, WEIGHT, Invocation
 from opspec.execute.samples import Sample
@@ -157,6 +158,7 @@ def write_script(
     helpers += [next_seeds, with_seed, seed_generators, repeats, summary_of_call, stacked, first_difference] * bool(
         draws
     )
+    helpers += [unexplained] if draws and draws.second else []
     interpreted = last.device.type == "cpu" and "triton" in sys.modules
     needs_gpu = interpreted and any(view.dtype == "bfloat16" for view in _views([stored["inputs"], stored["output"]]))
     source = _SCRIPT.render(
@@ -194,6 +196,8 @@ def write_script(
         draws=draws,
         drawn=stored.get("draws", {}),
         owed=[name for name in (*names, *stored["golden"]) if is_owed(name, answers.settings)],
+        second=_places(draws.second.inputs, last.invocation) if draws and draws.second else {},
+        seed_key=SEED,
         repeated=REPEATED,
         raises=op.raises and op.raises.rpartition(".")[2],
         timeout=about["timeout"],
