@@ -36,6 +36,7 @@ Code = Literal[
     "shared_buffer",
     "wrote_in_gaps",
     "sanitizer",
+    "launch_check",
 ]
 Severity = Literal["high", "medium", "low"]
 Baseline = Literal["new", "worse", "known", "fixed"]  # how a case compares with the report that `--known` names
