@@ -6,13 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import torch
 
 from opspec.audit.cases import AuditCase
-from opspec.audit.operators import Mutant, MutationInput
+from opspec.audit.operators import Mutant, MutationInput, Operator
 from opspec.compare.outputs import Counts, compare_outputs
+from opspec.execute.draws import judge_draws, redrawn
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.invocation import check_scope
 from opspec.execute.samples import Samples
@@ -20,7 +22,7 @@ from opspec.inputs.sample_specs import AGAIN, sample_specs
 from opspec.job import WorkerContext
 from opspec.oracle.reference import Outputs
 from opspec.spec.op import Output, Tolerances
-from opspec.tensors import bits
+from opspec.tensors import Values, bits
 from opspec.verdict import Stop, Verdict
 
 KEPT_ELEMENTS = 2**20  # of the inputs whose samples and oracles are held for later cases
@@ -95,18 +97,34 @@ class MutantRunner:
         """How the mutant fails on a sample on which the right answer passes."""
         self.ctx.enter("golden")
         changed = {name: t for name, t in mutant.change(data).items() if not _same_bits(t, data.right[name])}
-        if not changed or (verdict := self._judged(case, data, rules, data.right | changed)) is None:
+
+        def wrong(each: MutationInput) -> Outputs:
+            return each.right | (changed if each is data else mutant.change(each))
+
+        if not changed or (verdict := self._judged(case, data, rules, wrong)) is None:
             return None
-        if unchanged := self._judged(case, data, rules, data.right):  # or every mutant would seem to be killed
+        if unchanged := self._judged(case, data, rules, attrgetter("right")):  # or every mutant would seem killed
             message = f"the golden's own answer does not pass: {unchanged.message}"
             raise Stop(Verdict("error", "golden", message))
         return verdict
 
-    def _judged(self, case: AuditCase, data: MutationInput, rules: Rules, actual: Outputs) -> Verdict | None:
+    def _judged(self, case: AuditCase, data: MutationInput, rules: Rules, kernel: Operator) -> Verdict | None:
         scope = partial(check_scope, case.workload, case.planned, data.reference.values, self.device)
+        sample = data.sample._replace(values=data.reference.values)  # without the garbage that only kernels get
+        judging = (rules.outputs, rules.tolerance, scope, Counts())
+
+        def draw(values: Values) -> Outputs:
+            """A random op's mutant changes the golden's draw for these values."""
+            return kernel(MutationInput(redrawn(sample, values), case.workload))
+
         try:
-            compare_outputs(actual, data.sample.oracle, rules.outputs, rules.tolerance, scope, Counts())
+            if case.workload.op.random:
+                judge_draws(draw, case.workload, sample, *judging)
+            else:
+                compare_outputs(kernel(data), sample.oracle, *judging, sample.defined)
         except Stop as stopped:
+            if stopped.verdict.status == "skip" and case.workload.op.random:  # the draws leave it open
+                return None
             if stopped.verdict.status != "fail":
                 raise
             return stopped.verdict
