@@ -31,6 +31,11 @@ def batched_attention(q, k_cache, v_cache, table, lens, fault):
     return (weights[:, None] @ v)[:, 0]
 
 
+def by_sequence(q, k_cache, v_cache, table, lens, fault):
+    out = paged_attention(q, k_cache, v_cache, table, lens)
+    return out.nextafter(2 * out) if fault == "last_bit_depends_on_batch" and len(q) == 1 else out
+
+
 def segment_sums(x, offsets):
     return torch.stack([part.sum() for part in x.split(offsets.diff().tolist())])
 

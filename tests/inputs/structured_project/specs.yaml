@@ -169,3 +169,17 @@ inputs: {xs: {list: SIZES}}
 shapes: [{SIZES: [30, 7]}, {SIZES: [[3, 4], [], [7]]}]
 config: {fault: [none, first_size]}
 suites: {with: {variants: [ragged, strided, nan]}, without: {variants: []}}
+---
+op: paged_batches
+golden: ops.py:paged_attention
+kernel: ops.py:by_sequence
+inputs:
+  q: {shape: [len(LENS), 8]}
+  k_cache: {shape: [table.numel() + 2, 4, 8], paged: table}
+  v_cache: {shape: k_cache.shape, paged: table}
+  table: {pages: LENS, page_size: 4, shared: true}
+  lens: {lengths: LENS}
+shapes: [{LENS: [30, 9, 14]}]
+config: {fault: [none, last_bit_depends_on_batch]}
+properties: [batch_invariant]
+variants: []
