@@ -10,7 +10,7 @@ from typing import Any
 from opspec.inputs.sample_specs import AGAIN, FIRST
 from opspec.plan.case import CaseGroup
 from opspec.repro.example import Example
-from opspec.verdict import DETAIL, Result
+from opspec.verdict import Result
 from opspec.workers.executor import Executor
 
 # The jobs that take an example.
@@ -49,8 +49,9 @@ class Replayer:
         if self.failure.code == "earlier_call" and result.kind != "unstable":
             return self.run(CALL, example._replace(earlier=None, twice=False), fresh=True).status == "pass"
         causes = [result.cause, self.failure.cause]
-        if example.workload.op.special_inputs:  # at other sizes a wrong index finds other data, so the symptom changes
-            causes = [cause.partition(DETAIL)[0] for cause in causes]
+        if example.workload.op.special_inputs and result.kind == "mismatch":
+            # At other sizes a wrong index finds other data, or garbage, so only the output's name must be the same.
+            causes = [cause.partition(":")[0] for cause in causes]
         return result.kind == self.failure.kind and causes[0] == causes[1]
 
     def locate(self) -> tuple[Example, Result | None]:
