@@ -141,6 +141,8 @@ class _Checker:
                 self.names(expression, {*self.defined, *self.outputs, "golden"}, _SHARED)
             if (value := (declared.settings or {}).get("stands_for")) and name not in value.names:
                 self.problems.add(value.place, f"`stands_for` must use {name!r} itself, as in `{name} * scale`")
+            if value and self.spec.op.random:
+                self.problems.add(value.place, "`random` compares outputs as they are, so it takes no `stands_for`")
 
     def shapes(self) -> None:
         spec = self.spec
