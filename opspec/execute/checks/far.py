@@ -81,7 +81,7 @@ def _refusal(run: CaseRun, sample: Sample, axes: dict[str, int]) -> str | None:
     message = (
         f"an offset may be held in 32 bits: right with the rows of {names} near, wrong once they span 2^31 elements"
     )
-    raise Stop(failure._replace(message=f"{message}\n{failure.message}", cause="32-bit offset"))
+    raise Stop(failure._replace(message=f"{message}\n{failure.message}", cause="32-bit offset", code="launch_check"))
 
 
 def _failure(run: CaseRun, sample: Sample, axes: dict[str, int]) -> Verdict | None:

@@ -40,7 +40,7 @@ def call_beside_fences(run: CaseRun) -> None:
                 raise skip(f"it passes, but not beside unmapped memory, where reads are checked: {first}") from None
             message = f"the kernel reads {side} of a tensor, though its results are right"
             detail = "It faults when no memory lies there. --sanitize names the line."
-            raise stop("overread", f"{message}\n{detail}", f"discarded read {side}") from None
+            raise stop("overread", f"{message}\n{detail}", f"discarded read {side}", "launch_check") from None
         finally:
             guarded.release()
 

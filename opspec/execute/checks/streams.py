@@ -135,5 +135,5 @@ class _LateCall(GuardedCall):
                 what = "it did not wait for inputs that the caller's stream was still writing"
                 advice = "Launch on the current stream, or make the other wait for that first."
             message = f"the kernel works on another stream than its caller's: {what}"
-            return stop("race", f"{message}\n{advice}\n{stopped.verdict.message}", "another stream")
+            return stop("race", f"{message}\n{advice}\n{stopped.verdict.message}", "another stream", "launch_check")
         return None
