@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from opspec.report import text
 from opspec.report.severity import EXTREME, is_refusal, parts, urgency
-from opspec.variants.layouts import LAYOUTS
+from opspec.variants.layouts import LAYOUTS, NOT_CONTIGUOUS
 from opspec.verdict import DETAIL, Result, Status, without_numbers
 
 # A fault of these kinds looks different from size to size (a short tail, or the whole output), yet is one fault.
@@ -19,7 +19,9 @@ ONE_FAULT = frozenset({"unwritten", "timeout", "shape"})
 TOPICS = {
     "empty tensors": frozenset({"empty"}),
     "tensors without axes": frozenset({"scalar"}),
-    "other layouts": frozenset(LAYOUTS),
+    "misaligned tensors": frozenset({"misaligned"}),
+    "rows that lie far apart": frozenset({"far"}),
+    "non-contiguous tensors": NOT_CONTIGUOUS,
 }
 
 

@@ -160,7 +160,16 @@ class Correlation:
             if passing and not failing & passing and (axis != VARIANT or len(passing) < 7):
                 fails = "" if condition.literal else f"fails with {axis[1]} {_some(failing)}; "
                 contrasts.setdefault(axis, f"{fails}passes with {axis[1]} {_some(passing)}")
-        return Explanation(summary, tuple(contrasts.values()), *whole)
+        return Explanation(summary, (*contrasts.values(), *self._rivals(chosen, left)), *whole)
+
+    def _rivals(self, chosen: list[int], left: int) -> Iterator[str]:
+        """Large tensors have long rows too, and the cases may not tell which of the two matters."""
+        for index in (i for i in chosen if self.conditions[i].axes == (SIZE,) and "<=" in self.conditions[i].others):
+            for other, rival in enumerate(self.conditions):
+                if rival.axes == (LAST,) and "<=" in rival.others and self.values[LAST] != self.values[SIZE]:
+                    swapped = [other if each == index else each for each in chosen]
+                    if not self.refuted >> other & 1 and self._unexplained(swapped) <= left:
+                        yield f"a last axis {rival.clause} fits as well"
 
     def _where(self, conditions: Sequence[Condition]) -> str:
         axes, largest = {condition.axes[0] for condition in conditions}, self.values.get(LARGEST, ())

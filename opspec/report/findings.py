@@ -79,8 +79,9 @@ class Finding(NamedTuple):
         yield from self.also(limit)
 
     def also(self, limit: int) -> Iterator[str]:
+        whose = f" of {text.inline(self.groups[0].row.name)}" if self.members else ""
         for way in self.groups[0].also[:limit]:
-            yield f"also, in {text.counted(way.cases, 'case')}: {text.cut(_line(way.result), 200)}"
+            yield f"also, in {text.counted(way.cases, 'case')}{whose}: {text.cut(_line(way.result), 200)}"
 
 
 def _names(groups: Sequence[FailureGroup]) -> list[str]:

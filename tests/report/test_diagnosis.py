@@ -117,3 +117,61 @@ def test_one_load_error_is_told_once_for_all_its_kernels(make):
         ("a/k, b/k and c/k", "all 300 cases"),
         ("d/k", "all 100 cases"),
     ]
+
+
+def test_a_size_limit_names_the_last_axis_too_if_both_fit(make):
+    shapes = [(4, 8), (8, 16), (2, 50), (4, 900), (8, 1000)]
+    (finding,) = findings(make.grid(lambda r, n: r.shapes["x"][-1] > 128, shapes=shapes, config=[{}]))
+    assert "every size that is 3600 or more" in finding.headline
+    assert finding.contrasts[-1] == "a last axis that is 900 or more fits as well"
+
+
+def test_a_lost_nan_is_its_own_cause_unless_the_same_calls_are_wrong_anyway(make):
+    def told(loses_nan):
+        def fails(result, size):
+            if result.variant == "nan" and loses_nan(size):
+                return {"cause": "NaN lost"}
+            return size % 64 and {"cause": "values"}
+
+        return [(each.result.severity, len(each.groups[0].also)) for each in findings(make.grid(fails))]
+
+    assert told(lambda size: size % 64) == [("high", 1)]
+    assert told(lambda size: True) == [("high", 0), ("medium", 0)]
+
+
+def test_wrong_values_in_two_ops_are_one_cause_only_under_one_condition_on_sizes(make):
+    def titles(fails):
+        one = make.grid(fails)
+        return [each.title for each in findings(Results([*one, *(result._replace(op="abs") for result in one)]))]
+
+    assert titles(lambda r, n: n % r.config["BLOCK"]) == ["abs/k and relu/k"]
+    assert titles(lambda r, n: True) == titles(lambda r, n: r.dtype == "float16") == ["abs/k", "relu/k"]
+
+
+def test_exceptions_are_one_cause_by_their_words_or_by_what_is_refused(make):
+    def titles(variant, *messages):
+        raised = [f"the kernel raised an exception: {message}" for message in messages]
+        fields = {"kind": "exception", "variant": variant}
+        cases = (make.result("fail", op=op, message=words, **fields) for op, words in zip("abc", raised, strict=True))
+        return [each.title for each in findings(Results(cases))]
+
+    messages = "ValueError: a takes no 37", "ValueError: b takes no 99", "KeyError: 3"
+    assert titles("tail", *messages) == ["a/k and b/k", "c/k"]
+    assert titles("empty", *messages) == ["a/k, b/k and c/k"]
+    assert len(titles("tail", *(f"AssertionError\n  File k.py, line {n}\n    assert n" for n in (1, 2, 2)))) == 2
+
+
+LIMITS = {
+    "x.numel() % BLOCK == 0": lambda r, n: n % r.config["BLOCK"],
+    "x.numel() <= 1023": lambda r, n: n > 800,
+    "dtype != int8": lambda r, n: r.dtype == "int8",
+    'variant != "strided"': lambda r, n: r.variant == "strided",
+    'variant != "nan" or dtype != float16': lambda r, n: r.variant == "nan" and r.dtype == "float16",
+}
+
+
+@pytest.mark.parametrize("where", LIMITS)
+def test_a_refusal_gets_the_where_that_states_it_and_a_wrong_answer_none(make, where):
+    (finding,) = findings(make.grid(lambda r, n: LIMITS[where](r, n) and {"kind": "exception"}))
+    assert finding.hint.line == f"where: {where}"
+    assert all(each.hint is None for each in findings(make.grid(LIMITS[where])) if each.result.severity == "high")

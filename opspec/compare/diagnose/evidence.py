@@ -38,11 +38,10 @@ NOT_NUMBERS: tuple[tuple[Callable[[Tensor, Tensor], Tensor], str, str], ...] = (
 
 def _aligned(inputs: Values, shape: tuple[int, ...]) -> dict[str, Tensor]:
     """The inputs that have a value for each place of the output, as views of its shape."""
-    found = {}
-    for name, t in leaves(inputs):
-        if expands_to(t, shape) and t.layout == torch.strided and not name.startswith("weight:"):
-            found[name.partition(":")[0]] = t.expand(shape)
-    return found if any(t.is_contiguous() for t in found.values()) else {}
+    dense = ((name, t) for name, t in leaves(inputs) if t.layout == torch.strided and not name.startswith("weight:"))
+    found = {name.partition(":")[0]: t for name, t in dense if expands_to(t, shape)}
+    whole = any(t.numel() == math.prod(shape) for t in found.values())
+    return {name: t.expand(shape) for name, t in found.items()} if whole else {}
 
 
 def _text(value: Tensor, dtype: torch.dtype) -> str:

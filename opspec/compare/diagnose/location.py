@@ -39,7 +39,7 @@ def locate(name: str, mask: Tensor, shape: tuple[int, ...], count: int) -> tuple
     if total > MAPPED:
         return name, share
     grid = mask.view(shape)
-    nouns = [f"slice of axis {axis}" for axis in range(len(shape) - 2)] + ["row", "column"][-min(len(shape), 2) :]
+    nouns = [f"axis-{axis} slice" for axis in range(len(shape) - 2)] + ["row", "column"][-min(len(shape), 2) :]
     found, box = [], 1
     for axis, size in enumerate(shape):
         hit = grid.movedim(axis, 0).reshape(size, -1).any(1).nonzero()[:, 0]

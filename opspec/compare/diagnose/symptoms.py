@@ -148,6 +148,6 @@ def trigger(w: Wrong) -> tuple[str, tuple[str, float, float] | None]:
 
 
 def _last_right(values: Tensor, bad: Tensor) -> float:
-    """The largest value below all bad ones that are not negative. Infinite if there are none, and 0 if none shows."""
-    first = bad[bad >= 0].min() if (bad >= 0).any() else None
-    return torch.inf if first is None else float(values.where((values < first) & first.isfinite(), 0).max())
+    """The largest value below the bad ones, or half the least of those if that is more. 0 if that is infinite."""
+    first = float(bad[bad >= 0].min()) if (bad >= 0).any() else None
+    return torch.inf if first is None else float(values.where(values < first, first / 2).max().nan_to_num(0, 0))
