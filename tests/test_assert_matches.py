@@ -168,6 +168,13 @@ def test_written_arguments_are_judged():
     assert torch.equal(x, randn(40))
 
 
+def test_any_name_may_be_a_parameters():
+    def add(out, dtype, min):
+        return out + dtype + min
+
+    assert_matches(add, add, (randn(5), randn(5) + 1, randn(5) + 2))
+
+
 def test_modules_keep_their_own_weights_and_state():
     golden = torch.nn.Sequential(torch.nn.Linear(8, 6), torch.nn.BatchNorm1d(6), torch.nn.Linear(6, 3))
     kernel, x = copy.deepcopy(golden), randn(20, 8)

@@ -18,6 +18,7 @@ from opspec.spec.validate import CONTEXT
 from opspec.tensors import CPU, input_of, leaves, mapped
 
 _RESERVED = frozenset({*BUILT_IN, *CONTEXT, "variant", "kernel"})
+_OUTPUT = re.compile(r"out\d*")  # an input of such a name would be taken for a result
 Inputs = Mapping[str, Tensor]
 
 
@@ -79,7 +80,7 @@ class Arguments:
         if id(t) not in self._names:
             name = re.sub(r"\W+", "_", path, flags=re.ASCII).strip("_")
             name = name if name.isidentifier() else f"t{name}"
-            while name in self.tensors or name in _RESERVED or keyword.iskeyword(name):
+            while name in self.tensors or name in _RESERVED or keyword.iskeyword(name) or _OUTPUT.fullmatch(name):
                 name += "_"
             self._names[id(t)], self.tensors[name] = name, t
         return self._names[id(t)]

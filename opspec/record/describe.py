@@ -131,7 +131,7 @@ class Description:
         inputs: dict[str, Any] = {}
         for at, each in enumerate(arguments[:count]):
             name = names[at] if at < len(names) else "x" if each.name in ("self", "input") else each.name.lstrip("_")
-            inputs[name + "_" * (name in inputs)] = each.value
+            inputs[name + "_" * (name in (*inputs, "out"))] = each.value  # `out` names a lone result
         if known:
             self.call["extends"] = self.target.extends
         shown = known.attrs if known else ()

@@ -54,13 +54,14 @@ class Folder:
             for entry in (each for each in entries if "why" not in each.call):
                 kinds[bool(entry.call.get("extends"))].append(entry)
             for extends, alike in kinds.items():
-                yield self._op(op if extends or len(kinds) == 1 else f"{op}.other", alike, forgotten[op])
+                yield self._op(op if extends or len(kinds) == 1 else f"{op}.other", alike, forgotten)
 
-    def _op(self, op: str, entries: list[log.Entry], forgotten: int) -> Written:
+    def _op(self, op: str, entries: list[log.Entry], forgotten: log.Forgotten) -> Written:
         kept = log.chosen(entries, self.limit)
         path = self.path / f"{re.sub(r'[^A-Za-z0-9_.-]', '_', op)}.yaml"
-        left_out = len(entries) - len(kept) + forgotten
-        written = Written(op, sum(each.count for each in entries), len(kept), left_out, not forgotten, path.name)
+        left_out = len(entries) - len(kept) + forgotten.rows[op]
+        count = sum(each.count for each in entries) + forgotten.calls[op]
+        written = Written(op, count, len(kept), left_out, not forgotten.rows[op], path.name)
         if path.exists() or path.is_symlink():
             return written._replace(rows=0, remark=f"not written: {path.name} is there already")
         calls = [{**each.call, "op": op} for each in kept]

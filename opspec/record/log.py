@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 # A call, as JSON: `op`, and either `why` it makes no row, or `call`, `inputs`, `attrs` and the like.
 Call = dict[str, Any]
@@ -24,6 +24,13 @@ class Entry:
     number: int
     count: int
     call: Call
+
+
+class Forgotten(NamedTuple):
+    """By op. A row that is seen again after it was forgotten counts again."""
+
+    rows: Counter[str]
+    calls: Counter[str]
 
 
 def tensors_of(call: Call) -> list[dict[str, Any]]:
@@ -56,7 +63,7 @@ class Log:
     def __init__(self, folder: Path) -> None:
         self.folder, self.lines, self.numbers = folder, 0, count()
         self.entries: defaultdict[Hashable, dict[Hashable, Entry]] = defaultdict(dict)  # by function, then arguments
-        self.forgotten: Counter[str] = Counter()  # rows, by op
+        self.forgotten = Forgotten(Counter(), Counter())
         self.stream = (folder / FILE).open("a", encoding="utf-8", buffering=1)
 
     def again(self, function: Hashable, key: Hashable) -> bool:
@@ -76,7 +83,9 @@ class Log:
             kept = {each.number for each in chosen(entries.values(), HELD // 2)}
             for old in [old for old, each in entries.items() if each.number not in kept]:
                 entry = entries.pop(old)
-                self.forgotten[entry.call["op"]] += "why" not in entry.call
+                if "why" not in entry.call:
+                    self.forgotten.rows[entry.call["op"]] += 1
+                    self.forgotten.calls[entry.call["op"]] += entry.count
                 for t in tensors_of(entry.call):
                     if "file" in t:
                         (self.folder / t["file"]).unlink()
@@ -91,7 +100,7 @@ class Log:
         """With exact counts, and without what was forgotten."""
         fresh = self.folder / f"{FILE}.new"
         stream = fresh.open("w", encoding="utf-8", buffering=1)
-        stream.write(json.dumps(self.forgotten) + "\n")
+        stream.write(json.dumps(self.forgotten._asdict()) + "\n")
         stream.writelines(_line(entry) for entries in list(self.entries.values()) for entry in list(entries.values()))
         fresh.replace(self.folder / FILE)
         self.stream.close()
@@ -102,14 +111,14 @@ def _line(entry: Entry) -> str:
     return json.dumps([entry.number, entry.count, entry.call]) + "\n"
 
 
-def read(folder: Path) -> tuple[dict[str, list[Entry]], Counter[str]]:
+def read(folder: Path) -> tuple[dict[str, list[Entry]], Forgotten]:
     """Each op's distinct calls, and how many more were forgotten."""
-    latest, forgotten = {}, Counter[str]()
+    latest, forgotten = {}, Forgotten(Counter(), Counter())
     path = folder / FILE
     # What follows the last line break was cut short by a crash.
     for line in path.read_text(encoding="utf-8").split("\n")[:-1] if path.exists() else ():
         if isinstance(found := json.loads(line), dict):
-            forgotten.update(found)
+            forgotten = Forgotten(Counter(found["rows"]), Counter(found["calls"]))
         else:
             latest[found[0]] = Entry(*found)
     distinct: dict[str, Entry] = {}  # `x + y` and `torch.add(x, y)` are one row

@@ -129,7 +129,8 @@ def test_memory_and_the_log_stay_bounded_while_every_call_is_new(tmp_path, monke
     assert len((tmp_path / log.FILE).read_text().splitlines()) < 140
     calls.rewrite()
     ops, forgotten = log.read(tmp_path)
-    assert len(ops["sin"]) + forgotten["sin"] == 2000
+    assert len(ops["sin"]) + forgotten.rows["sin"] == 2000
+    assert sum(each.count for each in ops["sin"]) + forgotten.calls["sin"] == 4000
     assert [log.tensors_of(each.call)[0]["shape"] for each in log.chosen(ops["sin"], 3)] == [[77], [1999], [0]]
 
 
