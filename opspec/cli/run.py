@@ -60,7 +60,7 @@ def writable_folder(option: str, path: Path) -> Path:
 
 
 def run_specs(
-    source: tuple[Path, ...] | str | Callable[[Session], list[Spec]],
+    source: tuple[Path, ...] | Callable[[Session], list[Spec]],
     kernel: str | None,
     *,
     selection: Selection,
@@ -76,18 +76,15 @@ def run_specs(
     shrink: bool,
     dump: Path | None,
 ) -> None:
-    """`source` holds the paths of specs, names a catalog op, or makes the specs."""
+    """`source` holds the paths of specs, or makes the specs."""
     history, clock = LastFailed(Path.cwd()), budget and Budget(budget)
     if last_failed and run.seed is None:
         run = dataclasses.replace(run, seed=history.seed)
     dump = dump and writable_folder("--dump", dump)
     with common.start(run, selection, reports) as session:
-        from opspec.spec.load import load, load_catalog_op
+        from opspec.spec.load import load
 
-        if callable(source):
-            specs = source(session)
-        else:
-            specs = load_catalog_op(source, kernel=kernel) if isinstance(source, str) else load(source, kernel=kernel)
+        specs = source(session) if callable(source) else load(source, kernel=kernel)
         from opspec.session.precompile import compiling_ahead
 
         executor = session.executor
