@@ -46,6 +46,8 @@ def follow_up(
             unsaved = directory.full() if directory else ""
             if rank >= MAX_CAUSES:
                 unshrunk = unsaved = f"only a kernel's {MAX_CAUSES} worst causes are"
+            if failures.result.code in ("sanitizer", "launch_check"):
+                unshrunk = unsaved = "an ordinary call does not show this fault; the command below does"
             extra = {"not_shrunk": shrinks and unshrunk, "not_dumped": directory and unsaved}
             shrinks_it, saves_in = shrinks and not unshrunk, None if unsaved else directory
             if shrinks_it or saves_in:
