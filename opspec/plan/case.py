@@ -38,6 +38,7 @@ class Case(NamedTuple):
     config: Mapping[str, Any]
     skip: str | None = None  # the reason
     xfail: Xfail | None = None
+    unasked: bool = False  # a `far` case that only `--deep` added: neither the spec nor the command names `far`
 
 
 class CaseGroup(NamedTuple):
