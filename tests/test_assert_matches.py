@@ -17,6 +17,8 @@ import torch.nn.functional as F
 
 from opspec import assert_matches
 
+pytestmark = pytest.mark.filterwarnings("error:assert_matches")
+
 
 def randn(*shape, dtype=torch.float32):
     return torch.randn(shape, generator=torch.Generator().manual_seed(sum(shape))).to(dtype)
@@ -176,17 +178,17 @@ def test_any_name_may_be_a_parameters():
 
 
 def test_modules_keep_their_own_weights_and_state():
-    golden = torch.nn.Sequential(torch.nn.Linear(8, 6), torch.nn.BatchNorm1d(6), torch.nn.Linear(6, 3))
+    golden = torch.nn.Sequential(torch.nn.Linear(8, 6, False), torch.nn.BatchNorm1d(6), torch.nn.Linear(6, 3))
     kernel, x = copy.deepcopy(golden), randn(20, 8)
     before = copy.deepcopy(golden.state_dict())
     assert_matches(kernel, golden, x, variants="grad")
     for module in (kernel, golden):
         torch.testing.assert_close(module.state_dict(), before, rtol=0, atol=0)
-        assert [each.grad for each in module.parameters()] == [None] * 6
+        assert [each.grad for each in module.parameters()] == [None] * 5
     kernel[2].forward = lambda x, last=kernel[2]: F.linear(x, last.weight, last.bias.detach())
     fails(r"bias\.grad", kernel, golden, x, variants="grad")
     assert_matches(lambda x: kernel(x), golden, x, variants="grad")
-    fails("mismatch", torch.nn.Linear(8, 6), golden[0], x)
+    fails("mismatch", torch.nn.Linear(8, 6, False), golden[0], x)
 
 
 class Pair(NamedTuple):

@@ -109,7 +109,8 @@ def kept(whole, folder):
     calls = {"square": "torch.square", "silu": "F.silu", "exp": "torch.exp"}
     spec = "extends: {}\nkernels: {{mode: {{within: lib/mine.py:rebound, call: {}}}}}\n"
     modes = folder.write("modes.yaml", "---\n".join(spec.format(*each) for each in calls.items()))
-    return folder.run("kept/relu.yaml", "kept/silu.yaml", "kept/embedding.yaml", modes, *QUICK, "--variant", "grad")
+    unbound = folder.write("unbound.yaml", "extends: cumsum\nkernel: lib/mine.py:cumsum")
+    return folder.run("kept/relu.yaml", "kept/embedding.yaml", modes, unbound, *QUICK, "--variant", "grad")
 
 
 def test_kept_specs_run_and_a_backward_runs_within_the_context(kept, folder):
@@ -123,10 +124,9 @@ def test_a_mode_or_a_rebound_function_replaces_an_op_and_one_passed_through_is_s
     assert found == {("square", "fail"), ("silu", "pass"), ("exp", "skip")}
 
 
-def test_a_call_that_does_not_bind_shows_options_that_do(folder):
-    run = check(folder, "cumsum", "lib/mine.py:cumsum")
-    assert run.kinds() == {"load"}
-    _, takes, gives, advice, *_ = run.cases[0]["message"].splitlines()
+def test_a_call_that_does_not_bind_shows_options_that_do(kept, folder):
+    assert kept.kinds(op="cumsum") == {"load"}
+    _, takes, gives, advice, *_ = kept.where(op="cumsum")[0]["message"].splitlines()
     assert (takes.split()[-1], gives.partition("(")[2]) == ("(x)", "x, dim=...)")
     options = shlex.split(advice.partition("try: ")[2])
     assert options == ["--args", "x", "--where", "dim == -1"]
