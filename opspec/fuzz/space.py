@@ -23,6 +23,7 @@ from opspec.plan.written_sizes import elements
 from opspec.spec.axes import Position
 from opspec.spec.spec import Spec
 from opspec.spec.variants import Variant
+from opspec.variants.layouts import FAR
 from opspec.verdict import Result
 
 # How often a draw has a part of each kind. Plain cases are the cheapest, and show most faults that depend on sizes.
@@ -53,8 +54,8 @@ class _AtDtype:
         self.walk = Walk(grid, frame, case_filter)
         self.written = self.walk.written
         own = {variant for kernel in self.walk.kernels for variant in kernel.variants}
-        # `every` sets the shape itself.
-        parts = {kind: sorted({getattr(each, kind) for each in own} - {None, "every"}) for kind in _SHARES}
+        # `every` and `far` are made for shapes of their own.
+        parts = {kind: sorted({getattr(each, kind) for each in own} - {None, "every", FAR}) for kind in _SHARES}
         self.variants: dict[Variant, float] = {}  # with their weights
         for chosen in product(*([None, *names] for names in parts.values())):
             variant = Variant(**dict(zip(parts, chosen, strict=True)))
