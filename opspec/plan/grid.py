@@ -19,7 +19,7 @@ from opspec.spec.axes import Axis, Position, Row
 from opspec.spec.errors import SpecError, mistake
 from opspec.spec.expression import Expr
 from opspec.spec.spec import CaseRule, KernelOverrides, Spec
-from opspec.spec.variants import BASE, INVENTED, Label, Variant, named
+from opspec.spec.variants import BASE, INVENTED, Label, Variant, expanded, named
 from opspec.variants.layouts import FAR
 
 MAX_CASES = 10_000_000
@@ -42,6 +42,7 @@ class PlannedKernel:
     variants: Mapping[Variant, applicability.Preferred]
     skip: tuple[CaseRule, ...]
     xfail: tuple[CaseRule, ...]
+    asks_for_far: bool
 
     @cached_property
     def configs(self) -> list[tuple[str, Row]]:
@@ -71,10 +72,10 @@ def _holds(expression: Expr | None, scope: _CaseScope, derived_shape: bool) -> b
 
 
 class Grid:
-    def __init__(self, spec: Spec, device: str, added: Iterable[Variant] = ()) -> None:
-        """`added` are variants that every kernel gets besides its own."""
+    def __init__(self, spec: Spec, device: str, added: Iterable[Variant] = (), asked: Iterable[Variant] = ()) -> None:
+        """`added` are variants that every kernel gets besides its own, and `asked` those that the command names."""
         self.spec, self.prefix = spec, ids.of_op(spec.op)
-        self.device, self.added = device, tuple(added)
+        self.device, self.added, self.asked = device, tuple(added), tuple(asked)
         self.frames: dict[str, Frame] = {}
         self.constant: dict[Position, Sizes] = {}
         self.size = 0  # cases, before `where` and with one for each variant
@@ -106,7 +107,8 @@ class Grid:
             raise mistake(spec.place, f"`config` has more than the limit of {MAX_CONFIGS:,} combinations")
         prefix = f"{self.prefix}/{ids.of_name(name)}/"
         skip, xfail = spec.skip + overrides.skip, spec.xfail + overrides.xfail
-        return PlannedKernel(name, prefix, dtypes, config, variants, skip, xfail)
+        asks_for_far = any(each.layout == FAR for each in (*expanded(words), *self.asked))
+        return PlannedKernel(name, prefix, dtypes, config, variants, skip, xfail, asks_for_far)
 
     def kernels_at(self, frame: Frame) -> list[PlannedKernel]:
         return [kernel for kernel in self.kernels if frame.typing.text in kernel.dtypes]
@@ -147,6 +149,9 @@ class Grid:
                 found += [Case(f"{head}{text}/{label}", name, row, skip, xfail) for text, row, skip, xfail in kept]
             else:
                 found += [Case(f"{head}{text}/{label}", name, config) for text, config in kernel.configs]
+        if label == FAR:
+            asking = {kernel.name for kernel in kernels if kernel.asks_for_far}
+            return [case._replace(unasked=case.kernel not in asking) for case in found]
         return found
 
     def _ruled(
