@@ -18,6 +18,7 @@ from opspec.execute.draws import judge_draws, redrawn
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.invocation import check_scope
 from opspec.execute.samples import Samples
+from opspec.execute.seeds import SEED
 from opspec.inputs.sample_specs import AGAIN, sample_specs
 from opspec.job import WorkerContext
 from opspec.oracle.reference import Outputs
@@ -26,6 +27,7 @@ from opspec.tensors import Values, bits
 from opspec.verdict import Stop, Verdict
 
 KEPT_ELEMENTS = 2**20  # of the inputs whose samples and oracles are held for later cases
+DRAWN_ELEMENTS = 2**16  # of the inputs of a random op whose draws are held
 
 
 class Rules(NamedTuple):
@@ -71,6 +73,7 @@ class MutantRunner:
         self.seed, self.device, self.ctx = seed, device, ctx
         self._kept: dict[tuple[str, str], tuple[Samples, dict[int, MutationInput]]] = {}
         self._elements = 0
+        self._draws: tuple[MutationInput | None, dict[int, MutationInput]] = None, {}
         self.rejected = ""  # the last reason why a sample could not be made
 
     def mutation_inputs(self, case: AuditCase) -> Iterator[MutationInput]:
@@ -103,25 +106,30 @@ class MutantRunner:
 
         if not changed or (verdict := self._judged(case, data, rules, wrong)) is None:
             return None
-        if unchanged := self._judged(case, data, rules, attrgetter("right")):  # or every mutant would seem killed
-            message = f"the golden's own answer does not pass: {unchanged.message}"
-            raise Stop(Verdict("error", "golden", message))
+        if (judge := (case.planned, rules)) not in data.passes:  # or every mutant would seem to be killed
+            if unchanged := self._judged(case, data, rules, attrgetter("right")):
+                raise Stop(Verdict("error", "golden", f"the golden's own answer does not pass: {unchanged.message}"))
+            data.passes.append(judge)
         return verdict
+
+    def _drawn(self, case: AuditCase, data: MutationInput, values: Values) -> MutationInput:
+        """One draw of a random op's golden, for a mutant to change. All mutants share those of the latest sample."""
+        if self._draws[0] is not data:
+            self._draws = data, {}
+        kept, seed = self._draws[1], values[SEED]
+        drawn = kept.get(seed) or MutationInput(redrawn(data.clean, values), case.workload)
+        if case.size <= DRAWN_ELEMENTS and not case.workload.grad:  # a gradient is tested on other inputs with one seed
+            kept[seed] = drawn
+        return drawn
 
     def _judged(self, case: AuditCase, data: MutationInput, rules: Rules, kernel: Operator) -> Verdict | None:
         scope = partial(check_scope, case.workload, case.planned, data.reference.values, self.device)
-        sample = data.sample._replace(values=data.reference.values)  # without the garbage that only kernels get
         judging = (rules.outputs, rules.tolerance, scope, Counts())
-
-        def draw(values: Values) -> Outputs:
-            """A random op's mutant changes the golden's draw for these values."""
-            return kernel(MutationInput(redrawn(sample, values), case.workload))
-
         try:
             if case.workload.op.random:
-                judge_draws(draw, case.workload, sample, *judging)
+                judge_draws(lambda values: kernel(self._drawn(case, data, values)), case.workload, data.clean, *judging)
             else:
-                compare_outputs(kernel(data), sample.oracle, *judging, sample.defined)
+                compare_outputs(kernel(data), data.sample.oracle, *judging, data.sample.defined)
         except Stop as stopped:
             if stopped.verdict.status == "skip" and case.workload.op.random:  # the draws leave it open
                 return None

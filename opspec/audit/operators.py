@@ -24,6 +24,8 @@ class MutationInput:
 
     def __init__(self, sample: Sample, workload: Workload) -> None:
         self.sample, self.workload, self.reference = sample, workload, sample.oracle.reference
+        self.passes: list[object] = []  # the cases and rules under which the right answer is known to pass
+        self.clean = sample._replace(values=self.reference.values)  # without the garbage that only kernels get
         self.structures = {each.name: each.structure for each in workload.op.inputs}
         self.inputs = {
             name: t
