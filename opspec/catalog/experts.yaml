@@ -39,5 +39,6 @@ inputs:
   mat_b: {shape: [len(ROWS), K, N]}
   offs: {ends: ROWS}
 shapes: [{ROWS: [3, 1, 5], K: 24, N: 8}, {ROWS: [70, 0, 17, 2], K: 264, N: 40}]
+where: len(ROWS) > 0
 dtypes: [floats]
 variants: all

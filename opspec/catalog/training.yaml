@@ -46,7 +46,7 @@ golden: opspec.catalog.goldens:top_p_sampling
 random: true
 # Kernels differ in which of several equally probable tokens they keep, so there are no ties.
 inputs:
-  probs: {shape: [B, V], normalize: sum, values: {python: "(3 * torch.randn(B, V)).softmax(-1)"}, vary: false, grad: false}
+  probs: {shape: [B, V], values: {python: "opspec.catalog.values:peaked"}, vary: false, grad: false}
 outputs:
   out:
     check: "(probs * (probs > probs.gather(-1, out[:, None]))).sum(-1) < top_p + 1e-5"

@@ -55,3 +55,7 @@ def last_key_kept(attn_mask: Tensor) -> Tensor:
 def some_minus_inf(prefix_lse: Tensor) -> Tensor:
     every_fifth = (torch.arange(prefix_lse.numel()) % 5 == 3).view(prefix_lse.shape)
     return _into(prefix_lse, prefix_lse.masked_fill(every_fifth, -torch.inf))
+
+
+def peaked(probs: Tensor) -> Tensor:
+    return _into(probs, (3 * torch.randn(probs.shape)).softmax(-1).to(probs.dtype))

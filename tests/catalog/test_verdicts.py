@@ -37,9 +37,19 @@ KERNELS = {
     ),
     "quantize_int8_per_row": ("rows.py:int8_ties_up", "rows.py:int8_truncated"),
     "quantize_float8_per_row": ("rows.py:float8_by_reciprocal", "rows.py:float8_through_e5m2"),
+    "moe_topk_softmax": ("rows.py:last_of_tied_experts", "rows.py:one_expert_twice"),
+    "quantize_mxfp4": ("rows.py:mxfp4_without_minus_zero", "rows.py:mxfp4_high_nibble_first"),
+    "varlen_attention": ("rows.py:lse_of_no_key_is_inf", "rows.py:no_key_gives_nan"),
+    "fused_linear_cross_entropy": ("rows.py:empty_mean_is_zero", "rows.py:mean_counts_ignored"),
+}
+# Small rows that reach what the op leaves open.
+SHAPES = {
+    "varlen_attention": [{"Q": [5, 2], "KV": [3, 4], "G": 1, "H": 1, "D": 8}],
+    "fused_linear_cross_entropy": [{"T": 9, "D": 4, "V": 5}],
 }
 ROWS = """
 import torch
+from opspec.catalog import attention, experts, goldens
 
 def scaled(x, largest):
     peak = x.abs().amax(-1, keepdim=True)
@@ -60,6 +70,36 @@ def float8_by_reciprocal(x):
 def float8_through_e5m2(x):
     q, scale = scaled(x, 448)
     return q.to(torch.float8_e5m2).float().to(torch.float8_e4m3fn), scale
+
+def last_of_tied_experts(x, topk, renormalize):
+    ids = x.argsort(stable=True).flip(-1)[:, :topk]
+    return experts.moe_topk_softmax(x, topk, renormalize)[0], ids.int()
+
+def one_expert_twice(x, topk, renormalize):
+    ids = (x[:, None] == x.topk(topk).values[..., None]).int().argmax(-1)
+    return experts.moe_topk_softmax(x, topk, renormalize)[0], ids.int()
+
+def mxfp4_without_minus_zero(x):
+    q, scale = goldens.quantize_mxfp4(x)
+    return q.where(q & 15 != 8, q & 240), scale
+
+def mxfp4_high_nibble_first(x):
+    q, scale = goldens.quantize_mxfp4(x)
+    return q << 4 | q >> 4, scale
+
+def lse_of_no_key_is_inf(*inputs, **attrs):
+    out, lse = attention.varlen_attention(*inputs, **attrs).values()
+    return out, lse.masked_fill(lse == -torch.inf, torch.inf)
+
+def no_key_gives_nan(*inputs, **attrs):
+    out, lse = attention.varlen_attention(*inputs, **attrs).values()
+    return out.masked_fill(lse.T[..., None] == -torch.inf, torch.nan), lse
+
+def empty_mean_is_zero(x, weight, target, bias, **attrs):
+    return goldens.fused_linear_cross_entropy(x, weight, target, bias, reduction="sum") / (target >= 0).sum().clamp(1)
+
+def mean_counts_ignored(x, weight, target, bias, **attrs):
+    return goldens.fused_linear_cross_entropy(x, weight, target, bias, reduction="sum") / len(x)
 """
 
 
@@ -72,6 +112,7 @@ def run(shared_project):
             "kernels": {"right": right, "wrong": wrong},
             "dtypes": ["int32" if op == "gcd" else "float32"],
             "variants": ["values"],
+            **({"shapes": SHAPES[op]} if op in SHAPES else {}),
         }
         for op, (right, wrong) in KERNELS.items()
     ]
