@@ -10,7 +10,6 @@ from typing import NamedTuple
 from opspec.report import text
 from opspec.report.causes import TOPICS, cause_of
 from opspec.report.correlate import Correlation, Explanation, facts
-from opspec.report.details import details as details
 from opspec.report.details import message
 from opspec.report.limits import Hint, Limit, by_variant
 from opspec.report.results import FailureGroup, Results, Row

@@ -174,7 +174,7 @@ def _list(found: Sequence[findings.Finding], width: int) -> Iterator[Text]:
         result = finding.result
         level = Text(f"{result.severity or result.status:<6}", LEVELS.get(result.severity, STYLES[result.status]))
         title = text.counted(len(finding.names), "kernel") if finding.names[1:] else finding.title
-        yield Text.assemble("  ", level, "  ", f"{title}: {text.cut(finding.gist, max(width - 12 - len(title), 40))}")
+        yield Text.assemble("  ", level, "  ", f"{title}: {text.cut(finding.gist, max(width - 12 - len(title), 20))}")
 
 
 def _summary(results: Results, found: Sequence[findings.Finding], width: int) -> Iterator[Text]:
