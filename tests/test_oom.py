@@ -22,6 +22,7 @@ OTHER = [
     "at 3:4:\n    x = tl.load(p)  # or it runs out of memory\nNameError('p')",
     "BLOCK must be a power of two; lower it if you run out of memory",
     "index 9 is out of memory bounds",
+    "error: out of memory access",
     "module 'torch' has no attribute 'OutOfMemoryError'",
     "libgomp.so.1: cannot allocate memory in static TLS block",
     "CUBLAS_STATUS_NOT_SUPPORTED",

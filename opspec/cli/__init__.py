@@ -5,11 +5,12 @@ from __future__ import annotations
 import importlib
 import io
 import os
-import signal
 import sys
 from typing import Any
 
 import click
+
+from opspec.cli import signals
 
 COMMANDS = ("run", "list", "check", "record", "fuzz", "audit", "bench", "report", "new", "schema")
 BAD_USAGE = 2
@@ -65,5 +66,5 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals.install()
     group(prog_name="opspec")

@@ -58,6 +58,20 @@ def _free_names(source: str) -> frozenset[str]:
     return frozenset(node.id for node in nodes if isinstance(node, ast.Name)) - bound
 
 
+def _is_meant_as_power(node: ast.AST, static: bool) -> bool:
+    """As in 2^10. Sizes and conditions have little use for bits, so there 2^K and N^2 count too."""
+    if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.BitXor)):
+        return False
+    before, after = node.left, node.right
+    while isinstance(before, ast.BinOp):  # `^` binds less tightly than arithmetic
+        before = before.right
+    while isinstance(after, ast.BinOp):
+        after = after.left
+    numbers = [isinstance(n, ast.Constant) and type(n.value) is int and n.value > 1 for n in (before, after)]
+    on_bits = isinstance(node.left, ast.BinOp) and isinstance(node.left.op, ast.Mod | ast.BitAnd | ast.RShift)
+    return not on_bits and (any(numbers) if static else all(numbers))
+
+
 def expression(source: str, place: Place, *, static: bool = False, arguments: bool = False) -> Expr:
     """`static`: listing evaluates it. `arguments`: it is an argument list, which may be empty."""
     source = source.strip()
@@ -66,7 +80,10 @@ def expression(source: str, place: Place, *, static: bool = False, arguments: bo
     if not source and not arguments:
         raise mistake(place, "the expression is empty")
     try:
-        names = _free_names(f"[0]({source}\n)" if arguments else source)
+        whole = f"[0]({source}\n)" if arguments else source
+        names = _free_names(whole)
+        if "^" in source and any(_is_meant_as_power(node, static) for node in ast.walk(tree(whole))):
+            raise Refused(f"in {quoted(source)}: `^` is exclusive or; a power is written `**`, as in 2**10")
         return Expr(source, place, names, compiled(source) if static else None)
     except Refused as error:
         raise mistake(place, str(error)) from None

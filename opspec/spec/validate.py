@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import re
+import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -82,6 +83,8 @@ class _Checker:
                 message = f"{name!r} is an output, which only `args` and a `check` can use"
             elif name in _RUNNING:
                 message = f"{name!r} is not available while cases are listed"
+            elif built_in is not _LISTING and (call := re.match(rf"({name}[\w.]*)\.(\w+)\(", expression.source)):
+                message = unknown("name", name, defined, f"a module's function is named as {call[1]}:{call[2]}")
             else:
                 offered = [*defined, *(other for other in built_in if other in _LISTING or other in _OF_CASE)]
                 message = unknown("name", name, offered, "it is no input, symbol or attr of this spec")

@@ -191,6 +191,9 @@ class WorkerHandle:
         return outcomes
 
     def _death(self, phase: str) -> Verdict:
+        if not self._status[ipc.ENDED]:
+            message = "the process that starts the workers was killed, and took this case's worker along"
+            return Verdict("error", "load", message, message)
         # Linux grants memory that it does not have, and kills the process that goes on to use it.
         if self._exit_status == -signal.SIGKILL and footprint(self._groups[0].workload) > host_bytes():
             return Verdict("error", "memory", "the case does not fit in memory: its worker was killed", "memory")

@@ -7,6 +7,7 @@ import os
 import pickle
 import pkgutil
 import socket
+import sys
 import traceback
 from collections.abc import Callable
 from contextlib import closing
@@ -140,7 +141,9 @@ class _Worker:
 def _describe(device: str | None) -> object:
     try:
         from opspec.devices import describe
-
+    except Exception as error:
+        return f"{sys.executable} cannot import torch: {type(error).__name__}: {error}"
+    try:
         return describe(device)
     except ValueError as error:
         return str(error)

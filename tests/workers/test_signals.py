@@ -5,6 +5,7 @@ import os
 import resource
 import signal
 import subprocess
+import time
 from functools import partial
 
 import psutil
@@ -27,6 +28,8 @@ def read(project):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_an_interrupt_reports_what_is_known(project, watcher, stuck, number):
     process, _, family = stuck
+    os.kill(process.pid, number)  # and then its group, as GNU `timeout` does
+    time.sleep(0.001)
     os.killpg(process.pid, number)
     out, err = process.communicate(timeout=60)
     assert process.returncode == 130
@@ -74,9 +77,19 @@ def test_a_killed_fork_server_is_replaced(project, write_spec, watcher):
     process = watcher.start(project, "run", ".", "-j", 1, "--json", "out.json")
     (worker,) = watcher.pids(project.path / "waiting")
     psutil.Process(worker).parent().kill()
-    process.communicate(timeout=120)
-    assert [case["status"] for case in read(project)] == ["pass", "fail", "pass"]
+    out, _ = process.communicate(timeout=120)
+    assert [case["status"] for case in read(project)] == ["pass", "error", "pass"]
+    assert out.count("the process that starts the workers was killed") == 1
     assert not watcher.alive([worker, *watcher.pids(project.path / "children")])
+
+
+def test_a_torch_that_cannot_be_imported(project, write_spec):
+    write_spec(project, "a", "right")
+    project.write("broken/torch/__init__.py", "raise OSError('libcudnn.so.9: cannot open shared object file')")
+    path = os.pathsep.join([str(project.path / "broken"), os.environ.get("PYTHONPATH", "")])
+    run = project.opspec("run", "a.yaml", env={"PYTHONPATH": path})
+    (line,) = run.err.splitlines()
+    assert run.code == 2 and "cannot import torch: OSError: libcudnn.so.9" in line
 
 
 def test_an_interrupt_while_starting(project, write_spec, watcher):

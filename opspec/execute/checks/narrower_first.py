@@ -11,6 +11,7 @@ from opspec.dtypes import ITEMSIZE, is_inexact
 from opspec.execute.case_run import STATEFUL, CaseRun, called, unstable
 from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.samples import Samples
+from opspec.expr.references import SHORT_NAMES, is_reference
 from opspec.inputs.sample_specs import FIRST
 from opspec.plan.case import Workload
 from opspec.verdict import Stop
@@ -19,7 +20,9 @@ from opspec.verdict import Stop
 def _narrower(run: CaseRun) -> Workload | None:
     """Such caches live in the user's Python wrappers."""
     form, dtype = run.kernel_spec.form, run.workload.dtype
-    wrapper = ":" in str(form.target) and not (backends()[form.backend].pointers or form.options)
+    wrapper = is_reference(str(form.target), {"torch", *SHORT_NAMES, *run.workload.shapes}) and not (
+        backends()[form.backend].pointers or form.options
+    )
     if not (wrapper and run.workload.variant == "base" and is_inexact(dtype)):
         return None
     return next((each for each in run.group.neighbours if ITEMSIZE[each.dtype] < ITEMSIZE[dtype]), None)
