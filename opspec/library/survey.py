@@ -49,7 +49,8 @@ class Survey:
         executor = self.session.executor
         results = list(executor.run(groups, settings=replace(executor.settings, job=job)))
         if results and all(each.kind == "load" for each in results):
-            raise RunError(results[0].message)
+            message = results[0].message  # the traceback of a missing module shows only Python's importer
+            raise RunError(message.partition("\n")[0] if results[0].exception == "ModuleNotFoundError" else message)
         return results
 
     def _match_functions(self) -> None:
