@@ -41,11 +41,12 @@ def drift(value: Tensor, golden: Tensor, step: Tensor, allowed: Tensor, rtol: fl
     if used.any():  # where the largest code lands depends on how the scale is chosen
         used &= codes.abs() < 0.99 * codes[used].abs().max()
     codes, errors, distinct = codes[used], errors[used], len(golden[used].unique())
-    for weights, sides in ((codes.abs(), ("low", "high")), (codes, ("small", "large"))) if distinct else ():
-        total, power = float(weights.abs().sum()), float(weights.square().sum())
+    total, power = float(codes.abs().sum()), float(codes.square().sum())
+    if (count := min(distinct, total**2 / (power or 1))) < 32:  # equal values err alike, and a few may by chance
+        return None
+    for weights, sides in ((codes.abs(), ("low", "high")), (codes, ("small", "large"))):
         mean = float((errors * weights).sum()) / total
-        # Equal values err alike, and one rounded constant moves them all.
-        if abs(mean) > 0.15 + 2 / min(distinct, total**2 / power) ** 0.5 + rtol / 4 * power / total:
+        if abs(mean) > 0.15 + 2 / count**0.5 + rtol / 4 * power / total:  # one rounded constant moves them all
             return f"is {abs(mean):.2g} of a step too {sides[mean > 0]} on average"
     return None
 
