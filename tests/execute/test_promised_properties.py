@@ -35,6 +35,7 @@ def host(shared_project):
         ("scale/any_order/grad+batch_invariant", "pass", ""),
         ("positive/python/deterministic", "pass", ""),
         ("positive/python/batch_invariant", "pass", ""),
+        ("row_sum/one_row/batch_invariant", "mismatch", "on a smaller batch, where out has the shape [1]: "),
         ("column_sum/python/batch_invariant", "skip", "depend on their own inputs alone"),
         ("double/ok/opcheck", "pass", ""),
         ("double/wrong_fake/opcheck", "property", "test_faketensor fails for properties::wrong_fake"),

@@ -26,16 +26,16 @@ def check(run: CaseRun) -> None:
         raise skip("the spec allows no smaller size of the first input's first axis")
     if run.workload.op.golden is None or run.workload.op.random:
         raise skip("it takes a golden that is not random to tell which results belong to which rows")
-    whole, compared = results(run, run.workload, run.first), False
+    whole, compared = results(run, run.workload, run.first, "with the same inputs"), False
     warps, other_warps = dict(schedule.warps), False
     for smaller in batches:
         if not (sample := _last_rows_of(run, smaller)):
             continue
-        expected = run.first.oracle.reference.expected
-        names = [name for name, t in sample.oracle.reference.expected.items() if _has_rows_of(expected[name], t)]
-        if not (names := [name for name in names if name in whole]):
+        expected, rows = run.first.oracle.reference.expected, sample.oracle.reference.expected
+        if not (names := [name for name in whole if name in rows and _has_rows_of(expected[name], rows[name])]):
             continue
-        part, compared = results(run, smaller, sample), True
+        when = f"on a smaller batch, where {names[0]} has the shape {list(rows[names[0]].shape)}"
+        part, compared = results(run, smaller, sample, when), True
         other_warps |= any(schedule.warps[kernel] != count for kernel, count in warps.items())
         for name in names:
             if found := difference(name, _last_rows(whole[name], part[name].shape), part[name]):

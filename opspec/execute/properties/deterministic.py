@@ -14,13 +14,13 @@ REPEATS = 7
 
 def check(run: CaseRun) -> None:
     assert run.first
-    if not (first := results(run, run.workload, run.first)):
+    when = "with the same inputs"
+    if not (first := results(run, run.workload, run.first, when)):
         raise skip("the spec ignores every output")
+    when += " and its programs in another order" if run.launched and run.device.type == "cpu" else ""
     for repeat in range(REPEATS):
         with following(Schedule(shuffle=Random(repeat))):  # or Triton's interpreter would hide what atomics do
-            again = results(run, run.workload, run.first)
+            again = results(run, run.workload, run.first, when)
         for name, t in first.items():
             if found := difference(name, t, again[name]):
-                how = " and its programs in another order" if run.launched and run.device.type == "cpu" else ""
-                message = f"not deterministic: with the same inputs{how}, {found}"
-                raise stop("property", message, f"{name} is not deterministic")
+                raise stop("property", f"not deterministic: {when}, {found}", f"{name} is not deterministic")

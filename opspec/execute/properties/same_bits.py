@@ -13,16 +13,24 @@ from opspec.execute.invocation import Outputs
 from opspec.execute.samples import Sample
 from opspec.plan.case import Workload
 from opspec.tensors import bits, computable, parts
+from opspec.verdict import Stop
 
 
-def results(run: CaseRun, workload: Workload, sample: Sample) -> Outputs:
-    """Judged as always, and without what the spec ignores or leaves undefined. Every call starts from the same seed."""
+def results(run: CaseRun, workload: Workload, sample: Sample, when: str) -> Outputs:
+    """Judged as always, and without what the spec ignores or leaves undefined.
+
+    Every call starts from the same seed. `when` tells this call from the case's own, should its result be wrong.
+    """
     ignored = {output.name for output in workload.op.outputs if output.check == ()}
     guarded = GuardedCall(workload, run.case, run.device, run.ctx)
     try:
         torch.manual_seed(run.settings.seed)
         guarded.run(sample, Counts())
         return {name: t.clone() for name, t in zeroed(guarded.actual, sample.defined).items() if name not in ignored}
+    except Stop as stopped:
+        if stopped.verdict.status != "fail":
+            raise
+        raise Stop(stopped.verdict._replace(message=f"{when}: {stopped.verdict.message}")) from None
     finally:
         guarded.release()
 

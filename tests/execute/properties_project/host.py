@@ -1,4 +1,4 @@
-"""Kernels in torch that keep or break a property. All give right values."""
+"""Kernels in torch that keep or break a property."""
 
 import itertools
 
@@ -26,6 +26,10 @@ def row_sum_split_if_few_rows(x):
 def row_sum_of_even_batches(x):
     assert len(x) % 2 == 0
     return row_sum(x)
+
+
+def row_sum_wrong_for_one_row(x):
+    return row_sum(x) + (len(x) == 1)
 
 
 def positives(x):

@@ -9,6 +9,7 @@ kernels:
   any_order: {python: host.py:row_sum_in_any_order, properties: deterministic}
   split: host.py:row_sum_split_if_few_rows
   even: host.py:row_sum_of_even_batches
+  one_row: host.py:row_sum_wrong_for_one_row
   wrong: x.sum(-1) + 1
 ---
 op: column_sum
