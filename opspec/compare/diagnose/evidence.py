@@ -13,7 +13,7 @@ from torch import Tensor
 from opspec.compare.diagnose.location import MAPPED, locate
 from opspec.compare.diagnose.symptoms import SYMPTOMS, Symptom, Wrong, trigger
 from opspec.compare.mismatches import Mismatches
-from opspec.memory.poison import Role, holds, stems_from
+from opspec.memory.poison import MANTISSA_BITS, Role, holds, stems_from
 from opspec.tensors import Values, bits, computable, expands_to, inexact, leaves, widened
 from opspec.verdict import DETAIL, NOT_FINITE, Evidence, Stop, Verdict, WrongElement
 
@@ -62,15 +62,14 @@ def _heat(mismatches: Mismatches) -> tuple[tuple[int, ...], ...]:
 
 def _errors(m: Mismatches, at: Tensor) -> tuple[Tensor, Tensor]:
     """As they are, and as multiples of what is allowed. Infinite where a value is not finite."""
-    error = (widened(m.actual[at]) - widened(m.expected[at])).abs().nan_to_num(math.inf, math.inf)
+    error = (widened(m.actual[at]) - widened(m.expected[at])).abs().nan_to_num_(math.inf, math.inf)
     if m.actual.dtype == m.expected.dtype == torch.int64:  # float64 drops their low bits
         error = error.where(error > 2**62, (m.actual[at] - m.expected[at]).abs())
-    return error, (error / m.allowed(at)).nan_to_num(math.inf, math.inf) if m.allowed else error
+    return error, (error / m.allowed(at)).nan_to_num_(math.inf, math.inf) if m.allowed else error
 
 
-def _worst(m: Mismatches, at: Tensor) -> Tensor:
+def _worst(at: Tensor, error: Tensor, excess: Tensor) -> Tensor:
     """The largest error, the largest finite one, and then those that exceed their bounds most."""
-    error, excess = _errors(m, at)
     ranked = [error.argmax(), error.nan_to_num(0, -1).argmax(), *excess.topk(min(SAMPLES, len(at))).indices]
     return at[torch.stack(ranked)]
 
@@ -98,17 +97,19 @@ def _symptom(m: Mismatches, wrong: Wrong | None, odd: Counter[Symptom], worst: T
 
 
 def mismatch(name: str, m: Mismatches, inputs: Values) -> Stop:
-    aligned, candidates, bins = _aligned(inputs, m.shape), [], torch.zeros(len(BINS) + 2, dtype=torch.int64)
+    aligned, candidates, below = _aligned(inputs, m.shape), [], torch.zeros(len(BINS) + 1, dtype=torch.int64)
     odd, traces = Counter[Symptom](), Counter[tuple[str, str, str]]()
     for at in m.chunks():
-        candidates.append(_worst(m, at))
-        excess, values = _errors(m, at)[1].cpu(), bits(m.raw)[at].view(m.dtype).view(-1)
-        bins += torch.bucketize(excess, excess.new_tensor([*BINS, math.inf]), right=True).bincount(minlength=len(bins))
+        error, excess = _errors(m, at)
+        candidates.append(_worst(at, error, excess))
+        below += torch.stack([(excess < edge).count_nonzero() for edge in (*BINS, math.inf)]).cpu()
+        at = at[error.isinf()] if m.dtype.to_real() in MANTISSA_BITS else at  # in those dtypes, poison is a NaN
+        values = bits(m.raw)[at].view(m.dtype).view(-1)
         odd += {(cause, words): int(test(m.actual[at], m.expected[at]).sum()) for test, cause, words in NOT_NUMBERS}
         if m.dtype.itemsize == 1 and m.dtype != torch.bool:  # a neighbour of the right value is a matter of rounding
             values = values[(bits(values).int() - bits(m.expected[at].to(m.dtype))).abs() > 1]
         traces += {found: int(test(values, role).sum()) for test, role, found in POISON}
-    worst = _worst(m, torch.cat(candidates).unique())
+    worst = _worst(at := torch.cat(candidates).unique(), *_errors(m, at))
     (part, where), kind, when, right_within = locate(name, m.mask, m.shape, m.count), "mismatch", "", None
     # In one byte, a wrong value may equal the poison by chance.
     needed = 1 if m.dtype.itemsize > 1 or m.dtype == torch.bool else m.count / 2
@@ -126,7 +127,7 @@ def mismatch(name: str, m: Mismatches, inputs: Values) -> Stop:
     unit = "x" if m.allowed else ""
     labels = [*(f"<{edge}{unit}" for edge in BINS), f">={BINS[-1]}{unit}", NOT_FINITE]
     samples = tuple(_sample(m, worst.new_tensor([at]), aligned) for at in [*dict.fromkeys(worst.tolist())][:SAMPLES])
-    histogram = tuple(zip(labels, bins.tolist(), strict=True))
+    histogram = tuple(zip(labels, np.diff([0, *below.tolist(), m.count]).tolist(), strict=True))
     evidence = Evidence(name, m.shape, m.count, samples, _heat(m), histogram, right_within)
     message = f"{part} {words} ({where}{when})"
     return Stop(Verdict("fail", kind, message, f"{name}: {cause}", ulps=m.ulps(), evidence=evidence))

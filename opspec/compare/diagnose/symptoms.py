@@ -65,6 +65,8 @@ def _misplaced(w: Wrong) -> Symptom | None:
         inside = source == w.at + shift  # beyond the ends it may find anything
         if inside.sum() > max(3, len(w.at) / 2) and w.equals(w.all_expected[source], source)[inside].all():
             return "shifted", f"is off by one {unit}: it holds the {'next' if shift > 0 else 'previous'} {unit}'s value"
+    if abs((w.actual - w.expected).sum()) > w.allowed.sum():  # which spares the sorting
+        return None
     source = w.at[w.expected.argsort()][w.actual.argsort().argsort()]
     moved = w.equals(w.all_expected[source], source).all()
     return ("misplaced", "holds the right values in the wrong places") if moved else None
@@ -127,7 +129,7 @@ SYMPTOMS: tuple[Callable[[Wrong], Symptom | None], ...] = (_trivial, _integer, _
 
 def trigger(w: Wrong) -> tuple[str, tuple[str, float, float] | None]:
     """The input values that set the wrong elements apart, in words; and a range of that input that is free of them."""
-    for name, values in w.inputs.items():
+    for name, values in w.inputs.items() if len(w.at) < 0.9 * len(w.all_actual) else ():
         bad, sizes = values[w.at], values.abs()
         (low, high), (least, most) = map(float, bad.aminmax()), map(float, sizes[w.at].aminmax())
         for words, inside in (
