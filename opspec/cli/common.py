@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import signal
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NoReturn
 
 from opspec.cli import Refusal
 from opspec.cli.options import Reports, RunOptions
+from opspec.cli.signals import on_signal as on_signal
 from opspec.job import RunError, Settings
 from opspec.plan.selection import Selection
 from opspec.report.gate import Gate
@@ -19,8 +19,6 @@ from opspec.verdict import Result
 
 if TYPE_CHECKING:
     from opspec.report.results import Results
-
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 @contextlib.contextmanager
@@ -37,25 +35,6 @@ def start(run: RunOptions, selection: Selection, reports: Reports, job: str = Se
             yield session
     except RunError as error:
         raise Refusal(str(error)) from None
-
-
-@contextlib.contextmanager
-def on_signal(action: Callable[[], None]) -> Iterator[None]:
-    """The first signal calls `action`, so that results can still be reported. A second one raises KeyboardInterrupt."""
-
-    def first(*_: object) -> None:
-        action()
-        for number in before:
-            signal.signal(number, signal.default_int_handler)
-
-    # A signal that is ignored stays so, as under nohup.
-    handled = [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-    before = {number: signal.signal(number, first) for number in handled}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def collect(
