@@ -72,16 +72,15 @@ def compare_outputs(
     """Raise the first failure, or add to the counts. With masks, the oracle's golden must give zeros outside them."""
     actual, defined = owed(actual, oracle, defined)
     for name in oracle.reference.expected:
-        if is_compared(name, settings):
-            compare_output(
-                name, actual[name], oracle, tolerance_of(name, settings, default, actual[name].dtype), counts
-            )
-            counts.leave_out(defined.get(name))
-    for name, output in settings.items():
-        if output.stands_for and name in actual:
+        if not settings or is_compared(name, settings):
+            tolerance = tolerance_of(name, settings, default, actual[name].dtype)
+            compare_output(name, actual[name], oracle, tolerance, counts)
+            if name in defined:
+                counts.leave_out(defined[name])
+    if settings:
+        for name in (name for name, output in settings.items() if output.stands_for and name in actual):
             _compare_value(quantised(name, oracle, settings, default, scope), actual, counts)
             counts.leave_out(defined.get(name))
-    if settings:
         check_outputs(actual, oracle, settings, scope, counts, defined)
     for note in oracle.reference.notes:
         counts.notes[note] = None

@@ -49,7 +49,7 @@ def is_only_checked(name: str, settings: Settings) -> bool:
 
 
 def tolerance_of(name: str, settings: Settings, default: Tolerances, dtype: torch.dtype) -> Tolerance:
-    output = settings.get(declared(name))
+    output = settings.get(declared(name)) if settings else None
     table = output.tolerance if output and output.tolerance else default
     return table.get(name_of(dtype), table["default"])
 

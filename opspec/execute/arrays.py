@@ -13,12 +13,17 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from opspec.tensors import Values
 from opspec.verdict import stop
 
+_PLAIN = {Tensor, int, float}
+
 
 def _arrays(value: Any) -> list[np.ndarray[Any, Any]]:
     return [leaf for leaf in tree_leaves(value) if isinstance(leaf, np.ndarray)]
 
 
 def with_own_arrays(values: Values) -> Values:
+    """The very same mapping, if it holds none."""
+    if {*map(type, values.values())} <= _PLAIN:
+        return values
     holders = [name for name, value in values.items() if type(value) is not Tensor and _arrays(value)]
     return (
         {**values, **{name: tree_map_only(np.ndarray, np.copy, values[name]) for name in holders}}

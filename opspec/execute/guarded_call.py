@@ -166,7 +166,8 @@ class GuardedCall:
         if raises:
             raise stop("exception", f"the kernel accepted an input that it must reject with {raises}", "accepted")
         self.arena.inspect()
-        check_arrays(invocation.values, sample.values, self.writable)
+        if invocation.has_arrays:
+            check_arrays(invocation.values, sample.values, self.writable)
         self.ctx.enter("golden")
         if replaced := replaced_in(sample.oracle.reference):
             self.ctx.retire()
@@ -188,8 +189,8 @@ class GuardedCall:
         for name in () if expected else actual:
             shape, dtype = self.workload.shapes.get(name, actual[name].shape), self.workload.dtypes.get(name)
             same_form(name, actual[name], shape, torch_dtype(dtype) if dtype else actual[name].dtype, "spec")
-        for name in (name for name in expected if name not in actual):
-            raise stop("load", f"the kernel has no {name}, which the golden has")
+        if self.workload.op.training and (missing := [name for name in expected if name not in actual]):
+            raise stop("load", f"the kernel has no {missing[0]}, which the golden has")
 
     def keep(self) -> Kept:
         """The last call's results, each with a copy. They must survive the next call, unless they view an input."""

@@ -106,6 +106,8 @@ def _originals_of_checks(checks: tuple[str, ...]) -> originals.Originals:
 
 def for_checks(judge: Callable[..., None], op: Op) -> Callable[..., None]:
     """`judge`, with the originals of the functions that the op's checks and `stands_for` call."""
+    if not op.outputs:
+        return judge
     checks = tuple(check for output in op.outputs for check in (*(output.check or ()), output.stands_for) if check)
     return partial(_originals_of_checks(checks).run, judge) if checks else judge
 
@@ -160,7 +162,8 @@ class Invocation:
     ) -> None:
         """`names` are the outputs to expect; none: as many as are returned."""
         self.loaded, self.workload, self.scope, self.names = loaded, workload, scope, names
-        self.values = values = with_own_arrays(values)
+        self.values = with_own_arrays(values)
+        self.has_arrays, values = self.values is not values, self.values
         self.leaves: dict[str, Tensor] = {}
         if workload.grad and any(key.startswith(UPSTREAM) for key in values):
             torch.set_grad_enabled(True)  # a file of inference kernels may have turned it off
@@ -170,7 +173,8 @@ class Invocation:
             for name in names or ["out"]
             if (loaded.pointers or name in loaded.named) and name not in values
         }
-        self.updated = self._lists()  # before the call, since to put other tensors into a list updates nothing
+        # Found before the call, since to put other tensors into a list updates nothing.
+        self.updated = self._lists() if workload.op.outputs else {}
 
     def _lists(self) -> dict[str, Outputs]:
         """The tensors of each list that is updated in place."""

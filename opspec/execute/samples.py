@@ -139,7 +139,7 @@ class Samples:
 
     def _masks(self, values: Values, golden: Callable[[], Outputs]) -> Masks:
         op = self.workload.op
-        if not any(output.defined for output in op.outputs):
+        if not (op.outputs and any(output.defined for output in op.outputs)):
             return {}
         return masks_of(op, {**scope_at(self.workload, self.judged_on), **self._near(values)}, golden, self.judged_on)
 
