@@ -18,6 +18,7 @@ variants: []
 kernels:
   ok: memory.py:filled
   unwritten_last: memory.py:last_left
+  unwritten_meta: x.to("meta")
   unwritten_accumulator: memory.py:accumulator
   overrun_empty: memory.py:spills
   ok_through_backward: memory.py:through_backward
