@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import torch
 
@@ -23,7 +24,8 @@ def is_module(found: object) -> bool:
     return isinstance(found, torch.nn.Module) or (isinstance(found, type) and issubclass(found, torch.nn.Module))
 
 
-class Training(NamedTuple):
+@dataclass
+class Training:
     """The launch of a module in training mode."""
 
     module: torch.nn.Module

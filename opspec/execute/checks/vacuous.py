@@ -8,13 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opspec.compare.defined import fitted
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
 from opspec.execute.samples import Sample
 from opspec.inputs.generate import make_inputs
 from opspec.inputs.sample_specs import FIRST, is_large
 from opspec.plan.case import Workload
-from opspec.tensors import CPU, bits, leaves
+from opspec.tensors import CPU, bits, computable, leaves
 from opspec.verdict import Stop, Verdict
 
 ENOUGH = 16  # input elements; fewer may all lie outside an op's domain by chance
@@ -28,6 +29,11 @@ def skip_if_vacuous(run: CaseRun) -> None:
 
 def _why_vacuous(workload: Workload, sample: Sample, counts: Counts, seed: int) -> str | None:
     expected = sample.oracle.reference.expected
+    if defined := fitted(sample.defined, expected):
+        expected = {name: computable(t)[defined[name]] if name in defined else t for name, t in expected.items()}
+        results = [t for name, t in expected.items() if not name.endswith(".grad")]
+        if workload.grad and counts.unjudged and not any(t.numel() for t in results):
+            return "no element of a result is defined, so every gradient is zero"
     # With no golden, nothing says that an empty result is right, and any check holds of it.
     if not counts.judged and (counts.unjudged or not expected):
         return "no element could be judged"
