@@ -13,6 +13,7 @@ from opspec.job import RunError as RunError
 from opspec.job import Settings
 from opspec.plan.selection import Selection
 from opspec.report import FORMATS, files
+from opspec.report.gate import Gate
 from opspec.report.results import Results as Results
 from opspec.session.precompile import compiling_ahead
 from opspec.session.session import Session
@@ -21,6 +22,7 @@ from opspec.spec.load import Spec as Spec
 from opspec.spec.load import load
 from opspec.spec.load import load_catalog_op as load_catalog_op
 from opspec.verdict import Result as Result
+from opspec.verdict import Severity
 from opspec.workers.outcomes import Recorder
 
 Names = str | Iterable[str]
@@ -53,6 +55,8 @@ def run_specs(
     timeout: float | None = None,
     max_failures: int | None = None,
     scheduler: str | None = None,
+    fail_on: Severity | None = None,
+    known: FilePath | Iterable[FilePath] = (),
 ) -> Results:
     """As `opspec run`, without printing. A kernel's fault is a result; `SpecError` and `RunError` mean nothing ran."""
     for name, value in {"jobs": jobs, "timeout": timeout, "max_failures": max_failures}.items():
@@ -60,6 +64,7 @@ def run_specs(
             raise ValueError(f"{name} must be a positive number, not {value}")
     if shard and not 1 <= shard[0] <= shard[1]:
         raise ValueError(f"shard must be (i, n) with i from 1 to n, not {shard}")
+    gate = Gate(fail_on, [Path(known)] if isinstance(known, str | PathLike) else [Path(path) for path in known])
     specs = list(specs)
     selection = Selection(
         *(_several(match), _several(ids), _several(dtypes), _several(variants), _several(tags)),
@@ -70,7 +75,10 @@ def run_specs(
     with closing(Session(Settings(device, seed, timeout), selection, jobs, scheduler)) as session:
         _, groups = session.plan(specs)
         with compiling_ahead(session, specs):
-            return session.collect(session.executor.run(groups, Recorder(max_failures)))
+            stream = session.executor.run(groups, Recorder(max_failures, excuses=gate.excuses(seed)))
+            results = session.collect(gate.follow(stream, seed))
+    results.run |= gate.settings()
+    return results
 
 
 def read_results(*paths: FilePath) -> Results:
