@@ -3,6 +3,7 @@
 from opspec.backends.c import LANGUAGES, compiler
 from opspec.backends.c.arguments import inferred, positional, positional_source
 from opspec.backends.c.kernel import NativeKernel
+from opspec.backends.c.shim import ARM_FLOAT16
 from opspec.backends.codegen import Context, FunctionWriter, Unsupported, literal, quoted, relative_path
 from opspec.backends.protocol import Call, Form
 
@@ -22,4 +23,5 @@ def write(writer: FunctionWriter, form: Form, kernel: NativeKernel, call: Call) 
     wide = ["double" if "float" in kind else "void *" if kind == "pointer" else "long long" for kind in kinds]
     writer.body.append(f"run({quoted(name)}, {literal(source.flags)}, {literal(tuple(wide))}, [{values}])")
     folders = [relative_path(folder, form) for folder in source.folders("-L")]
+    context["arm_float16"] = ARM_FLOAT16 if "_Float16" in name else None
     return {**context, "compiler": literal(compiler(language)), "libraries": ", ".join(folders)}

@@ -17,7 +17,7 @@ _LONG = 8 * ctypes.sizeof(ctypes.c_long)
 TYPES = {
     "bool": "bool",
     "signed char": "int8",
-    "char": "int8",
+    "char": "int8",  # unless the compiler's is unsigned, as on Arm
     "unsigned char": "uint8",
     "short": "int16",
     "unsigned short": "uint16",
@@ -30,23 +30,33 @@ TYPES = {
     "float": "float32",
     "double": "float64",
 }
-HOST_TYPES = {**TYPES, "_Float16": "float16", "__bf16": "bfloat16"}
+HOST_TYPES = {**TYPES, "_Float16": "float16", "__fp16": "float16", "__bf16": "bfloat16"}
 CALLER = "<opspec>"  # the file that the compiler blames for a function that is missing, or cannot be called
-_ONLY_IF = {"_Float16": "__FLT16_MANT_DIG__", "__bf16": "__BFLT16_MANT_DIG__"}
+_ONLY_IF = {
+    "_Float16": "defined __FLT16_MANT_DIG__ && !defined _Float16",
+    "__fp16": "defined __ARM_FP16_ARGS",
+    "__bf16": "defined __BFLT16_MANT_DIG__",
+}
+# On Arm, g++ 12 and older announce _Float16, but know it only as __fp16.
+ARM_FLOAT16 = """\
+#if defined __ARM_FP16_ARGS && __GNUC__ < 13 && !defined __clang__
+#define _Float16 __fp16
+#endif"""
 _EXPORT = '__attribute__((visibility("default")))'
 
 
-def _for_each(types: Mapping[str, str], line: Callable[[str, int], str]) -> str:
-    """A line for each type that the compiler has."""
+def _for_each(types: Mapping[str, str], line: Callable[[str, object], str]) -> str:
+    """A line for each type that the compiler has, made from its name and its index into KINDS."""
     lines = {name: line(name, KINDS.index(kind)) for name, kind in types.items()}
-    lines |= {name: f"#ifdef {macro}\n{lines[name]}\n#endif" for name, macro in _ONLY_IF.items() if name in lines}
+    lines["char"] = line("char", f"((char)-1 < 0 ? {KINDS.index('int8')} : {KINDS.index('uint8')})")
+    lines |= {name: f"#if {test}\n{lines[name]}\n#endif" for name, test in _ONLY_IF.items() if name in lines}
     return "\n".join(lines.values())
 
 
 def traits(types: Mapping[str, str]) -> str:
     """C++ in which `decltype(opspec_describe(&f))` is an `opspec_list` of f's kinds. It needs no header."""
 
-    def known(name: str, index: int) -> str:
+    def known(name: str, index: object) -> str:
         return f"template <> struct opspec_kind<{name}, false> {{ enum {{ opspec_is = {index} }}; }};"
 
     return f"""
@@ -65,6 +75,7 @@ opspec_list<opspec_kind<opspec_A>::opspec_is...> opspec_describe(opspec_R (*)(op
 def _cpp(symbol: str) -> str:
     return f"""
 #include <exception>
+{ARM_FLOAT16}
 {traits(HOST_TYPES)}
 template <int... opspec_K> static const int *opspec_table(opspec_list<opspec_K...>) {{
   static const int opspec_all[] = {{opspec_K..., -1}};
@@ -105,7 +116,7 @@ extern "C" {_EXPORT} const char *opspec_call(char *opspec_s) {{
 def _c(symbol: str, preprocessed: str) -> str:
     types = {"_Bool" if name == "bool" else name: kind for name, kind in HOST_TYPES.items()}
 
-    def select(parameter: str, choice: Callable[[str, int], str]) -> str:
+    def select(parameter: str, choice: Callable[[str, object], str]) -> str:
         pointer = choice("void *", KINDS.index(POINTER))
         if "*" in parameter or "[" in parameter:  # its sizes may name other parameters, so it cannot stand alone
             return pointer

@@ -18,7 +18,7 @@ from opspec.backends.pypto.setup import contained, load_calculator
 from opspec.backends.python.caller import Caller
 from opspec.backends.python.frameworks.closure import Args, Keywords
 from opspec.expr import importer, references
-from opspec.verdict import stop
+from opspec.verdict import skip, stop
 
 with contained():
     import pypto
@@ -32,6 +32,8 @@ class PyPTOKernel:
         self.is_jit = isinstance(self.function, JitCallableWrapper)
         if not self.on_npu:
             load_calculator()
+        elif not os.environ.get("ASCEND_HOME_PATH"):  # PyPTO would then simulate, and compute nothing
+            raise skip("PyPTO finds CANN through ASCEND_HOME_PATH, which is not set: source CANN's set_env.sh")
 
     def bind(self, call: Call) -> Callable[[], None]:
         importer.enter(self.caller.roots)
