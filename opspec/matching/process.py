@@ -101,7 +101,8 @@ def borrowed(device: torch.device) -> Iterator[None]:
         stack.callback(np.random.set_state, np.random.get_state())
         # `torch.manual_seed` reaches every device.
         accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
-        devices = range(torch.accelerator.device_count() if accelerator else 0)
+        has_state = accelerator and hasattr(torch.get_device_module(accelerator), "get_rng_state")
+        devices = range(torch.accelerator.device_count() if has_state else 0)
         stack.enter_context(torch.random.fork_rng(devices, device_type=accelerator.type if accelerator else "cuda"))
         if device != CPU:
             module = torch.get_device_module(device)

@@ -40,8 +40,10 @@ def _key(value: Any) -> object:
 
 
 def _is_capturing() -> bool:
-    """Reading a tensor's values would break the capture of a CUDA graph."""
-    return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+    """Reading a tensor's values would break the capture of a CUDA or NPU graph."""
+    modules = torch.cuda, getattr(torch, "npu", None)
+    asked = (module for module in modules if hasattr(module, "is_current_stream_capturing"))
+    return any(module and module.is_initialized() and module.is_current_stream_capturing() for module in asked)
 
 
 def _opened(function: FunctionType) -> FunctionType:
