@@ -11,7 +11,8 @@ from opspec.verdict import Stop
 # Only torch's device allocator has a class for it. Its host allocator, drivers, cuBLAS and XLA have these words.
 _WORDS = re.compile(
     r"DefaultCPUAllocator: (can't allocate|not enough) memory|Storage size calculation overflowed|std::bad_alloc"
-    r"|(^|: |(CUDA|HIP|NPU|XPU|backend) )[Oo]ut of memory($|[.,(]| \(| while| when| allocating| at )|_OUT_OF_MEMORY|_ALLOC(ATION)?_FAILED"
+    r"|(^|: |(CUDA|HIP|NPU|XPU|backend) )[Oo]ut of memory($|[.,(]| \(| while| when| allocating| at )"
+    r"|_OUT_OF_MEMORY|_ALLOC(ATION)?_FAILED"
     r"|\[Errno 12\]|MemoryError(:|\(|$)"
 )
 

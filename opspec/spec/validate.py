@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import builtins
 import re
-import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
