@@ -35,7 +35,7 @@ def _written(func: Any, flags: tuple[bool | None, ...]) -> list[int]:
     return [i for i in range(1, len(flags)) if info.is_mutable(names[i])]
 
 
-class _Mode(TorchDispatchMode):
+class Mode(TorchDispatchMode):
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
 
@@ -44,7 +44,7 @@ class _Mode(TorchDispatchMode):
         return False  # saves each worker the import of dynamo
 
 
-class Listing(_Mode):
+class Listing(Mode):
     """Notes the names of the operations."""
 
     def __init__(self) -> None:
@@ -56,7 +56,7 @@ class Listing(_Mode):
         return func(*args, **(kwargs or {}))
 
 
-class Float64(_Mode):
+class Float64(Mode):
     """Keeps a golden in float64 through its `.float()`. A cast to a narrower type is part of the op, and stays."""
 
     def __init__(self, intercept: Intercept | None = None) -> None:

@@ -44,7 +44,7 @@ def compiling_ahead(session: Session, specs: Sequence[Spec]) -> Iterator[None]:
     pool, selection, device = session.pool, session.selection, session.device
     count = session.executor.jobs or cores()
     # With `--case` there are too few cases for it to pay.
-    if not (pool and wanted) or device == "cpu" or count < CORES_PER_WORKER or selection.ids:
+    if not (pool and wanted) or not device.startswith("cuda") or count < CORES_PER_WORKER or selection.ids:
         yield
         return
     workers = max(count // CORES_PER_WORKER, len(pool.environment["devices"]))

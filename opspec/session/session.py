@@ -47,7 +47,7 @@ class Session:
 
         _require_kernels(specs)
         guess = self.device
-        modules = _modules(specs, accelerated=self.pool is not None and not guess.startswith("cpu"))
+        modules = _modules(specs, accelerated=self.pool is not None and guess.startswith("cuda"))
         self.executor.preload = tuple(dict.fromkeys(self.executor.preload + modules))
         # Under a wrong guess, `where` may hide a case that was asked for by id.
         planned = None if self.selection.ids else self._checked(specs)

@@ -21,6 +21,7 @@ FILES = (
     "torch/_dynamo/convert_frame.py",
     "torch/_inductor/compile_fx.py",
     "torch/utils/cpp_extension.py",
+    "triton/backends/ascend/utils.py",
     "triton/compiler/compiler.py",
     "triton/runtime/build.py",
 )

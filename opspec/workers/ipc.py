@@ -108,7 +108,8 @@ def trim_printed(fd: int, pid: int) -> None:
         return
     os.kill(pid, signal.SIGSTOP)
     try:
-        os.waitid(os.P_PID, pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+        if hasattr(os, "waitid"):  # macOS has it from Python 3.13
+            os.waitid(os.P_PID, pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
         if (size := os.lseek(fd, 0, os.SEEK_END)) > MAX_PRINTED:
             tail = os.pread(fd, KEPT, size - KEPT)
             os.ftruncate(fd, KEPT)

@@ -51,6 +51,24 @@ def install() -> None:
     libdevice.install(interpreter.interpreter_semantic)
     interpreter.InterpretedFunction.run = _launch
     interpreter.InterpretedFunction.__call__ = lambda self, *args, **keywords: _prepared(self).body(*args, **keywords)
+    if isinstance(tl.zeros, jit.JITFunction):
+        _interpret_earlier_functions()
+
+
+def _interpret_earlier_functions() -> None:
+    """Triton was imported before it was told to interpret, as a device's plug-in does while torch loads.
+
+    Its own library, with `tl.sum` and `tl.zeros`, is then made of functions that can only be compiled.
+    """
+    interpreted = cache(interpreter.InterpretedFunction)
+
+    def method(function: Any) -> Callable[..., Any]:
+        return lambda *args, **keywords: function(*args, **keywords)
+
+    jit.JITFunction.__call__ = lambda self, *args, **keywords: interpreted(self.fn)(*args, **keywords)
+    for name, member in list(vars(tl.tensor).items()):
+        if isinstance(member, jit.JITFunction):
+            setattr(tl.tensor, name, method(member))
 
 
 def _static_assert(condition: Any, msg: str = "") -> None:
