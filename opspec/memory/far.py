@@ -29,6 +29,7 @@ class Rows(NamedTuple):
 
     shape: tuple[int, ...]
     axis: int
+    wide: bool = False  # when they are far, the stride itself needs over 32 bits, and not only its multiples
 
     @property
     def number(self) -> int:
@@ -45,11 +46,12 @@ class Rows(NamedTuple):
 
     @property
     def step(self) -> int:
-        """What is added to the near stride. That stays under 2^31, or Triton would pass it as 64 bits."""
+        """What is added to the near stride. Triton passes a stride as 64 bits only if it needs them."""
         size = self.shape[self.axis]
         last = 2**32 if size > 3 else 2**31  # unsigned offsets wrap too, if there are rows enough to get there
+        least = 2**32 if self.wide else -(-last // (size - 1))
         # A GPU shows all rows at each step. With an odd factor, no whole number of steps undoes a wrap.
-        return max(3, -(-last // ((size - 1) * self.room)) | 1) * self.room
+        return max(3, -(-least // self.room) | 1) * self.room
 
     def strides(self, far: bool) -> tuple[int, ...]:
         shape, axis, stride = self.shape, self.axis, self.near_stride + far * self.step
@@ -84,15 +86,15 @@ class FarArena(Arena):
 
     is_sparse = True
 
-    def __init__(self, device: torch.device, axes: Mapping[str, int]) -> None:
+    def __init__(self, device: torch.device, axes: Mapping[str, int], wide: bool) -> None:
         super().__init__(device)
-        self._axes = axes
+        self._axes, self._wide = axes, wide
         self._rows: dict[tuple[tuple[int, ...], tuple[int, ...]], Rows] = {}
 
     def place(self, values: Values, writable: Collection[str]) -> dict[str, Any]:
         placed = super().place({name: value for name, value in values.items() if name not in self._axes}, writable)
         for name, axis in self._axes.items():
-            rows = Rows(tuple(values[name].shape), axis)
+            rows = Rows(tuple(values[name].shape), axis, self._wide)
             self._rows[rows.shape, rows.strides(far=True)] = rows
             placed[name] = _far_empty(rows, values[name].dtype, self.device).copy_(values[name])
         return {name: placed[name] for name in values}

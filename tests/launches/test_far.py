@@ -10,7 +10,11 @@ PROJECT = Path(__file__).with_name("far_project")
 
 @pytest.fixture(scope="module")
 def run_on(shared_project):
-    return cache(lambda device: shared_project.run(PROJECT, "-j", 1, device=device))
+    return cache(
+        lambda device: shared_project.run(
+            PROJECT, "--deep", "-k", "/base", "-k", "/far", "-k", "+far", "-j", 1, device=device
+        )
+    )
 
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
@@ -25,6 +29,25 @@ def run(request, run_on):
 def test_offsets_of_32_bits_fail(run, op, kernel):
     assert run.statuses(op=op, kernel=kernel, variant="base") == {"pass"}
     assert {case["cause"] for case in run.where(op=op, kernel=kernel, variant="far")} == {"32-bit offset"}
+
+
+def test_a_truncated_stride_always_fails(run):
+    assert [case["cause"] for case in run.where(kernel="truncates", variant="far")] == ["32-bit stride"] * 3
+
+
+def test_offsets_of_32_bits_are_a_skip_where_only_deep_added_far(run):
+    (case,) = run.where(op="unasked", kernel="narrow", variant="far")
+    assert case["status"] == "skip"
+    assert "overflow at 2^31" in case["message"]
+
+
+@pytest.mark.parametrize(
+    ("selection", "unasked"),
+    [({}, True), ({"variants": ("far",)}, False), ({"ids": ("t/python/float32/4x8/far",)}, False)],
+)
+def test_the_command_can_name_far(loader, selection, unasked):
+    cases = loader.cases("kernel: torch.relu\nshapes: [[4, 8]]\ndtypes: [float32]", deep=True, **selection)
+    assert [case.unasked for case in cases if case.id.endswith("/far")] == [unasked]
 
 
 @pytest.mark.parametrize("kernel", ["wide", "copies", "keeps_strides"])

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -12,6 +15,7 @@ from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.invocation import load_kernel
 from opspec.execute.samples import Sample
 from opspec.memory import cuda_driver
+from opspec.memory.arena import Arena
 from opspec.memory.far import FarArena, near
 from opspec.spec.structures import BlockTable, Indices, Lengths
 from opspec.tensors import CPU, by_storage, inexact
@@ -37,14 +41,17 @@ def call_with_far_rows(run: CaseRun) -> None:
     if not choices:
         raise skip("no input has rows that `far` can move apart")
     outer, inner = ({name: axes[end] for name, axes in choices.items()} for end in (0, -1))
-    refusals: list[str | None] = []
+    taken = []
     for axes in [outer] if outer == inner else [outer, inner]:
-        refusals.append(_refusal(run, run.first, axes))
-        if refusals[-1] and len(axes) > 1:
-            refusals += (_refusal(run, run.first, {name: axis}) for name, axis in axes.items())
+        alone = [{name: axis} for name, axis in axes.items() if len(axes) > 1]
+        taken += [axes] if _takes_gaps(run, axes) else [each for each in alone if _takes_gaps(run, each)]
+    # Wide strides come first, since a fault there always fails the case. A kernel may refuse them and still pass.
+    for axes in taken:
+        _refusal(run, axes, wide=True)
+    refusals = [_refusal(run, axes, wide=False) for axes in taken]
     if all(refusals):
-        raise skip(next((str(each) for each in refusals if each != NO_GAPS), NO_GAPS))
-    if any(refusals):
+        raise skip(next(filter(None, refusals), NO_GAPS))
+    if any(refusals) or outer not in taken or inner not in taken:
         run.note("`far` left out an input or an axis along which the kernel takes no gaps")
 
 
@@ -62,32 +69,40 @@ def _movable(run: CaseRun, sample: Sample) -> dict[str, list[int]]:
     return found
 
 
-def _refusal(run: CaseRun, sample: Sample, axes: dict[str, int]) -> str | None:
-    """Why nothing was learnt; None if the kernel is right. It is blamed only if the distance alone makes it wrong."""
-    with torch.no_grad():
-        gapped = {**sample.values, **{name: near(sample.values[name], axis) for name, axis in axes.items()}}
-    if failure := _failure(run, sample._replace(values=gapped), {}):
-        if devices.is_broken(run.device):
-            run.ctx.retire()
-            raise skip(NO_GAPS)
-        return failure.message if failure.status == "skip" else NO_GAPS
-    if not (failure := _failure(run, sample, axes)):
+def _takes_gaps(run: CaseRun, axes: dict[str, int]) -> bool:
+    """Whether the kernel is right with the same layout and small gaps. It is blamed only for the distance."""
+    assert run.first
+    values = {**run.first.values, **{name: near(run.first.values[name], axis) for name, axis in axes.items()}}
+    if not _failure(run, run.first._replace(values=values)):
+        return True
+    if devices.is_broken(run.device):
+        run.ctx.retire()
+        raise skip(NO_GAPS)
+    return False
+
+
+def _refusal(run: CaseRun, axes: dict[str, int], wide: bool) -> str | None:
+    """Why nothing was learnt; None if the kernel is right."""
+    assert run.first
+    if not (failure := _failure(run, run.first, partial(FarArena, axes=axes, wide=wide))):
         return None
     if failure.status == "skip":
         return failure.message
     if failure.status == "error" or failure.kind == "exception":
         return f"rows far apart are refused: {failure.message}"
+    if run.case.unasked and not wide:  # a common limit, which nobody has said that this kernel is free of
+        if devices.is_broken(run.device):
+            run.ctx.retire()
+        raise skip("its offsets overflow at 2^31 elements; name `far` in `variants` to make that a failure")
+    what, when = ("stride", "they lie over 2^32 elements apart") if wide else ("offset", "they span 2^31 elements")
     names = ", ".join(f"{name} (axis {axis})" for name, axis in axes.items())
-    message = (
-        f"an offset may be held in 32 bits: right with the rows of {names} near, wrong once they span 2^31 elements"
-    )
-    raise Stop(failure._replace(message=f"{message}\n{failure.message}", cause="32-bit offset", code="launch_check"))
+    message = f"the {what} may be held in 32 bits: right with the rows of {names} near, wrong once {when}"
+    raise Stop(failure._replace(message=f"{message}\n{failure.message}", cause=f"32-bit {what}", code="launch_check"))
 
 
-def _failure(run: CaseRun, sample: Sample, axes: dict[str, int]) -> Verdict | None:
+def _failure(run: CaseRun, sample: Sample, arena: Callable[[torch.device], Arena] = Arena) -> Verdict | None:
     guarded = GuardedCall(run.workload, run.case, run.device, run.ctx)
-    if axes:
-        guarded.arena = FarArena(guarded.device, axes)
+    guarded.arena = arena(guarded.device)
     try:
         guarded.run(sample, Counts())
     except Stop as stopped:

@@ -1,5 +1,7 @@
 """Doubles each row of a matrix, or of a batch of them."""
 
+import ctypes
+
 import psutil
 import torch
 import triton
@@ -30,6 +32,10 @@ def wide(x):
 
 def narrow(x):
     return _launched(x, torch.empty_like(x), False)
+
+
+def truncates(x):
+    return _launched(x, torch.empty_like(x), True, ctypes.c_int(x.stride(-2)).value)
 
 
 def copies(x):

@@ -7,6 +7,7 @@ requires: [triton]
 kernels:
   wide: rows.py:wide
   narrow: rows.py:narrow
+  truncates: rows.py:truncates
   copies: rows.py:copies
   keeps_strides: rows.py:keeps_strides
   narrow_in_its_result: rows.py:narrow_in_its_result
@@ -43,3 +44,11 @@ inputs: [x, y]
 shapes: [[4, 6]]
 dtypes: [int32]
 variants: [far]
+---
+op: unasked
+golden: 2 * x
+shapes: [[3, 37]]
+dtypes: [float32]
+variants: []
+requires: [triton]
+kernels: {wide: rows.py:wide, narrow: rows.py:narrow, truncates: rows.py:truncates}
