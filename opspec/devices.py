@@ -16,7 +16,9 @@ from opspec.tensors import CPU
 
 def describe(name: str | None) -> dict[str, Any]:
     """The device that a run will use, and its environment. Raises ValueError if it is of no use."""
-    accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
+    # Metal does not work in a forked process, and even asking about it can end one.
+    usable = sys.platform != "darwin" and torch.accelerator.is_available()
+    accelerator = torch.accelerator.current_accelerator() if usable else None
     try:
         device = torch.device(name) if name else torch.device((accelerator or CPU).type)
     except RuntimeError as error:
@@ -31,6 +33,8 @@ def describe(name: str | None) -> dict[str, Any]:
     }
     if device.type == "cpu":
         return found
+    if device.type == "mps":
+        raise ValueError("opspec's workers are forked, and MPS does not work in those: use opspec.assert_matches there")
     count = torch.accelerator.device_count() if accelerator and accelerator.type == device.type else 0
     if (device.index or 0) >= count:
         raise ValueError(f"there is no device '{name}' here")
@@ -57,14 +61,27 @@ def select(name: str) -> torch.device:
 
 @cache
 def for_golden(device: torch.device) -> torch.device:
-    """The device itself, if it has float64. An NPU takes that dtype without an error, and holds float32."""
+    """The device itself, if it has float64. On an NPU, a cast to that dtype gives float32 and no error."""
     try:
-        value = torch.tensor([1 + 2**-40], dtype=torch.float64).to(device)
-        return device if (value * value).item() == (1 + 2**-40) ** 2 else CPU
+        value = torch.tensor([[1 + 2**-20]], dtype=torch.float32).to(device).double()
+        # Another device may hold float64 and still compute in float32. On CUDA this would only start cuBLAS.
+        square = value * value if device.type in ("cpu", "cuda") else value @ value
+        return device if square.item() == (1 + 2**-20) ** 2 else CPU
     except (RuntimeError, TypeError) as error:
         if oom_message(error):
             raise
         return CPU
+
+
+def golden_device(device: torch.device, promote: bool) -> torch.device:
+    """Where a golden runs. One that is never run in float64, such as a Triton kernel, stays on the device."""
+    return for_golden(device) if promote else device
+
+
+def is_capturing(device: torch.device) -> bool:
+    """Whether work for this device is being recorded into a graph, and not run."""
+    ask = getattr(getattr(torch, device.type, None), "is_current_stream_capturing", None)
+    return bool(ask and ask())
 
 
 def synchronize(device: torch.device) -> None:

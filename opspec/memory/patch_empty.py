@@ -18,6 +18,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opspec import devices
 from opspec.memory.arena import Arena
 from opspec.memory.far import SPARSE
 from opspec.memory.poison import Role, word
@@ -60,6 +61,12 @@ class GuardedAllocations:
         here = t.device.type == device.type and device.index in (None, t.device.index)
         if not (plain and here and t.numel() and self.arena.adopts):
             return t
+        poisoned = self._poisoned(t, caller)
+        if device.type != "cuda":  # the kernel may use it on another stream, and only CUDA's are made to wait
+            devices.synchronize(device)
+        return poisoned
+
+    def _poisoned(self, t: Tensor, caller: FrameType) -> Tensor:
         with _lock:
             if self.count < self.limit:
                 self.count += 1
@@ -70,12 +77,12 @@ class GuardedAllocations:
 
 
 def _is_recorded(t: Tensor) -> bool:
-    """A tracer or a transform would take our tensor for a constant, and a CUDA graph would put off its filling."""
+    """A tracer or a transform would take our tensor for a constant, and a device graph would put off its filling."""
     return bool(
         torch._C._is_tracing()
         or torch._C._len_torch_dispatch_stack()
         or torch._C._are_functorch_transforms_active()
-        or (t.is_cuda and torch.cuda.is_current_stream_capturing())
+        or (not t.is_cpu and devices.is_capturing(t.device))
     )
 
 

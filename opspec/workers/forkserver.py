@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 
 OPEN_FILES = 8192  # a worker takes four, and the usual limit is too low for the largest machines
+# Without the second, macOS ends a forked process that is the first to use one of its Objective-C classes.
+_DEFAULTS = {"OPENBLAS_NUM_THREADS": "1", "OBJC_DISABLE_INITIALIZE_FORK_SAFETY": "YES"}
 _MAIN = "opspec.workers.forkserver_main"
 _START = f"import gc, sys; gc.disable(); sys.path[:] = sys.argv[3:]; from {_MAIN} import serve; serve()"
 
@@ -47,7 +49,8 @@ class ForkServer:
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         fds = (server_end.fileno(), self._socket.fileno())
         python = [sys.executable, "-u", "-c", _START, f"{fds[0]},{fds[1]}", self._module, *_import_path()]
-        environment = {"OPENBLAS_NUM_THREADS": "1", **os.environ, **self._environment}
+        environment = {**_DEFAULTS, **os.environ, **self._environment}
+        environment["TRITON_INTERPRET"] = "0"  # a plug-in may import Triton with torch; a worker can only turn it on
         with server_end:
             # -u unbuffers C's stdio as well as Python's, so what was printed is there after a crash.
             self._process = subprocess.Popen(
