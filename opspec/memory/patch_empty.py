@@ -82,7 +82,7 @@ def _is_recorded(t: Tensor) -> bool:
         torch._C._is_tracing()
         or torch._C._len_torch_dispatch_stack()
         or torch._C._are_functorch_transforms_active()
-        or (not t.is_cpu and devices.is_capturing(t.device))
+        or (not (t.is_cpu or t.is_meta) and devices.is_capturing(t.device))
     )
 
 
