@@ -34,8 +34,8 @@ _random: dict[tuple[str, str, str], str] = {}  # the output that varied
 def generator_states(device: torch.device) -> list[bytes]:
     """NumPy's is read from memory, since `get_state` takes a tenth of a small case's time."""
     states = [ctypes.string_at(*_NUMPY_STATE), torch.default_generator.get_state().numpy().tobytes()]
-    if device != CPU:
-        states.append(torch.get_device_module(device).get_rng_state(device).numpy().tobytes())
+    if device != CPU and hasattr(module := torch.get_device_module(device), "get_rng_state"):
+        states.append(module.get_rng_state(device).numpy().tobytes())
     return states
 
 

@@ -37,7 +37,7 @@ def seed_generators(seed: int, device: torch.device) -> None:
     np.random.seed(seed)
     torch.default_generator.manual_seed(seed)
     if device.type != "cpu":
-        torch.get_device_module(device).manual_seed(seed)
+        torch.get_device_module(device).manual_seed_all(seed)  # all that torch asks a plug-in to have
         if "cupy" in sys.modules:
             sys.modules["cupy"].random.seed(seed)
     if "paddle" in sys.modules:

@@ -21,9 +21,10 @@ class Paddle:
     def __init__(self, device: torch.device, compiler: str | None) -> None:
         if compiler == "cinn" and (reason := _no_cinn(device)):
             raise skip(f"{reason}, and would silently run without it")
+        if device.type not in ("cpu", "cuda"):
+            raise skip(f"Paddle cannot share memory with torch on {device.type}; try --device cpu")
         try:
-            kind = "gpu" if device.type == "cuda" else device.type
-            paddle.set_device(kind if kind == "cpu" else f"{kind}:{device.index or 0}")
+            paddle.set_device("cpu" if device.type == "cpu" else f"gpu:{device.index or 0}")
         except ValueError:
             raise skip(f"this Paddle cannot run on {device}; try --device cpu") from None
         self.names = {"paddle": paddle}
@@ -99,6 +100,8 @@ def _no_cinn(device: torch.device) -> str | None:
         return "this Paddle was built without CINN"
     if device.type != "cuda":
         return "Paddle has CINN only on a GPU"
+    if not paddle.framework.use_pir_api():
+        return "Paddle has CINN turned off by FLAGS_enable_pir_api"
     if os.environ.get("ENABLE_CINN_IN_DY2ST", "1").lower() not in ("1", "true", "t", "yes", "y", "on"):
         return "Paddle has CINN turned off by ENABLE_CINN_IN_DY2ST"
     return None
