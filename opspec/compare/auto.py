@@ -205,7 +205,8 @@ def nonfinite_shows(c: Comparison) -> None:
 
 def _overflows(c: Comparison) -> Iterator[Tensor]:
     yield from nonfinite.overflows(c.oracle, c.name, c.declared.arithmetic, c.left.actual, c.left.mask)
-    if c.oracle.order_matters(c.name):  # rounding alone decides whether these are finite, as in 0 / 0 of differences
+    if not c.oracle.reference.giant and c.oracle.order_matters(c.name):
+        # Rounding alone decides whether these are finite, as in 0 / 0 of differences.
         yield spreads(c.oracle, c.precision, 4)[c.name].unsettled
 
 
