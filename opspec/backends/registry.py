@@ -57,7 +57,7 @@ def load(form: Form, device: torch.device) -> Kernel:
 def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -> tuple[str, ...]:
     """Modules to import once, before workers fork. Paddle and CuPy are left out: they may initialise the GPU.
 
-    Triton decides on import whether to interpret, so it is imported only if `accelerated`: the run is not on the CPU.
+    Triton decides on import whether to interpret, so it is imported only if `accelerated`: the run is on a GPU.
     """
     modules = [python.BACKEND.loader.partition(":")[0]]
     needed = {*requires, *(name for form in forms for name in backends()[form.backend].requires(form))}

@@ -1,11 +1,9 @@
-"""Does Triton's slow start-up once, before the workers for an accelerator fork."""
+"""Does Triton's slow start-up once, before the workers for a GPU fork."""
 
 import importlib
 import os
 import pickle
 from contextlib import suppress
-
-os.environ["TRITON_INTERPRET"] = "0"  # read as Triton is imported
 
 from triton.runtime import driver
 from triton.runtime.cache import triton_key
