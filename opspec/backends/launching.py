@@ -34,7 +34,7 @@ def verdict_on(error: Exception) -> Stop | None:
         return stop("load", f"Triton cannot compile it: {reason}\n{error}", f"Triton's {type(error).__name__}")
     if isinstance(error, RuntimeError) and str(error).startswith("0 active drivers"):
         if os.environ.get("TRITON_INTERPRET") != "1":
-            return skip("this Triton has no driver for the device: install the vendor's build, or use --device cpu")
+            return skip("this Triton has no driver for the device: it needs the vendor's build and compiler")
         return skip("the kernel's Python code asks Triton about the GPU, and the interpreter has none")
     if isinstance(error, AttributeError) and error.obj is None and error.name in _COMPILED_KERNEL_ATTRIBUTES:
         return skip("the kernel's Python code looks at what Triton compiled, and the interpreter compiles nothing")

@@ -62,6 +62,8 @@ def check(run: CaseRun) -> None:
     guarded, recorder = GuardedCall(run.workload, run.case, run.device, run.ctx), _Recorder()
     if getattr(guarded.loaded.kernel, "traced", False):
         raise skip("the spec compiles the kernel, which hides its ops")
+    if run.device.type != "cpu" and not hasattr(torch.get_device_module(run.device), "get_rng_state"):
+        raise skip(f"opcheck needs torch.{run.device.type}.get_rng_state, which the device's plug-in lacks")
     try:
         invocation, launch = guarded.prepare(run.first)
         run.ctx.enter("kernel")
