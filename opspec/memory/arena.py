@@ -101,6 +101,10 @@ class Arena:
         # Detached, since autograd restricts what may be done to a view.
         return (buffer.body.view(shape) if strides is None else buffer.body.as_strided(shape, strides)).detach()
 
+    def abandon(self, count: int) -> None:
+        """Stop watching the last `count` blank tensors."""
+        del self._outputs[-count:]
+
     def aliases_input(self, t: Tensor) -> bool:
         start = t.data_ptr()
         bodies = (shared.buffer.body for shared in self._inputs)

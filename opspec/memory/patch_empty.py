@@ -42,6 +42,8 @@ class GuardedAllocations:
 
     def __init__(self, arena: Arena, guards: bool = True) -> None:
         self.arena, self.limit, self.count = arena, GUARDED if guards else 0, 0
+        # Where a storage cannot be cut to size, as on an NPU, torch resizes a tensor into its guards without an error.
+        self.uncut: list[tuple[Tensor, int, int]] = []  # each with its extent, and its storage's size
 
     def __enter__(self) -> None:
         GuardedAllocations.active = self
@@ -50,7 +52,10 @@ class GuardedAllocations:
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         GuardedAllocations.active = None
         torch.__class__ = ModuleType
-        if self.count and isinstance(error, RuntimeError) and "storage that is not resizable" in str(error):
+        refused = self.count and isinstance(error, RuntimeError) and "storage that is not resizable" in str(error)
+        if resized := any(_is_resized(*each) for each in self.uncut):
+            self.arena.abandon(self.count)
+        if refused or resized:
             raise Outgrown(Verdict("skip", message="the kernel resizes a tensor that opspec has put between guards"))
 
     def adopt(self, t: Tensor, caller: FrameType) -> Tensor:
@@ -71,9 +76,16 @@ class GuardedAllocations:
             if self.count < self.limit:
                 self.count += 1
                 name = f"the tensor allocated at {caller.f_code.co_filename.rpartition(os.sep)[2]}:{caller.f_lineno}"
-                return self.arena.blank(name, t.shape, t.dtype, t.stride())
+                t = self.arena.blank(name, t.shape, t.dtype, t.stride())
+                if not (t.is_cpu or t.is_cuda):
+                    self.uncut.append((t, extent(t.shape, t.stride()), t.untyped_storage().nbytes()))
+                return t
         bits(t).fill_(word(Role.BLANK, t.dtype))
         return t
+
+
+def _is_resized(t: Tensor, elements: int, size: int) -> bool:
+    return extent(t.shape, t.stride()) > elements or t.untyped_storage().nbytes() != size
 
 
 def _is_recorded(t: Tensor) -> bool:
