@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import resource
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psutil
 import torch
 
+from opspec import devices
 from opspec.backends import launching
+from opspec.tensors import CPU
 from opspec.verdict import Stop, skip
 
 HOST_BYTES = 2**31
@@ -20,7 +23,7 @@ INTERPRETED_PROGRAMS = 2**12  # each takes a millisecond or more
 def limited(device: torch.device) -> Iterator[None]:
     """Linux grants memory that it does not have, so without a limit such a case could stall the whole machine."""
     before = resource.getrlimit(resource.RLIMIT_DATA)
-    if device.type == "cpu" and before[0] == resource.RLIM_INFINITY:
+    if sys.platform == "linux" and devices.for_golden(device) == CPU and before[0] == resource.RLIM_INFINITY:
         resource.setrlimit(resource.RLIMIT_DATA, (psutil.Process().memory_info().data + HOST_BYTES, before[1]))
     launching.most_programs = INTERPRETED_PROGRAMS
     try:
