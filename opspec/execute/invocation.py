@@ -90,7 +90,7 @@ def load_golden(op: Op, device: torch.device) -> Loaded:
 def load_kernel(op: Op, name: str, device: torch.device) -> Loaded:
     if (op.key, name, device) not in _loaded and op.golden and not op.raises:
         with suppress(Exception, Stop):  # first, or it would import what the kernel's file has rebound
-            load_golden(op, devices.for_golden(device))
+            load_golden(op, devices.golden_device(device, op.promote))
     return load(op, name, op.kernels[name].form, device)
 
 

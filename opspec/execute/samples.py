@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from opspec import devices
 from opspec.compare.defined import NO_MASKS, Masks, masks_of, zeroed
 from opspec.dtypes import is_inexact
 from opspec.execute.errors import summary_of, verdict_from_exception
+from opspec.execute.host_golden import HostGolden
 from opspec.execute.invocation import (
     BUFFER,
     UPSTREAM,
@@ -66,11 +68,13 @@ class Samples:
         self, workload: Workload, seed: int, device: torch.device, ctx: WorkerContext, edit: Edit | None = None
     ) -> None:
         self.workload, self.seed, self.ctx, self.edit = workload, seed, ctx, edit
-        self.device = devices.for_golden(device)
+        self.input_device = devices.for_golden(device)  # inputs are drawn, and outputs judged, with float64
+        self.device = devices.golden_device(device, workload.op.promote)
+        self._left = None if self.device == device else device  # the device that the golden has to stay off
         # Workers take turns on a device, so each wait for it is dear. Small results are judged on the host.
         small = sum(map(math.prod, workload.shapes.values())) <= JUDGED_ON_HOST
-        self.on_host = self.device == CPU
-        self.judged_on = CPU if small else self.device
+        self.on_host = device == CPU
+        self.judged_on = CPU if small else self.input_device
         self.names = result_names(workload)
         self._made: dict[int, Sample | Stop] = {}
         self._golden: Loaded | None = None
@@ -100,7 +104,7 @@ class Samples:
             raise Stop(Verdict("skip", message="the golden unpacks no integer", code="no_case"))
         self.ctx.enter("input")
         try:
-            values = make_inputs(workload, sample_spec, self.seed, self.device, self.edit)
+            values = make_inputs(workload, sample_spec, self.seed, self.input_device, self.edit)
         except (Exception, Stop) as error:
             raise self._rejected(error, "input", "the inputs cannot be made", workload.derived_shape) from None
         if op.golden is None or op.raises:
@@ -200,8 +204,9 @@ class Samples:
         def run(values: Values, precision: torch.dtype | None) -> Outputs:
             invocation = self._invocation(workload, values, precision)
             host = invocation.loaded.host
-            returned = invocation.bind({}, CPU if host else self.device)()
-            outputs = invocation.with_gradients(invocation.outputs(returned, golden=True))
+            with HostGolden(self._left) if self._left and not host else nullcontext():
+                returned = invocation.bind({}, CPU if host else self.device)()
+                outputs = invocation.with_gradients(invocation.outputs(returned, golden=True))
             outputs = {name: materialized(t, self.judged_on) for name, t in outputs.items()}
             return zeroed(outputs, defined) if defined else outputs
 
@@ -209,7 +214,8 @@ class Samples:
         return partial(originals_of(self._golden).run, run)
 
     def _probe(self, workload: Workload, sample_spec: SampleSpec) -> Values:
-        return self._near(self._completed(workload, sample_spec, make_inputs(workload, sample_spec, 0, self.device)))
+        values = make_inputs(workload, sample_spec, 0, self.input_device)
+        return self._near(self._completed(workload, sample_spec, values))
 
     @cached_property
     def _plain(self) -> Workload:
