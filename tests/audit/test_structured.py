@@ -41,7 +41,8 @@ WEAK = {
 
 @pytest.fixture(scope="module")
 def audits(shared_project):
-    specs = {op: {"extends": op} for op in CATALOG} | WEAK
+    # One dtype takes half the time. test_workloads.py audits them in all.
+    specs = {op: {"extends": op, "dtypes": ["float32"]} for op in CATALOG} | WEAK
     shared_project.write("specs.yaml", yaml.safe_dump_all({"op": op, **spec} for op, spec in specs.items()))
     return {each["op"]: each for each in shared_project.run("specs.yaml", command="audit").report["audits"]}
 

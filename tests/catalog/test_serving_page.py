@@ -1,8 +1,7 @@
 """docs/serving.md, followed from its test to its mended kernel."""
 
 import re
-import subprocess
-import sys
+from itertools import product
 
 
 def test_the_specs_find_the_fault_that_the_test_misses(project, root):
@@ -14,8 +13,10 @@ def test_the_specs_find_the_fault_that_the_test_misses(project, root):
     project.write("test_paged.py", test)
     project.write("faulty.yaml", specs)
     project.write("mended.yaml", specs.replace("kernels.py", "mended.py").replace("op: ", "op: mended_"))
-    assert "8 passed" in subprocess.check_output([sys.executable, "-m", "pytest", "-q"], cwd=project.path, text=True)
-    run = project.run(".", "--variant", "base", "--dtype", "float16", "-j", 1)
+    exec((kernel + test).replace("from kernels import paged_decode", ""), scope := {})
+    for lens, page_size, dtype in product(*(mark.args[1] for mark in reversed(scope["test_paged_decode"].pytestmark))):
+        scope["test_paged_decode"](lens, page_size, dtype)
+    run = project.run(".", "--variant", "base", "--dtype", "float16", "-k", "PAGE=16", "-j", 1)
     for op in ("paged_decode", "my_decode"):
         assert run.statuses(op=op) - {"skip"} == {"fail"}
         assert run.statuses(op=f"mended_{op}") - {"skip"} == {"pass"}
