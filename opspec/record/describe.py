@@ -80,7 +80,8 @@ def _arguments(bound: BoundArguments) -> list[Argument]:
 
 def _generators(tensors: Sequence[Tensor]) -> list[bytes]:
     devices = {t.device for t in tensors if not t.is_cpu}
-    states = [torch.get_rng_state(), *(torch.get_device_module(each).get_rng_state(each) for each in devices)]
+    getters = {each: getattr(torch.get_device_module(each), "get_rng_state", None) for each in devices}
+    states = [torch.get_rng_state(), *(get(each) for each, get in getters.items() if get)]  # a plug-in may have none
     return [state.numpy().tobytes() for state in states]
 
 
