@@ -38,7 +38,7 @@ def on_npu(shared_project, devices_folder):
 
 
 def test_right_kernels_pass_and_wrong_ones_fail(on_npu):
-    kernels = {(case["op"], case["kernel"]) for case in on_npu.cases if case["op"] != "toolchains"}
+    kernels = {(case["op"], case["kernel"]) for case in on_npu.cases if case["kernel"].startswith(("ok", "bug"))}
     assert len(kernels) == 19
     for op, kernel in kernels:
         assert ("fail" if kernel.startswith("bug") else "pass") in on_npu.statuses(op=op, kernel=kernel), (op, kernel)
@@ -72,6 +72,13 @@ def test_what_cannot_run_there_is_skipped_with_the_reason(on_npu):
     (case,) = on_npu.where(kernel="triton")
     assert case["status"] == "skip"
     assert "vendor's build" in case["message"]
+
+
+@needs_triton
+def test_a_golden_on_the_host_may_not_launch_on_the_device(on_npu):
+    (case,) = on_npu.where(op="triton_golden")
+    assert (case["status"], case["kind"]) == ("error", "golden")
+    assert "promote: false" in case["message"]
 
 
 @needs_triton

@@ -11,7 +11,9 @@ from types import ModuleType
 from typing import Any
 
 from opspec.backends import launching
-from opspec.verdict import skip
+from opspec.verdict import skip, stop
+
+golden_on_host = False  # whether a golden is running there, because the run's device has no float64
 
 
 def install(interpret: bool) -> None:
@@ -50,6 +52,8 @@ def _count_launches() -> None:
     metadata = CompiledKernel.launch_metadata
 
     def counted(*args: Any) -> Any:
+        if golden_on_host:  # triton-ascend would hand the host's addresses to the device
+            raise stop("golden", "the golden launches a Triton kernel, so it needs `promote: false` on this device")
         launching.launches += 1
         return metadata(*args)
 

@@ -32,7 +32,7 @@ shapes: [[8, 16]]
 dtypes: [float32]
 variants: []
 properties: [deterministic, batch_invariant, capturable]
-kernel: x.sum(-1)
+kernels: {ok: x.sum(-1)}
 ---
 op: dropout
 golden: F.dropout(x, 0.5)

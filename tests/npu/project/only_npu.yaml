@@ -29,3 +29,11 @@ variants: []
 kernels:
   numpy: {python: 2 * x, framework: numpy}
   triton: {triton: "rows.py:twice", args: "x, out, x.numel()", grid: 1}
+---
+op: triton_golden
+golden: ops.py:begins_a_launch
+shapes: [[5]]
+dtypes: [float32]
+variants: []
+requires: [triton]
+kernel: x

@@ -36,6 +36,13 @@ def tells_its_device(x):
     return 2 * x
 
 
+def begins_a_launch(x):
+    """The stand-in has no Triton driver, so this makes only the call with which each launch begins."""
+    from triton.compiler import CompiledKernel
+
+    CompiledKernel.launch_metadata(None, (1,), 0, x)
+
+
 def dropout(x, rescales):
     return x * (torch.rand_like(x) < 0.5) * (2 if rescales else 1)
 
