@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from itertools import islice
 
 import torch
@@ -14,6 +14,7 @@ from opspec.oracle.spread import studied
 from opspec.tensors import computable, inexact, rounded, same, ulp, widened
 
 CHUNK = 2**22  # elements handled at once, which bounds the temporaries
+BLOCK = 2**16  # the same on a CPU, where temporaries that stay in the cache are several times as fast
 Allowed = Callable[[Places], Tensor]
 
 
@@ -39,8 +40,7 @@ class Mismatches:
     def reject(self, symptom: tuple[str, str] | None = None) -> None:
         """Mark all that differ, whatever was accepted before."""
         self.symptom = symptom
-        for start in range(0, len(self.actual), 8 * CHUNK):
-            part = slice(start, start + 8 * CHUNK)
+        for part in self._blocks():
             torch.logical_not(same(self.actual[part], rounded(self.expected[part], self.dtype)), out=self.mask[part])
         self.count = self._recount()
 
@@ -54,25 +54,34 @@ class Mismatches:
             return int(self.mask.count_nonzero())
         return int(sum(part.count_nonzero() for part in self.mask.split(4 * CHUNK)))
 
-    def chunks(self) -> Iterator[Tensor]:
-        """The places of all mismatches, some at a time."""
+    def _blocks(self) -> list[slice]:
+        step = BLOCK if self.mask.is_cpu else CHUNK
+        return [slice(start, start + step) for start in range(0, len(self.mask), step)]
+
+    def _are_many(self) -> bool:
+        """Whether picking the mismatches out would cost more than it saves."""
+        return self.count > len(self.mask) // 8 or self.count > CHUNK
+
+    def parts(self) -> list[Places]:
+        """Places that together hold all mismatches. Slices hold other elements too."""
+        if self._are_many():
+            return [block for block in self._blocks() if self.mask[block].count_nonzero()]
+        return [self.places()] if self.count else []
+
+    def places(self) -> Tensor:
+        """The first mismatches: all, if there are no more than CHUNK."""
         step = len(self.mask) if self.count <= CHUNK and len(self.mask) < 2**31 else CHUNK
         found = (
             self.mask[start : start + step].nonzero()[:, 0] + start for start in range(0, len(self.mask), step or 1)
         )
-        return filter(len, found)
-
-    def places(self) -> Tensor:
-        """The first mismatches: all, if there are no more than CHUNK."""
-        return torch.cat([self.mask[:0].long(), *islice(self.chunks(), None if self.count <= CHUNK else 1)])
+        return torch.cat([self.mask[:0].long(), *islice(filter(len, found), None if self.count <= CHUNK else 1)])
 
     def accept(self, right: Callable[[Places], Tensor], note: str = "", excuses: bool = True) -> int:
         """Drop the mismatches for which `right(places)` holds, and count them."""
         before, marked = self.count, self.mask[self.studied].clone()
-        if before > len(self.mask) // 8 or before > CHUNK:  # picking them out would cost more than it saves
-            for start in range(0, len(self.mask), CHUNK):
-                part = slice(start, start + CHUNK)
-                self.mask[part] &= ~right(part)
+        if self._are_many():
+            for block in self._blocks():
+                self.mask[block] &= ~right(block)
             self.count = self._recount()
         elif before:
             places = self.places()
@@ -110,22 +119,19 @@ class Mismatches:
 
         self.accept(right, note, excuses=answer is not None)
 
-    def finite_errors(self, at: Tensor | None = None) -> tuple[Tensor, Tensor]:
+    def finite_errors(self) -> tuple[Tensor, Tensor]:
         """The first mismatches in which neither value is NaN and the golden's is finite, and their errors."""
-        at = self.places() if at is None else at
+        at = self.places()
         at = at[self.expected[at].isfinite() & ~self.actual[at].isnan()]
         return at, (widened(self.actual[at]) - widened(self.expected[at])).abs()
 
-    def ulps(self) -> float | None:
+    def ulps(self, unaccepted: float = 0.0) -> float | None:
         """The worst error, in last places of the largest value. A cancelled element would dwarf all in its own."""
         if not inexact(self.dtype):
             return None
-        worst = self.worst
-        for at in self.chunks() if self.count else ():
-            if len(errors := self.finite_errors(at)[1]):
-                worst = max(worst, float(errors.nan_to_num(0, 0).max()))
+        worst = max(self.worst, unaccepted)
         if not worst:
             return 0.0
-        chunks = self.expected.split(CHUNK) if self.count or len(self.actual) <= CHUNK else self.actual.split(8 * CHUNK)
-        largest = torch.stack([chunk.abs().nan_to_num_(0, 0).max() for chunk in chunks]).max().double()
+        values = self.expected if self.count or len(self.actual) <= CHUNK else self.actual
+        largest = torch.stack([values[block].abs().nan_to_num_(0, 0).max() for block in self._blocks()]).max().double()
         return min(worst / float(ulp(largest, self.dtype.to_real())), 1e300)

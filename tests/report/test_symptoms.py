@@ -59,6 +59,7 @@ def test_a_symptom_is_told_only_if_the_last_element_has_it_too(words):
 @pytest.mark.parametrize("chunk", [marking.CHUNK, 4096])
 def test_the_worst_places_are_those_of_the_whole_tensor(monkeypatch, chunk):
     monkeypatch.setattr(marking, "CHUNK", chunk)
+    monkeypatch.setattr(marking, "BLOCK", chunk)
     monkeypatch.setattr(symptoms, "STUDIED", chunk)
     # An element near zero exceeds its own bound by far more than the last one does.
     expected = changed(X, 7, 1e-20)
@@ -66,6 +67,25 @@ def test_the_worst_places_are_those_of_the_whole_tensor(monkeypatch, chunk):
     assert [sample.place for sample in verdict.evidence.samples[:2]] == [(100_000,), (7,)]
     assert sum(count for _, count in verdict.evidence.histogram) == verdict.evidence.wrong == 100_001
     assert verdict.ulps > 1e9
+
+
+@pytest.mark.parametrize("step", [1, 3, 50])
+def test_right_elements_are_in_no_count_and_no_worst_place(step):
+    expected = changed(changed(X, 0, 0), 1, 1e9)  # the first is allowed no error, and the second a large one
+    actual = changed(expected, slice(None, None, step), 7)
+    evidence = told(changed(changed(actual, 1, 1e9 + 512), -1, math.nan), expected).evidence
+    histogram = dict(evidence.histogram)
+    assert (histogram["NaN or inf"], histogram["<2x"]) == (1, 0)
+    assert sum(histogram.values()) == evidence.wrong
+    assert [sample.got for sample in evidence.samples] == ["nan", "7", "7"]
+
+
+def test_a_tail_is_seen_though_some_of_it_is_right():
+    relu = drawn(20, 100).relu()
+    assert "all in the last 39 places" in told(changed(relu.flatten(), slice(-40, None), 0), relu.flatten()).message
+    sparse = relu * (drawn(100, 20).t() > 1)
+    assert "all in the last 30 columns" in told(changed(sparse, (..., slice(70, None)), 0), sparse).message
+    assert "the last" not in told(relu.where(relu < 2, 0), relu).message
 
 
 def test_a_large_error_is_shown_beside_many_nans():

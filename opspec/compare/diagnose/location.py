@@ -49,4 +49,9 @@ def locate(name: str, mask: Tensor, shape: tuple[int, ...], count: int) -> tuple
         found += [run] if run else []
     if found and count >= 0.25 * box and (box / total) ** (count - 1) < 0.01:  # or it may be chance
         return name, f"{share}, in {' and '.join(found)}"
+    # Some elements of a wrong tail may be right by chance, as where relu gives 0.
+    for size, noun in ((total, "places"), (shape[-1], "columns")) if count <= total / 2 else ():
+        span = size - int(mask.view(-1, size).any(0).byte().argmax())
+        if span <= size / 2 and (span / size) ** (count - 1) < 0.001:
+            return name, f"{share}, all in the last {span} {noun}"
     return name, share

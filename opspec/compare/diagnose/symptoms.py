@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -12,6 +13,7 @@ from opspec.compare.mismatches import Mismatches
 from opspec.tensors import computable, inexact, name_of, rounded, same, ulp
 
 STUDIED = 2**20  # elements; a larger output is not searched for these symptoms
+FEW = 512  # wrong elements, on which a symptom is tried first
 Symptom = tuple[str, str]  # a cause, and the words that follow "out"
 
 
@@ -41,29 +43,53 @@ class Wrong(NamedTuple):
         real = {key: flat(t) for key, t in inputs.items() if not t.is_complex()}
         return cls(at, actual, expected, actual[at], expected[at], allowed, real, m.dtype, (m.shape or (1,))[-1])
 
+    def every(self, test: Callable[[Wrong], Tensor]) -> bool:
+        """Whether it holds for each wrong element. A few of them rule most symptoms out."""
+        some = slice(None, None, len(self.at) // FEW | 1)
+        few = self._replace(at=self.at[some], actual=self.actual[some], expected=self.expected[some])
+        return bool(test(few).all() and (len(few.at) == len(self.at) or test(self).all()))
+
     def equals(self, values: Tensor, at: Tensor) -> Tensor:
         """Which wrong elements are these values, but for the error that is allowed `at` their places."""
         return (self.actual - values).abs() <= self.allowed[at].minimum(values.abs() / 8)
 
 
+def _is_input(values: Tensor, w: Wrong) -> Tensor:
+    return w.actual == values[w.at].to(w.actual.dtype)
+
+
+def _is_shifted(shift: int, w: Wrong) -> Tensor:
+    """Beyond the ends it may find anything."""
+    source = (w.at + shift).clamp(0, len(w.all_expected) - 1)
+    return w.equals(w.all_expected[source], source) | (source != w.at + shift)
+
+
+def _is_rounded_to(narrow: torch.dtype, w: Wrong) -> Tensor:
+    near = (w.actual - w.expected).abs() <= ulp(w.expected.abs(), narrow) + w.allowed[w.at]
+    return near & (w.actual == rounded(w.actual, narrow))
+
+
+def _is_truncated(w: Wrong) -> Tensor:
+    return (w.actual.abs() < w.expected.abs()) & ((w.actual - w.expected).abs() <= ulp(w.expected.abs(), w.dtype))
+
+
 def _trivial(w: Wrong) -> Symptom | None:
     if not w.actual.any() and (len(w.at) > 2 or w.dtype.is_floating_point):
         return "zero", "is zero where the golden is not"
-    if w.equals(-w.expected, w.at).all():
+    if w.every(lambda w: w.equals(-w.expected, w.at)):
         return "sign", "has the wrong sign"
     for name, values in w.inputs.items():
-        if len(w.at) > 2 and torch.equal(w.actual, values[w.at].to(w.actual.dtype)):
+        if len(w.at) > 2 and w.every(partial(_is_input, values)):
             return "input", f"is just {name}, unchanged"
     return None
 
 
 def _misplaced(w: Wrong) -> Symptom | None:
-    if len(w.expected[:256].unique()) < 4 or ((w.actual - w.expected).abs() <= 16 * w.allowed[w.at]).all():
+    if len(w.expected[:256].unique()) < 4 or w.every(lambda w: (w.actual - w.expected).abs() <= 16 * w.allowed[w.at]):
         return None
     for shift, unit in ((1, "place"), (-1, "place"), (w.row, "row"), (-w.row, "row")):
-        source = (w.at + shift).clamp(0, len(w.all_expected) - 1)
-        inside = source == w.at + shift  # beyond the ends it may find anything
-        if inside.sum() > max(3, len(w.at) / 2) and w.equals(w.all_expected[source], source)[inside].all():
+        inside = int(torch.searchsorted(w.at, len(w.all_expected) - shift) - torch.searchsorted(w.at, -shift))
+        if inside > max(3, len(w.at) / 2) and w.every(partial(_is_shifted, shift)):
             return "shifted", f"is off by one {unit}: it holds the {'next' if shift > 0 else 'previous'} {unit}'s value"
     if abs((w.actual - w.expected).sum()) > w.allowed.sum():  # which spares the sorting
         return None
@@ -90,27 +116,27 @@ def _rounded(w: Wrong) -> Symptom | None:
     if not w.dtype.is_floating_point or len(w.at) < 4:
         return None
     for narrow in (torch.bfloat16, torch.float16, torch.float32):
-        near = (w.actual - w.expected).abs() <= ulp(w.expected.abs(), narrow) + w.allowed[w.at]
         coarser = torch.finfo(narrow).eps > torch.finfo(w.dtype).eps and len(w.actual[:256].unique()) > 3
-        if coarser and (near & (w.actual == rounded(w.actual, narrow))).all():
+        if coarser and w.every(partial(_is_rounded_to, narrow)):
             return "narrow", f"is rounded to {name_of(narrow)}, though it is {name_of(w.dtype)}"
-    inward = (w.actual.abs() < w.expected.abs()) & ((w.actual - w.expected).abs() <= ulp(w.expected.abs(), w.dtype))
-    if len(w.at) > max(7, len(w.all_actual) / 8) and inward.all() and w.dtype.is_signed:
+    if len(w.at) > max(7, len(w.all_actual) / 8) and w.dtype.is_signed and w.every(_is_truncated):
         return "truncated", "is rounded towards zero, not to the nearest value"
     return None
 
 
 def _linear(w: Wrong) -> Symptom | None:
     """A fit to all elements, since a small factor takes only some of them past their bounds."""
-    finite = w.all_actual.isfinite() & w.all_expected.isfinite()
-    actual, expected = (t.double().where(finite, 0).view(-1, w.row) for t in (w.all_actual, w.all_expected))
-    error, allowed = actual - expected, w.allowed.view(-1, w.row)
+    if not w.dtype.is_floating_point:
+        return None
+    error = (w.all_actual - w.all_expected).view(-1, w.row)
+    finite, allowed = error.abs() < torch.inf, w.allowed.view(-1, w.row)
+    error, expected = error.nan_to_num_(0, 0, 0), w.all_expected.view(-1, w.row).where(finite, 0)
 
     def explains(fit: Tensor) -> bool:
-        left = (error - fit).abs().where(finite.view(-1, w.row), 0)
-        return bool(left.norm() < error.norm() / 2 and (left <= 2 * allowed + 0.02 * fit.abs()).all())
+        left = error - fit
+        return bool(left.norm() < error.norm() / 2 and not (left.abs_() > 2 * allowed + 0.02 * fit.abs()).any())
 
-    if not w.dtype.is_floating_point or not finite[w.at].all() or expected.count_nonzero() < 4:
+    if not finite.view(-1)[w.at].all() or expected.count_nonzero() < 4:
         return None
     products, squares = (error * expected).sum(1, keepdim=True), expected.square().sum(1, keepdim=True)
     if explains((change := float(products.sum() / squares.sum())) * expected):
