@@ -12,7 +12,8 @@ from opspec.report.severity import SEVERITIES, excuse, is_refusal, severity_of
 from opspec.verdict import BAD, NOT_FINITE, Baseline, Result, Severity
 
 GROWTH = 2  # of an error or of a count of wrong elements; other hardware or another build moves them by less
-DESTRUCTIVE = frozenset({"overrun", "overread", "mutated", "crash", "timeout"})
+# Of kinds within one severity. A refusal has 0, and any other kind 1.
+HARM = dict.fromkeys(("shape", "dtype"), 2) | dict.fromkeys(("overrun", "overread", "mutated", "crash", "timeout"), 3)
 
 
 class _Failure(NamedTuple):
@@ -21,20 +22,21 @@ class _Failure(NamedTuple):
     harm: tuple[int, int]
     seed: int | None
     sample: int | None
-    output: str | None  # of a mismatch
+    output: str | None  # the one with wrong or unwritten elements
     sizes: tuple[float, ...]  # the worst finite error, the wrong elements that are not finite, and all wrong elements
 
     @classmethod
     def of(cls, result: Result, seed: int | None) -> _Failure:
-        kind = 0 if is_refusal(result) else 2 if result.kind in DESTRUCTIVE else 1
+        kind = 0 if is_refusal(result) else HARM.get(result.kind or "", 1)
         harm = -SEVERITIES.index(severity_of(result) or "high"), kind
-        evidence = result.evidence if result.kind == "mismatch" else None
+        evidence = result.evidence if result.kind in ("mismatch", "unwritten") else None
         if evidence is None:
             return cls(harm, seed, result.sample, None, ())
         sizes = _error(result), dict(evidence.histogram).get(NOT_FINITE, 0), evidence.wrong
         # The first release recorded no sample, and its tolerance left fewer elements wrong. Only `base` has one sample.
         if result.sample is None:
-            return cls(harm, seed, 0 if result.variant == "base" else None, evidence.output, sizes[:2])
+            whole = sum(count for _, count in evidence.histogram) >= evidence.wrong  # it studied only so many
+            return cls(harm, seed, 0 if result.variant == "base" else None, evidence.output, sizes[:2] if whole else ())
         return cls(harm, seed, result.sample, evidence.output, sizes)
 
     def covers(self, now: _Failure) -> bool:
@@ -44,7 +46,9 @@ class _Failure(NamedTuple):
             return True  # on other data, sizes say nothing
         if now.sample != self.sample:
             return now.sample > self.sample  # a case stops at its first wrong sample
-        return now.output != self.output or all(a <= GROWTH * b for a, b in zip(now.sizes, self.sizes, strict=False))
+        if now.output and self.output and now.output != self.output:
+            return False
+        return all(a <= GROWTH * b for a, b in zip(now.sizes, self.sizes, strict=False))
 
 
 def _error(result: Result) -> float:
@@ -57,9 +61,11 @@ def _error(result: Result) -> float:
 
 
 class Gate:
-    """Raises `merge.ReportError` for a file that is no report."""
+    """Raises `ValueError` for a severity that is none, or a file that is no report."""
 
     def __init__(self, fail_on: Severity | None = None, known: Sequence[Path] = ()) -> None:
+        if fail_on not in (None, *SEVERITIES):
+            raise ValueError(f"fail_on must be one of {', '.join(SEVERITIES)}, not {fail_on!r}")
         self.fail_on, self.paths = fail_on, tuple(known)
         self._known: dict[str, list[_Failure]] = {}  # by id; a report may hold runs with several seeds or devices
         for path in self.paths:

@@ -88,21 +88,32 @@ CHANGES = {
     "more elements": ({"wrong": 3000}, "worse"),
     "a NaN": ({"histogram": (("NaN or inf", 1),)}, "worse"),
     "an earlier sample": ({"sample": 0}, "worse"),
+    "another output": ({"output": "mean"}, "worse"),
+    "nothing written": ({"kind": "unwritten", "wrong": 3000}, "worse"),
+    "a wrong shape": ({"kind": "shape"}, "worse"),
     "a crash": ({"kind": "crash"}, "worse"),
 }
 
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_known_failure_that_got_worse_fails_the_run(make, tmp_path, change):
-    def failure(wrong=52, histogram=(), **fields):
-        evidence = make.evidence._replace(wrong=wrong, histogram=histogram)
+    def failure(wrong=52, histogram=(), output="out", **fields):
+        evidence = make.evidence._replace(output=output, wrong=wrong, histogram=histogram)
         return [make.result("fail", **{"ulps": 100.0, "sample": 1, "evidence": evidence, **fields})]
 
     fields, standing = CHANGES[change]
     results = against(tmp_path, failure(), failure(**fields))
     assert ([each.baseline for each in results], results.exit_code) == ([standing], int(standing == "worse"))
     # Other data gives errors of other sizes.
-    assert against(tmp_path, failure(), failure(**fields), seed=1).exit_code == (change == "a crash")
+    assert against(tmp_path, failure(), failure(**fields), seed=1).exit_code == (change in ("a wrong shape", "a crash"))
+
+
+def test_the_first_release_counted_only_some_nans(make, tmp_path):
+    def failure(counted, **fields):
+        evidence = make.evidence._replace(wrong=100_000, histogram=(("NaN or inf", counted),))
+        return [make.result("fail", evidence=evidence, **fields)]
+
+    assert against(tmp_path, failure(16_384), failure(100_000, sample=0)).exit_code == 0
 
 
 def test_a_refusal_that_became_a_wrong_answer_is_worse(make, tmp_path):
