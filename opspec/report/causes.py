@@ -103,7 +103,9 @@ def _with_consequences(found: list[Fault], cases: Callable[[], Iterable[Result]]
     calls: dict[Cause, set[int]] = {}
     for case in cases():
         if case.status == "fail":
-            call = case.dtype, case.shapes, case.attrs, case.config, sorted(parts(case.variant) & LAYOUTS.keys())
+            # A wrong tail of one or two ordinary values is often right by chance, so all tails count as one shape.
+            shapes = "tail" if "tail" in parts(case.variant) else case.shapes
+            call = case.dtype, shapes, case.attrs, case.config, sorted(parts(case.variant) & LAYOUTS.keys())
             calls.setdefault(cause_of(case), set()).add(hash(repr(call)))
 
     def calls_of(fault: Fault) -> set[int]:

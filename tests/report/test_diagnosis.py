@@ -139,6 +139,16 @@ def test_a_lost_nan_is_its_own_cause_unless_the_same_calls_are_wrong_anyway(make
     assert told(lambda size: True) == [("high", 0), ("medium", 0)]
 
 
+def test_a_tail_that_is_right_by_chance_makes_no_second_cause(make):
+    def severities(*wrong):
+        lost = make.result("fail", shape=(257,), variant="inf+tail", cause="inf lost")
+        cases = [make.result(shape=(257,), variant="tail"), lost, *wrong]
+        return [each.result.severity for each in findings(Results(cases))]
+
+    assert severities(make.result("fail", shape=(255,), variant="tail")) == ["high"]
+    assert severities(make.result("fail", shape=(256,), variant="ties")) == ["high", "medium"]
+
+
 def test_wrong_values_in_two_ops_are_one_cause_only_under_one_condition_on_sizes(make):
     def titles(fails):
         one = make.grid(fails)

@@ -21,7 +21,8 @@ const cases = find("#data").textContent.split("\n").filter(Boolean).map((line) =
   return item;
 });
 const rank = (item) => item.cause ?? causes.length + 1 + Object.keys(WORDS).indexOf(item.status);
-cases.sort((a, b) => rank(a) - rank(b));
+const SEVERITIES = ["high", "medium", "low"];
+cases.sort((a, b) => rank(a) - rank(b) || SEVERITIES.indexOf(a.severity) - SEVERITIES.indexOf(b.severity));
 
 function address(changes) {
   return `#${new URLSearchParams(Object.entries({ ...state, ...changes }).filter(([, value]) => value))}`;
@@ -145,7 +146,7 @@ function arrive(event) {
   }
 }
 
-const ORDERS = { severity: ["high", "medium", "low"], baseline: ["new", "worse", "known", "fixed"], status: Object.keys(WORDS), kernel: kernels, dtype: dtypes };
+const ORDERS = { severity: SEVERITIES, baseline: ["new", "worse", "known", "fixed"], status: Object.keys(WORDS), kernel: kernels, dtype: dtypes };
 for (const name of SELECTS) {
   const present = new Set(cases.map((item) => item[name]));
   const values = (ORDERS[name] ?? [...present].sort()).filter((value) => present.has(value));
