@@ -14,6 +14,7 @@ import torch
 from opspec.audit.cases import AuditCase
 from opspec.audit.operators import Mutant, MutationInput, Operator
 from opspec.compare.outputs import Counts, compare_outputs
+from opspec.devices import for_golden
 from opspec.execute.draws import judge_draws, redrawn
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.invocation import check_scope
@@ -123,7 +124,7 @@ class MutantRunner:
         return drawn
 
     def _judged(self, case: AuditCase, data: MutationInput, rules: Rules, kernel: Operator) -> Verdict | None:
-        scope = partial(check_scope, case.workload, case.planned, data.reference.values, self.device)
+        scope = partial(check_scope, case.workload, case.planned, data.reference.values, for_golden(self.device))
         judging = (rules.outputs, rules.tolerance, scope, Counts())
         try:
             if case.workload.op.random:

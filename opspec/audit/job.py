@@ -22,7 +22,7 @@ from opspec.verdict import Stop, Verdict, skip, stop
 
 def audit_group(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
     device = devices.select(settings.device or "cpu")
-    runner = MutantRunner(settings.seed, devices.for_golden(device), ctx)
+    runner = MutantRunner(settings.seed, device, ctx)
     given: AuditInput = group.job_input
     for case in group.cases:
         start = time.perf_counter()
