@@ -71,6 +71,8 @@ def test_a_grid_that_cuda_refuses_fails(cases, axis):
         ("row_sum/by_lane/deterministic", "property"),
         ("row_sum/plain/batch_invariant", "pass"),
         ("row_sum/more_warps/batch_invariant", "skip"),
+        ("tiles/fixed/batch_invariant", "pass"),
+        ("tiles/by_batch/batch_invariant", "property"),
         ("grid/traced/opcheck", "skip"),
     ],
 )

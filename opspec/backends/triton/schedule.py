@@ -32,6 +32,7 @@ class Schedule(NamedTuple):
     reverse: Collection[object] = ()  # the kernels whose programs run last to first
     delay: Collection[object] = ()  # those whose stores stay unseen by other programs until an atomic publishes them
     shuffle: Random | None = None  # of every kernel's programs, and of the lanes of each atomic
+    serial_dots: bool = False  # slower, but BLAS sums a row in an order that depends on its place in the tile
 
 
 IN_ORDER = Schedule()

@@ -19,6 +19,7 @@ from opspec.tensors import Values, computable, inexact, leaves, mapped, same, wi
 from opspec.verdict import Stop, skip, stop
 
 
+@schedule.following(schedule.Schedule(serial_dots=True))
 def check(run: CaseRun) -> None:
     assert run.first
     batches: list[Workload] = run.group.job_input.get(run.case.id, [])

@@ -170,3 +170,14 @@ def traced_copy(x: torch.Tensor) -> torch.Tensor:
     out = torch.empty_like(x)
     torch.library.wrap_triton(copy_first)[(1,)](x, out)
     return out
+
+
+@triton.jit
+def tiled(a, b, out, M, STEP: tl.constexpr):
+    rows, columns = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)[:, None], tl.arange(0, 16)[None, :]
+    total = tl.zeros((BLOCK, 16), tl.float32)
+    for start in range(0, 64, STEP):
+        k = start + tl.arange(0, STEP)
+        left, right = tl.load(a + rows * 64 + k[None, :], rows < M, 0.0), tl.load(b + k[:, None] * 16 + columns)
+        total += tl.dot(left, right, input_precision="ieee")
+    tl.store(out + rows * 16 + columns, total, rows < M)

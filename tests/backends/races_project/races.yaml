@@ -77,3 +77,13 @@ kernels:
   plain: races.py:row_sums
   by_lane: {python: races.py:row_sums, args: "x, by_lane=True"}
   more_warps: {python: races.py:row_sums, args: "x, more_warps=2"}
+---
+op: tiles
+golden: a @ b
+inputs: {a: {shape: [M, 64]}, b: {shape: [64, 16]}}
+shapes: [{M: 20}]
+variants: []
+properties: batch_invariant
+kernels:
+  fixed: {triton: races.py:tiled, grid: "cdiv(M, 16)", args: "a, b, out, M, 16"}
+  by_batch: {triton: races.py:tiled, grid: "cdiv(M, 16)", args: "a, b, out, M, 16 if M > 16 else 32"}

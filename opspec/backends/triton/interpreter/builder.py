@@ -102,7 +102,11 @@ class Builder(interpreter.InterpreterBuilder):  # type: ignore[misc]
     def create_dot(self, a: Handle, b: Handle, total: Handle, *precision: Any) -> Handle:
         start = values_of(total)
         wide = np.float32 if start.dtype == np.float16 else start.dtype
-        return handle_of(values_of(a).astype(wide) @ values_of(b).astype(wide) + start, total.dtype)
+        left, right = values_of(a).astype(wide), values_of(b).astype(wide)
+        if not schedule.current.serial_dots:
+            return handle_of(left @ right + start, total.dtype)
+        terms = (left[..., :, k, None] * right[..., None, k, :] for k in range(left.shape[-1]))
+        return handle_of(sum(terms, start), total.dtype)
 
     def create_dot_scaled(self, *args: Any) -> Handle:
         if not hasattr(super(), "create_dot_scaled") or any(getattr(a, "dtype", None) is tl.bfloat16 for a in args):

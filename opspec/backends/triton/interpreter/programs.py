@@ -33,7 +33,7 @@ def run(kernel: object, sizes: tuple[int, ...], body: Callable[[], Any]) -> None
     builder, asked = interpreter.interpreter_builder, schedule.current
     programs: Iterable[tuple[int, ...]] = itertools.product(*map(range, sizes))
     observer: AccessLog | _Rescheduled | None = None
-    if asked is not schedule.IN_ORDER:
+    if asked.reverse or asked.delay or asked.shuffle:
         listed = list(programs)
         if asked.shuffle:
             asked.shuffle.shuffle(listed)
