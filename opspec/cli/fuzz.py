@@ -67,7 +67,7 @@ def command(
         if selection.ids:  # nothing is left to draw
             results = common.collect(session, executor.run(groups), total, verbosity, gate)
         else:
-            results = common.collect(session, search.results(budget, exit_first), 0, verbosity, gate)
+            results = common.collect(session, search.results(groups, budget, exit_first), 0, verbosity, gate)
         if (shrink or dump) and not results.interrupted:
             from opspec.repro.driver import follow_up
 

@@ -15,6 +15,8 @@ from opspec.fuzz.row import row_of
 from opspec.fuzz.space import Draw, Space
 from opspec.plan.case import CaseGroup
 from opspec.plan.filter import CaseFilter
+from opspec.plan.ids import of_op
+from opspec.plan.no_cases import NoCases
 from opspec.plan.smaller_shapes import smaller
 from opspec.report.severity import is_refusal
 from opspec.session.session import Session
@@ -57,8 +59,12 @@ class Search:
         self._unjudged: Counter[tuple[Space, str]] = Counter()
         self._judged: set[tuple[Space, str]] = set()
         self._refusals: dict[tuple[Space, str], set[str]] = {}
+        self._waiting = {space.grid.prefix for space in self.spaces}  # have had no case yet, and may still have one
+        self._tried: set[tuple[str, str]] = set()  # ops and kernels
 
-    def results(self, seconds: float, exit_first: bool) -> Iterator[Result]:
+    def results(self, listed: Iterable[CaseGroup], seconds: float, exit_first: bool) -> Iterator[Result]:
+        """`listed` is what `run` would run. Those of its kernels that get no case go to the session's `no_cases`."""
+        kernels = dict.fromkeys((of_op(each.workload.op), case.kernel) for each in listed for case in each.cases)
         deadline = monotonic() + seconds
         draws = self._draws()
         for number in count():
@@ -73,8 +79,17 @@ class Search:
                         yield from self._learn(alone, result, deadline + OVERTIME_SECONDS)
                         if failed and exit_first:
                             return
-            if not drawn or monotonic() > deadline or self.session.executor.interrupted:
+            if self.session.executor.interrupted:
                 return
+            if not drawn or monotonic() > deadline:
+                self.session.no_cases += self._untried([each for each in kernels if each not in self._tried])
+                return
+
+    def _untried(self, kernels: list[tuple[str, str]]) -> Iterator[NoCases]:
+        for late, reason in ((True, "--budget ran out before any case of"), (False, "no case could be drawn for")):
+            if names := [f"{op}/{kernel}" for op, kernel in kernels if (op in self._waiting) == late]:
+                more = f" and {len(names) - 10:,} more" if names[10:] else ""
+                yield NoCases(f"{reason} {', '.join(names[:10])}{more}", fails=late)
 
     def _fails_run(self, result: Result) -> bool:
         return result.status == "fail" and not (self.excuses and self.excuses(result))
@@ -90,6 +105,7 @@ class Search:
                     yield drawn
                 else:
                     spaces.remove(space)
+                    self._waiting.discard(space.grid.prefix)
 
     def _unseen(self, group: CaseGroup) -> CaseGroup:
         cases = tuple(case for case in group.cases if hash(case.id) not in self._seen)
@@ -107,8 +123,10 @@ class Search:
                 recorder.halted = INTERRUPTED
             if result.code == "not_run" and result.status == "skip":
                 continue
+            space, group = owners[result.id]
+            self._tried.add((space.grid.prefix, result.kernel))
+            self._waiting.discard(space.grid.prefix)
             if result.status == "fail":
-                space, group = owners[result.id]
                 result = result._replace(extra={**(result.extra or {}), **_to_paste(space, group)})
                 self.failed[result.id], self._faults[result.id] = (space.spec, group), _fault(result)
             found[result.id] = result
@@ -133,8 +151,8 @@ class Search:
             needed = drawn.draw.variant
             if result.kind != "timeout":  # each smaller case might take as long
                 needed = yield from self._shrink(drawn, result, deadline)
-            if self._fails_run(result) or needed.parts != {"fuzz"}:
-                space.leave_out(result.kernel, needed)
+            # A known failure too: the same fault would be met again under a new id, which no baseline holds.
+            space.leave_out(result.kernel, needed)
         if key not in self._judged and self._unjudged[key] == HOPELESS:
             space.leave_out(result.kernel, BASE)
 

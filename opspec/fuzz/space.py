@@ -17,6 +17,7 @@ from opspec.plan.grid import Grid, PlannedKernel
 from opspec.plan.invented_sizes import config_values, most_elements, notable
 from opspec.plan.matrix import Walk
 from opspec.plan.nearest import Resizer, Wanted
+from opspec.plan.selection import Selection
 from opspec.plan.shape_editor import ShapeEditor
 from opspec.plan.sizes import Frame
 from opspec.plan.written_sizes import elements
@@ -52,6 +53,7 @@ class Draw(NamedTuple):
 class _AtDtype:
     def __init__(self, grid: Grid, frame: Frame, case_filter: CaseFilter) -> None:
         self.walk = Walk(grid, frame, case_filter)
+        self.unselected = Walk(grid, frame, CaseFilter(Selection()))  # a simpler case may lie in another shard
         self.written = self.walk.written
         own = {variant for kernel in self.walk.kernels for variant in kernel.variants}
         # `every` and `far` are made for shapes of their own.
@@ -59,11 +61,12 @@ class _AtDtype:
         self.variants: dict[Variant, float] = {}  # with their weights
         for chosen in product(*([None, *names] for names in parts.values())):
             variant = Variant(**dict(zip(parts, chosen, strict=True)))
-            if case_filter.takes_variant(variant) and applicability.fits_dtypes(variant, frame):
+            drawn = variant._replace(shape="fuzz")
+            if any(map(case_filter.takes_variant, (variant, drawn))) and applicability.fits_dtypes(variant, frame):
                 shares = (
                     share / len(parts[kind]) if getattr(variant, kind) else 1 - share for kind, share in _SHARES.items()
                 )
-                self.variants[variant._replace(shape="fuzz")] = math.prod(shares)
+                self.variants[drawn] = math.prod(shares)
         self._choices = list(self.variants), list(accumulate(self.variants.values()))
 
     def variant(self, random: Random) -> Variant:
@@ -146,7 +149,7 @@ class Space:
         return self.made(draw)
 
     def made(self, draw: Draw, only: str | None = None) -> tuple[Draw, CaseGroup] | None:
-        """With the sizes moved to what the spec allows. `only` names the one kernel that is wanted."""
+        """With the sizes moved to what the spec allows. `only` names the kernel whose failure is being shrunk."""
         at, grid = self._at[draw.dtype], self.grid
         kernels = [each for each in at.walk.kernels if only in (None, each.name) and self._takes(draw.variant, each)]
         if not kernels:
@@ -161,5 +164,5 @@ class Space:
             if not given or elements(sizes) <= most_elements(at.written, deep=True):
                 break
             del given[self.random.choice(sorted(given))]
-        group = at.walk.drawn(sizes, draw.variant, kernels)
+        group = (at.unselected if only else at.walk).drawn(sizes, draw.variant, kernels)
         return group and (draw._replace(sizes={**resizer.written, **values}), group)
