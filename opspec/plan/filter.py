@@ -56,6 +56,9 @@ class CaseFilter:
         self.added += (each for each in self.of_ids if each.shape in variants.INVENTED)
         self.added += variants.expanded(variants.DEEP if selection.deep else ())
         self.added += variants.expanded(self.properties)
+        # Selecting `sizes` does not ask for it, so that such a case has the same verdict alone as in the whole run.
+        self.asked = [each.layout for each in (*self.variants, *self.of_ids) if each.layout]
+        self.asked += ["sizes"] * selection.deep
 
     def takes_spec(self, spec: Spec) -> bool:
         tags = self.selection.tags

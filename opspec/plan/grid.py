@@ -19,13 +19,14 @@ from opspec.spec.axes import Axis, Position, Row
 from opspec.spec.errors import SpecError, mistake
 from opspec.spec.expression import Expr
 from opspec.spec.spec import CaseRule, KernelOverrides, Spec
-from opspec.spec.variants import BASE, INVENTED, Label, Variant, expanded, named
+from opspec.spec.variants import BASE, INVENTED, Label, Variant, named
 from opspec.variants.layouts import FAR
 
 MAX_CASES = 10_000_000
 MAX_CONFIGS = 100_000  # of one kernel: they all travel with one set of inputs
 NO_KERNEL = "golden"  # stands in where a spec has none, so that it can be listed and audited
 _KEPT_ROWS = 20_000  # worked out once, for all dtypes and attrs
+_MAY_SHOW_LIMITS = frozenset({FAR, "sizes"})  # what these show may be a limit, and fails only if they are named
 _NEIGHBOURS = 6
 _NUMBERS = 16  # of the rules, and of the configs, that guide the search for an allowed size
 _TRIES = 8  # for each axis, to find a neighbour that `where` and `skip` allow
@@ -42,7 +43,7 @@ class PlannedKernel:
     variants: Mapping[Variant, applicability.Preferred]
     skip: tuple[CaseRule, ...]
     xfail: tuple[CaseRule, ...]
-    asks_for_far: bool
+    unasked: frozenset[str]  # the parts of its variants that neither the spec nor the command names
 
     @cached_property
     def configs(self) -> list[tuple[str, Row]]:
@@ -72,8 +73,8 @@ def _holds(expression: Expr | None, scope: _CaseScope, derived_shape: bool) -> b
 
 
 class Grid:
-    def __init__(self, spec: Spec, device: str, added: Iterable[Variant] = (), asked: Iterable[Variant] = ()) -> None:
-        """`added` are variants that every kernel gets besides its own, and `asked` those that the command names."""
+    def __init__(self, spec: Spec, device: str, added: Iterable[Variant] = (), asked: Iterable[str] = ()) -> None:
+        """`added` are variants that every kernel gets besides its own, and `asked` those that the command asks for."""
         self.spec, self.prefix = spec, ids.of_op(spec.op)
         self.device, self.added, self.asked = device, tuple(added), tuple(asked)
         self.frames: dict[str, Frame] = {}
@@ -107,8 +108,8 @@ class Grid:
             raise mistake(spec.place, f"`config` has more than the limit of {MAX_CONFIGS:,} combinations")
         prefix = f"{self.prefix}/{ids.of_name(name)}/"
         skip, xfail = spec.skip + overrides.skip, spec.xfail + overrides.xfail
-        asks_for_far = any(each.layout == FAR for each in (*expanded(words), *self.asked))
-        return PlannedKernel(name, prefix, dtypes, config, variants, skip, xfail, asks_for_far)
+        asked = (part.strip() for word in (*words, *self.asked) for part in word.lower().split("+"))
+        return PlannedKernel(name, prefix, dtypes, config, variants, skip, xfail, _MAY_SHOW_LIMITS.difference(asked))
 
     def kernels_at(self, frame: Frame) -> list[PlannedKernel]:
         return [kernel for kernel in self.kernels if frame.typing.text in kernel.dtypes]
@@ -149,9 +150,9 @@ class Grid:
                 found += [Case(f"{head}{text}/{label}", name, row, skip, xfail) for text, row, skip, xfail in kept]
             else:
                 found += [Case(f"{head}{text}/{label}", name, config) for text, config in kernel.configs]
-        if label == FAR:
-            asking = {kernel.name for kernel in kernels if kernel.asks_for_far}
-            return [case._replace(unasked=case.kernel not in asking) for case in found]
+        if parts := _MAY_SHOW_LIMITS.intersection(label.split("+")):
+            unasked = {kernel.name for kernel in kernels if parts <= kernel.unasked}
+            return [case._replace(unasked=case.kernel in unasked) for case in found]
         return found
 
     def _ruled(

@@ -96,10 +96,19 @@ def most_elements(written: WrittenSizes, deep: bool) -> int:
 def shape_for(target: Target, rows: StartingRows) -> Sizes | None:
     """The written rows take turns, since each may reach other code. Cheap ones come first."""
     written, exact = rows.written, {name: each.size for name, each in target.wanted.items()}
-    resizers = list(islice(rows.having(exact), _STARTING_ROWS))
+
+    def most(resizer: Resizer, name: str) -> int:
+        return written.reach(name) if target.deep else written.largest_beside[resizer.editor.fixed_numbers][name]
+
+    def nearest(resizer: Resizer) -> dict[str, int]:
+        wanted = target.wanted.items()
+        return resizer.nearest({name: each._replace(most=min(each.most, most(resizer, name))) for name, each in wanted})
+
+    roomy = (each for each in rows.having(exact) if all(size <= most(each, name) for name, size in exact.items()))
+    resizers = list(islice(roomy, _STARTING_ROWS))
     found = [(resizer, sizes) for resizer in resizers if (sizes := resizer.at(exact)) is not None]
     if not found:
-        near = ((resizer, resizer.at(resizer.nearest(target.wanted))) for resizer in resizers)
+        near = ((resizer, resizer.at(nearest(resizer))) for resizer in resizers)
         found = [(resizer, sizes) for resizer, sizes in near if sizes is not None]
     found = [(resizer, sizes) for resizer, sizes in found if sizes.text not in written.texts]
 

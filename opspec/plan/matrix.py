@@ -222,7 +222,7 @@ def _grids(specs: Sequence[Spec], case_filter: CaseFilter, device: str) -> list[
     grids, total, problems = [], 0, Problems()
     for spec in filter(case_filter.takes_spec, specs):
         with problems.caught():
-            grids.append(Grid(spec, device, case_filter.added, (*case_filter.variants, *case_filter.of_ids)))
+            grids.append(Grid(spec, device, case_filter.added, case_filter.asked))
             total += grids[-1].size
         if total > MAX_CASES:
             problems.extend(too_many(spec).problems)

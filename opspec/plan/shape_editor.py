@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from opspec.plan.ragged import Ragged
@@ -57,6 +57,14 @@ class ShapeEditor:
         self.ragged = Ragged(sizes, self.row) if self.frame.special else None
         for name, size, put in self.ragged.free_sizes() if self.ragged else ():
             self.free_sizes.append(FreeSize(size, put, True, name))
+
+    @cached_property
+    def fixed_numbers(self) -> frozenset[tuple[str, int]]:
+        """The integers of the row that are no free size, such as a block size or a `k`."""
+        free = {each.name for each in self.free_sizes}
+        return frozenset(
+            (key, value) for key, value in self.sizes.row.items() if type(value) is int and key not in free
+        )
 
     def _follows(self, value: Any) -> bool:
         """Whether it is computed from the row's other sizes, and so moves with them."""

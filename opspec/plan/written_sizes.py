@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
@@ -32,14 +32,18 @@ class WrittenSizes:
         attrs = spec.attrs.row(tuple(choices[0][1] for choices in self._attrs))
         self.texts: set[str] = set()
         self.values: dict[str, set[int]] = defaultdict(set)  # by the name of a free size
+        # A row's other numbers may be right only up to its sizes, as a block that must cover an axis is.
+        self.largest_beside: dict[object, Counter[str]] = defaultdict(Counter)  # by those numbers
         rows = []
         for position in spec.shapes.positions():
             with suppress(SpecError):  # the row's own cases report it
                 sizes = grid.sizes(frame, position, attrs)
-                free_sizes = ShapeEditor(sizes).free_sizes
+                editor = ShapeEditor(sizes)
+                free_sizes, largest = editor.free_sizes, self.largest_beside[editor.fixed_numbers]
                 self.texts.add(sizes.text)
                 for free in free_sizes:
                     self.values[free.name].add(free.size)
+                    largest[free.name] = max(largest[free.name], free.size)
                 if count := elements(sizes):
                     rows.append((count, sizes.text + segment(sizes.attrs), position, {f.name for f in free_sizes}))
         rows.sort(key=lambda row: row[:2])

@@ -164,3 +164,24 @@ def test_an_id_that_the_spec_forbids_is_no_case(loader, shape):
 
 def test_fuzz_is_no_variant_of_a_spec(loader):
     assert "run `opspec fuzz`" in loader.mistakes("variants: fuzz")[0]
+
+
+def test_a_rows_other_numbers_are_used_only_up_to_the_sizes_beside_them(loader):
+    text = "inputs: {x: {shape: [M, N]}}\nshapes: [{M: 3, N: 50, BLOCK: 64}, {M: 4, N: 200, BLOCK: 256}]\nvariants: all"
+    rows = [group.workload.symbols for group in loader.groups(text, variants=("sizes",))]
+    assert {row["N"] for row in rows} >= {1, 33, 65, 129, 192}
+    assert [row for row in rows if row["N"] > row["BLOCK"]] == []
+
+
+@pytest.mark.parametrize(
+    ("variants", "selection", "unasked"),
+    [
+        ("all", {}, True),
+        ("all", {"variants": ("sizes",)}, True),
+        ("all", {"deep": True}, False),
+        ("[all, sizes]", {}, False),
+    ],
+)
+def test_sizes_are_unasked_if_only_all_added_them(loader, variants, selection, unasked):
+    groups = loader.groups(f"{ROWS}variants: {variants}", **selection)
+    assert {case.unasked for each in groups if each.workload.variant == "sizes" for case in each.cases} == {unasked}
