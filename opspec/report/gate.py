@@ -76,6 +76,10 @@ class Gate:
                 if result.status == "fail":
                     self._known.setdefault(result.id, []).append(_Failure.of(result, seed))
 
+    def unknown(self, ids: set[str]) -> set[str]:
+        """Those that did not fail in the baseline."""
+        return ids - self._known.keys()
+
     def marked(self, result: Result, seed: int | None) -> Result:
         """With how it compares with the baseline. Without a baseline it keeps what its own run found."""
         if not self.paths:

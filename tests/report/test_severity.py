@@ -128,6 +128,12 @@ def test_only_a_pass_is_fixed_and_no_error_is_known(make, tmp_path):
     assert ([each.baseline for each in results], results.exit_code) == (["fixed", None, "known", None], 1)
 
 
+def test_only_failures_are_known(make, tmp_path):
+    failed, passed = make.result("fail"), make.result(shape=(9,))
+    gate = Gate(known=[saved(tmp_path / "old.json", [failed, passed])])
+    assert gate.unknown({failed.id, passed.id, "other"}) == {passed.id, "other"}
+
+
 def test_a_new_case_of_a_known_cause_is_the_one_shown(make, tmp_path):
     before = [make.result("fail", shape=(n,)) for n in (2, 3)]
     shown = make.text(against(tmp_path, before, [*before, make.result("fail", shape=(900,))]), verbosity=-1)
