@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
 
 import click
 
 from opspec.cli import common, options
+from opspec.cli.durations import duration
 from opspec.cli.gate import gate_options
 from opspec.cli.options import Reports, RunOptions
 from opspec.cli.run import writable_folder
@@ -15,20 +15,9 @@ from opspec.plan.selection import Selection
 from opspec.report.gate import Gate
 
 
-def _budget(ctx: click.Context, param: click.Parameter, value: str) -> float:
-    unit = {"s": 1, "m": 60, "h": 3600}.get(value[-1:])
-    try:
-        seconds = float(value[:-1]) * unit if unit else float(value)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise click.BadParameter(f"{value!r} is not a positive time, such as 30, 30s, 5m or 1h")
-    return seconds
-
-
 @click.command()
 @options.spec_paths
-@click.option("--budget", metavar="SECONDS", default="60", callback=_budget, help="How long to search. Default: 60.")
+@click.option("--budget", metavar="SECONDS", default="60", callback=duration, help="How long to search. Default: 60.")
 @options.kernel_option
 @options.selection_options
 @options.run_options
