@@ -38,6 +38,7 @@ class _Step(NamedTuple):
     label: str
     kernels: list[PlannedKernel]
     crossed: list[PlannedKernel]  # those that get it only as a cross of `all`
+    stands_in: bool = False  # the shape takes the place of a `tail` that `where` forbids
 
 
 def _for_whole_spec(variant: Variant) -> bool:
@@ -114,15 +115,16 @@ class Walk:
                 continue
             editor = editor or ShapeEditor(sizes)
             if variant.shape == "tail":
-                others: Iterable[Sizes] = tails(editor, self.grid.rules(step.label, step.kernels), self.grid.numbers)
+                others = tails(editor, self.grid.rules(step.label, step.kernels), self.grid.numbers)
             else:
-                others = derived_shapes(editor, variant.shape)
-            for rank, other in enumerate(others):
+                others = ((other, False) for other in derived_shapes(editor, variant.shape))
+            for rank, (other, stands_in) in enumerate(others):
                 if rank and len(step.crossed) == len(step.kernels):
                     break
                 other_stem = f"{dtype}/{other.text}{attrs}"
                 if self.is_new(f"{other_stem}/{step.label}"):
-                    yield from self.group(other, other_stem, step, rank, row_at, attrs_at)
+                    own = step._replace(stands_in=True) if stands_in else step
+                    yield from self.group(other, other_stem, own, rank, row_at, attrs_at)
 
     def group(
         self, sizes: Sizes, stem: str, step: _Step, rank: int, row_at: Position, attrs_at: Position
@@ -138,6 +140,9 @@ class Walk:
             preferred = ((kernel, kernel.variants[variant]) for kernel in kernels)
             kernels = [kernel for kernel, better in preferred if better is None or not (rank or any(map(fits, better)))]
         every = grid.cases(sizes, stem, step.label, kernels, variant.resizes)
+        if step.stands_in:  # as far from the written sizes as one of `sizes`, so it is treated alike
+            unasked = {kernel.name for kernel in kernels if "sizes" in kernel.unasked}
+            every = [case._replace(unasked=case.kernel in unasked) for case in every if not case.xfail]
         if not (cases := case_filter.kept(every) if case_filter.ids or case_filter.text else every):
             return []
         workload = grid.workload(sizes, stem, variant, step.label)

@@ -32,24 +32,25 @@ def _stepped(step: int, size: int) -> int:
     return size + step if step > 0 or size > 1 else size
 
 
-def tails(editor: ShapeEditor, rules: Sequence[Allows], numbers: frozenset[int]) -> Iterator[Sizes]:
-    """The shapes of `tail` that some rule allows. Then, for each that a rule forbids, the next in that direction."""
-    forbidden = []
+def tails(editor: ShapeEditor, rules: Sequence[Allows], numbers: frozenset[int]) -> Iterator[tuple[Sizes, bool]]:
+    """The shapes of `tail` that some rule allows. Then, marked True, a stand-in for each that a rule forbids.
+
+    That is the next smaller shape: the next larger may be well past a limit that the spec never had to state.
+    """
+    forbidden: dict[tuple[int, tuple[str, ...]], None] = {}  # a rule's place, and the sizes that were stepped
     for free_sizes, step in _tail_steps(editor):
         sizes = editor.measured(editor.resized(free_sizes, partial(_stepped, step)))
-        against = [allows for allows in rules if sizes is None or not allows(sizes)]
-        forbidden += [(allows, free_sizes, step) for allows in against]
+        against = [place for place, allows in enumerate(rules) if sizes is None or not allows(sizes)]
+        for place in against:
+            forbidden[place, tuple(free.name for free in free_sizes)] = None
         if sizes is not None and len(against) < len(rules) and _differs(sizes, editor):
-            yield sizes
-    for allows, free_sizes, step in forbidden:
-        if allows(editor.sizes):
-            resizer, old = Resizer(editor, allows, numbers), {free.name: free.size for free in free_sizes}
-            if step > 0:
-                wanted = {name: Wanted(size + 1, size + 1, 2 * size + 1) for name, size in old.items()}
-            else:
-                wanted = {name: Wanted(size - 1, 1, size - 1) for name, size in old.items() if size > 1}
+            yield sizes, False
+    for place, names in forbidden:
+        if rules[place](editor.sizes):
+            resizer = Resizer(editor, rules[place], numbers)
+            wanted = {name: Wanted(size - 1, 1, size - 1) for name in names if (size := resizer.written[name]) > 1}
             if (sizes := resizer.at(resizer.nearest(wanted))) is not None and _differs(sizes, editor):
-                yield sizes
+                yield sizes, True
 
 
 def _empty(editor: ShapeEditor) -> Iterator[Row]:

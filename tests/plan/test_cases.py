@@ -66,7 +66,7 @@ def test_workloads_that_coincide_are_made_once(loader):
         (MATMUL, "empty", ["K=8,M=0", "K=0,M=4"]),
         (MATMUL, "scalar", []),
         (MATMUL, "broadcast", []),
-        (MATMUL + "where: K % 2 == 0 and M > 3", "tail", ["K=8,M=5", "K=10,M=4", "K=6,M=4"]),
+        (MATMUL + "where: K % 2 == 0 and M > 3", "tail", ["K=8,M=5", "K=6,M=4"]),
         ("shapes: [{x: [32 // itemsize], NUMEL: 32}]", "tail", ["9,NUMEL=32", "7,NUMEL=32"]),
         ("shapes: [{x: [N, 2 * N], N: 4}]", "tail", ["5x10,N=5", "3x6,N=3"]),
         ("shapes: [{x: [4], N: x.numel()}]", "tail", ["5,N=5", "3,N=3"]),

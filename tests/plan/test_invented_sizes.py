@@ -77,17 +77,17 @@ def test_a_case_of_deep_is_found_by_its_id_alone(loader):
 @pytest.mark.parametrize(
     ("rule", "tails"),
     [
-        ("where: N % 128 == 0", [640, 384]),
-        ("where: N & (N - 1) == 0", [1024, 256]),
-        ("where: N % 24 == 8", [536, 488]),
-        ("where: N in (100, 512, 700)", [700, 100]),
-        ("where: N % BLOCK == 0\nconfig: {BLOCK: [32, 64]}", [544, 480]),
+        ("where: N % 128 == 0", [384]),
+        ("where: N & (N - 1) == 0", [256]),
+        ("where: N % 24 == 8", [488]),
+        ("where: N in (100, 512, 700)", [100]),
+        ("where: N % BLOCK == 0\nconfig: {BLOCK: [32, 64]}", [480]),
         ("where: N == 512", []),
         ("where: N % 8 == 0 and variant != 'tail'", []),
-        ("where: N % 8 == 0 or kernel == 'a'\nkernels: {a: x, b: x}", [513, 511, 520, 504]),
+        ("where: N % 8 == 0 or kernel == 'a'\nkernels: {a: x, b: x}", [513, 511, 504]),
     ],
 )
-def test_tail_takes_the_nearest_size_that_is_allowed(loader, rule, tails):
+def test_tail_takes_the_next_smaller_size_that_is_allowed(loader, rule, tails):
     text = f"inputs: {{x: {{shape: [N]}}}}\nshapes: [{{N: 512}}]\nvariants: tail\n{rule}"
     groups = loader.groups(text, variants=("tail",))
     assert [group.workload.symbols["N"] for group in groups] == tails
@@ -97,7 +97,7 @@ def test_tail_takes_the_nearest_size_that_is_allowed(loader, rule, tails):
 
 def test_tail_moves_each_axis_as_far_as_it_must(loader):
     text = "shapes: [[4, 64]]\nwhere: x.size(-1) % 16 == 0\nvariants: tail"
-    assert loader.tails(text, variants=("tail",)) == ["5x80/tail", "3x48/tail"]
+    assert loader.tails(text, variants=("tail",)) == ["3x48/tail"]
 
 
 def test_sizes_keep_to_their_side_of_a_power_of_two(loader):
@@ -185,3 +185,14 @@ def test_a_rows_other_numbers_are_used_only_up_to_the_sizes_beside_them(loader):
 def test_sizes_are_unasked_if_only_all_added_them(loader, variants, selection, unasked):
     groups = loader.groups(f"{ROWS}variants: {variants}", **selection)
     assert {case.unasked for each in groups if each.workload.variant == "sizes" for case in each.cases} == {unasked}
+
+
+def test_a_stand_in_for_a_tail_may_be_refused_and_is_no_known_fault(loader):
+    text = "inputs: {x: {shape: [M, N]}}\nshapes: [{M: 1, N: 64}]\nvariants: tail\nwhere: N % 16 == 0\n"
+
+    def unasked(more):
+        groups = loader.groups(text + more, variants=("tail",))
+        return {tuple(each.workload.shapes["x"]): each.cases[0].unasked for each in groups}
+
+    assert unasked("") == {(2, 64): False, (1, 48): True}
+    assert unasked("xfail: {when: variant == 'tail', reason: rows}") == {(2, 64): False}
