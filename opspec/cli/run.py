@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from opspec.cli import Refusal, common, options
+from opspec.cli.durations import duration
 from opspec.cli.gate import gate_options
 from opspec.cli.options import Command, Reports, RunOptions
 from opspec.plan.selection import Selection
@@ -41,7 +42,7 @@ def all_options(command: Command) -> Command:
         options.run_options,
         click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure."),
         click.option("--max-failures", metavar="N", type=click.IntRange(1), help="Stop each kernel at N failures."),
-        click.option("--budget", metavar="S", type=float, callback=options.seconds, help="Run what fits in S seconds."),
+        click.option("--budget", metavar="S", callback=duration, help="Run what fits in S seconds, or in 5m or 1h."),
         click.option("--sanitize", is_flag=True, help="Call a few cases of each kernel under compute-sanitizer."),
         click.option("--shrink", is_flag=True, help="Look for a small input that fails in the same way."),
         click.option("--dump", metavar="DIR", type=folder, help="Save failing inputs, and a script that reruns them."),

@@ -12,6 +12,7 @@ from opspec.execute.checks import CHECKS, narrower_first
 from opspec.execute.checks.state import call_neighbours
 from opspec.execute.elementwise import require_elementwise
 from opspec.execute.long_axes import limited
+from opspec.execute.refused_sizes import skip_if_refused
 from opspec.execute.requirements import lacking
 from opspec.execute.samples import Samples
 from opspec.inputs.generate import Edit
@@ -38,6 +39,8 @@ def run_group(group: CaseGroup, settings: Settings, ctx: WorkerContext, edit: Ed
                     ctx.retire()
                 elif verdict.kind == "overrun" or is_large(group.workload):
                     samples.forget()  # a stray write on a device can land anywhere, even in the stored samples
+            if case.unasked and group.workload.derived_shape:
+                verdict = skip_if_refused(verdict)
         finally:
             run.release()
         if case is group.cases[-1]:
