@@ -97,7 +97,8 @@ def run_specs(
             else:
                 click.echo("None of these cases failed last time: running them all.", err=True)
         recorder = Recorder(max_failures, exit_first, gate.excuses(session.settings.seed))
-        stream = clock.run(session, groups, recorder, history.failed) if clock else executor.run(groups, recorder)
+        first = gate.unknown(history.failed)  # a baseline's many failures would use up the budget
+        stream = clock.run(session, groups, recorder, first) if clock else executor.run(groups, recorder)
         if sanitize:
             from opspec.session.sanitize import sanitized
 
