@@ -38,7 +38,7 @@ class Case(NamedTuple):
     config: Mapping[str, Any]
     skip: str | None = None  # the reason
     xfail: Xfail | None = None
-    unasked: bool = False  # a `far` case that only `--deep` added: neither the spec nor the command names `far`
+    unasked: bool = False  # only `--deep` added its `far`, or only `all` its `sizes`, so a limit there is no failure
 
 
 class CaseGroup(NamedTuple):
