@@ -58,8 +58,9 @@ def log_chance(more: Tensor, fewer: Tensor, calls: int) -> Tensor:
     def ways(total: int, chosen: Tensor) -> Tensor:
         return factorial[total] - factorial[chosen] - factorial[total - chosen]
 
-    # No more than `calls + 1` ways to split that sum are as unlikely as this one.
-    chance = ways(calls, more) + ways(calls, fewer) - ways(2 * calls, more + fewer) + torch.tensor(calls + 1.0).log()
+    # Each more uneven split of that sum is less likely than the last by at least this ratio.
+    ratio = ((calls - more) * fewer).double() / ((more + 1) * (calls - fewer + 1))
+    chance = ways(calls, more) + ways(calls, fewer) - ways(2 * calls, more + fewer) - (-ratio).log1p()
     return chance.where(more > fewer, 0.0)
 
 
@@ -72,7 +73,7 @@ def pooled_test(sides: Sides) -> tuple[float, float, float]:
         least = min(least, float(log_chance(counts[0], counts[1], calls).min()))
     elements = sides[0][0].shape[1]
     return (
-        least + float(torch.tensor(4.0 * calls).log()),
+        least + float(torch.tensor(2.0 * min(2 * calls, elements)).log()),
         float(kernel.mean()) / elements,
         float(golden.mean()) / elements,
     )
@@ -88,8 +89,11 @@ def element_test(sides: Sides) -> tuple[float, float, float, int]:
     return chance, int(kernel[at]) / calls, int(golden[at]) / calls, at
 
 
-def events(draws: Tensor, pilot: Tensor, allowed: Tensor) -> dict[str, Tensor]:
-    """What each element did in each call. A wider allowance leaves fewer of each. `pilot` is sorted, and transposed."""
+def events(draws: Tensor, pilot: Tensor, frequencies: Tensor, allowed: Tensor) -> dict[str, Tensor]:
+    """What each element did in each call. A wider allowance leaves fewer of each.
+
+    `pilot` has a sorted row for each element. So has `frequencies`: how often each of those draws occurs in its row.
+    """
     low, high = (draws - allowed).T.contiguous(), (draws + allowed).T.contiguous()
     near = torch.searchsorted(pilot, high, right=True) - torch.searchsorted(pilot, low)
     found = {"unlike any that the golden gave": near.T == 0, "non-zero": draws.abs() > allowed}
@@ -97,8 +101,8 @@ def events(draws: Tensor, pilot: Tensor, allowed: Tensor) -> dict[str, Tensor]:
         edge = pilot[:, level * (pilot.shape[1] - 1) // 4]
         found[f"smaller than the golden's {title}"] = edge > high.T
         found[f"larger than the golden's {title}"] = edge < low.T
-    for share in (4, 16):
-        found[f"ones that the golden gives in under 1 of {share} calls"] = near.T * share < pilot.shape[1]
+    for title, share in (("half", 2), ("eighth", 8), ("fiftieth", 50)):
+        found[f"among the rarest {title} of the golden's"] = frequencies[:, pilot.shape[1] // share] >= near.T
     return found
 
 
@@ -107,7 +111,8 @@ def sides_of(kernel: Tensor, golden: Tensor, pilot: Tensor, allowed: Tensor) -> 
     sign = torch.where(pilot.nan_to_num(0, 0, 0).sum(0) < 0, -1.0, 1.0)
     kernel, golden, pilot = ((t * sign).nan_to_num(1e308, 1e307, -1e307) for t in (kernel, golden, pilot))
     pilot = pilot.T.contiguous().sort().values
-    found = [[events(draws, pilot, allowed * times) for times in (1, 2)] for draws in (kernel, golden)]
+    frequencies = (torch.searchsorted(pilot, pilot, right=True) - torch.searchsorted(pilot, pilot)).sort().values
+    found = [[events(draws, pilot, frequencies, allowed * times) for times in (1, 2)] for draws in (kernel, golden)]
     return {event: tuple((lax[event], strict[event]) for lax, strict in found) for event in found[0][0]}
 
 
@@ -135,8 +140,9 @@ def all_tests(
             rates = f"{got:.0%} of the values of {name}{place or ''} are {event}, against {wanted:.0%} of the golden's"
             yield chance, wrong, rates
         halves[name] = [sides[f"{side} than the golden's median"] for side in ("smaller", "larger")]
+        rare = [sides["among the rarest half of the golden's"]]
         lags = {2**i for i in range(15)} | {torch.Size(shape[i:]).numel() for i in range(len(shape))}
-        for lag, half in ((lag, half) for lag in sorted(lags) if lag < len(places) for half in halves[name]):
+        for lag, half in ((lag, half) for lag in sorted(lags) if lag < len(places) for half in halves[name] + rare):
             words = f"elements of {name} that are {lag} apart go together more, or less, than the golden's do"
             yield pooled_test(together(half, half, lag))[0], f"{name}: correlated", f"{words}: do they share a draw?"
         for other in (other for other in halves if other != name and tuple(shapes[other]) == shape):
@@ -150,7 +156,7 @@ def all_tests(
 
 
 def first_difference(
-    kernel: Draws, golden: Draws, pilot: Draws, allowed: Draws, shapes: Mapping[str, Any], false_alarms: float = 1e-9
+    kernel: Draws, golden: Draws, pilot: Draws, allowed: Draws, shapes: Mapping[str, Any], false_alarms: float = 5e-10
 ) -> tuple[str, str] | None:
     """A cause and its words. The tests share `false_alarms`, so it bounds the chance that any blames wrongly."""
     tests = list(all_tests(kernel, golden, pilot, allowed, shapes))

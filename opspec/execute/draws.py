@@ -45,9 +45,10 @@ def judge_draws(
     default: Tolerances,
     scope: Callable[[], Mapping[str, Any]],
     counts: Counts,
+    golden: GoldenDraws | None = None,
 ) -> None:
     """Raise the first failure, or add to the counts."""
-    golden, oracle = golden_draws(workload, sample, settings), sample.oracle
+    golden, oracle = golden or golden_draws(workload, sample, settings), sample.oracle
     check = for_checks(check_outputs, workload.op)
     summaries, first, wrong = [], [], Counter[str]()
 
@@ -79,6 +80,9 @@ def judge_draws(
             raise skip("rounding changes the golden's own distribution, as with a tie at a cut-off or an overflow")
         cause, words = found
         raise stop("mismatch", f"{words} ({golden.calls} calls)", cause)
+    if golden.leaves_doubt(kernel, allowed):
+        golden.more = golden.more or GoldenDraws(workload, sample, golden.names, golden.most_calls)
+        judge_draws(draw, workload, sample, settings, default, scope, Counts(), golden.more)
     for name, count in wrong.items():
         raise skip(f"the golden's {name} never varied, and the kernel's did in {count} calls: that may be chance")
     for name in golden.names:

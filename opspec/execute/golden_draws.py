@@ -25,24 +25,29 @@ from opspec.oracle.reference import Outputs
 from opspec.plan.case import Workload
 from opspec.spec.op import Tolerance, Tolerances
 from opspec.spec.schema.randomness import FEWEST_CALLS
-from opspec.tensors import Values, computable, inexact, parts, same
+from opspec.tensors import Values, computable, inexact, leaves, parts, same
 from opspec.verdict import Stop, stop
 
 USUAL_ELEMENTS, USUAL_CALLS = 2**19, 512  # the most of each that one sample gets, unless the spec says
+MORE_CALLS, MORE_CALLS_INPUTS = 8, 2**16  # times as many settle a doubt, if the inputs have at most so many elements
+DOUBT, LIKELY = 0.1, 1e-3  # false-alarm rates, for differences that blame no kernel
 NUDGES, NUDGE = 8, 2.0**-20
 UNEXPLAINED = 0.02  # the share of a change in the result that rounding may leave unexplained by the gradients
 Draw = Callable[[Values], Mapping[str, Tensor]]  # calls a kernel or golden on these values
 
 
 class GoldenDraws:
-    def __init__(self, workload: Workload, sample: Sample, names: list[str]) -> None:
+    def __init__(self, workload: Workload, sample: Sample, names: list[str], calls: int | None = None) -> None:
         """`names` are the outputs that are compared."""
         self.oracle, self.reference, self.names = sample.oracle, sample.oracle.reference, names
         expected, values = self.reference.expected, self.reference.values
         largest = max((expected[name].numel() for name in names), default=USUAL_ELEMENTS)
         plain = sample.sample_spec.number == FIRST.number and not (workload.values or workload.layout)
-        usual = min(USUAL_ELEMENTS // max(largest, 1), USUAL_CALLS) if plain else 0
-        self.calls = workload.op.calls or max(usual, FEWEST_CALLS)
+        affordable = USUAL_ELEMENTS // max(largest, 1) if plain else 0
+        self.calls = calls or workload.op.calls or max(min(affordable, USUAL_CALLS), FEWEST_CALLS)
+        cheap = not workload.op.calls and sum(t.numel() for _, t in leaves(values)) <= MORE_CALLS_INPUTS
+        self.most_calls = min(affordable, MORE_CALLS * USUAL_CALLS) if cheap else 0
+        self.more: GoldenDraws | None = None  # with that many calls, once a kernel has left a doubt
         self.seeds = next_seeds(values[SEED], 3 * self.calls)  # the kernel's, the golden's and the pilot's
         self.shapes = {name: tuple(parts(expected[name]).shape) for name in names}
         self.second = SecondPoint(values, expected) if plain and workload.grad and names else None
@@ -134,8 +139,12 @@ class GoldenDraws:
             found[":unexplained"] = torch.tensor([UNEXPLAINED], dtype=torch.float64)
         return found
 
-    def difference(self, kernel: Draws, allowed: Draws) -> tuple[str, str] | None:
-        return first_difference(kernel, self.golden, self.pilot, allowed, self.shapes)
+    def difference(self, kernel: Draws, allowed: Draws, *false_alarms: float) -> tuple[str, str] | None:
+        return first_difference(kernel, self.golden, self.pilot, allowed, self.shapes, *false_alarms)
+
+    def leaves_doubt(self, kernel: Draws, allowed: Draws) -> bool:
+        """Whether draws that did not fail differ enough to be worth more calls."""
+        return self.most_calls >= 2 * self.calls and bool(self.difference(kernel, allowed, DOUBT))
 
     def is_unsettled(self, allowed: Draws) -> bool:
         """Whether the golden itself fails in float32, or on inputs that differ only as by rounding."""
@@ -143,7 +152,7 @@ class GoldenDraws:
         for name in (name for name in wider if inexact(self.oracle.dtypes[name])):
             rtol = max(32 * NUDGE, torch.finfo(self.oracle.dtypes[name]).eps)
             wider[name] = allowed[name].fmax(rtol * self.pilot[name].abs().amax(0))
-        return any(self.difference(draws, wider) for draws in self._also_right)
+        return any(self.difference(draws, wider, LIKELY) for draws in self._also_right)
 
     @cached_property
     def _also_right(self) -> list[Draws]:

@@ -202,6 +202,8 @@ class Samples:
 
     def golden(self, workload: Workload, defined: Masks = NO_MASKS) -> Golden:
         def run(values: Values, precision: torch.dtype | None) -> Outputs:
+            if workload.op.random:  # the time limit is for one of its many calls
+                self.ctx.enter("golden")
             invocation = self._invocation(workload, values, precision)
             host = invocation.loaded.host
             with HostGolden(self._left) if self._left and not host else nullcontext():

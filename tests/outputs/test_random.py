@@ -66,6 +66,27 @@ def test_a_backward_with_a_new_mask_is_dumped_though_no_gradient_has_the_shape_o
     assert (faulty[0], mended[0]) == (1, 0) and "do not fit" in faulty[1]
 
 
+def test_a_doubt_is_settled_by_more_calls(run):
+    (case,) = run.where(op="doubt")
+    assert case["status"] == "fail" and case["message"].endswith("(2048 calls)")
+
+
+@pytest.mark.parametrize("fault", ["short_nucleus", "shared_noise"])
+def test_a_sampler_of_a_few_rows_is_told_by_its_rare_tokens(fault):
+    generator = torch.Generator().manual_seed(0)
+    tokens = torch.rand(4, 10, generator=generator).argsort()
+
+    def draws(fault=None):
+        probs = 0.8 ** torch.arange(9.0 if fault == "short_nucleus" else 10.0)
+        noise = torch.empty(1024, 1 if fault == "shared_noise" else 4, len(probs)).exponential_(generator=generator)
+        return {"out": tokens[torch.arange(4), (probs / noise).argmax(-1)].double()}
+
+    def alarm(fault):
+        return first_difference(draws(fault), draws(), draws(), {"out": torch.zeros(4)}, {"out": (4,)})
+
+    assert alarm(fault) and not alarm(None)
+
+
 def test_the_chance_is_never_below_the_exact_one():
     calls = 12
     for more in range(calls + 1):
@@ -73,7 +94,7 @@ def test_the_chance_is_never_below_the_exact_one():
             total = more + fewer
             tail = sum(math.comb(calls, k) * math.comb(calls, total - k) for k in range(more, total + 1))
             bound = log_chance(torch.tensor(more), torch.tensor(fewer), calls).exp()
-            assert tail / math.comb(2 * calls, total) <= bound <= (calls + 1.001) * tail / math.comb(2 * calls, total)
+            assert 1 - 1e-12 <= bound / (tail / math.comb(2 * calls, total)) <= 2
 
 
 def test_elements_that_share_their_randomness_raise_no_false_alarm():

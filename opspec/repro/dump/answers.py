@@ -26,7 +26,8 @@ class Answers:
         op, oracle, reference = workload.op, sample.oracle, sample.oracle.reference
         self.settings = settings = {output.name: output for output in op.outputs}
         self.default = default = op.kernels[case.kernel].tolerance
-        self.draws = golden_draws(workload, sample, settings) if op.random and not op.raises else None
+        draws = golden_draws(workload, sample, settings) if op.random and not op.raises else None
+        self.draws = draws and (draws.more or draws)
         self.values = sample.values
         self.defined = fitted(sample.defined, reference.expected or replay.actual)
         self.bounds: dict[str, Bounds] = {}

@@ -51,3 +51,10 @@ random: {calls: 128}
 inputs: {x: {values: [1, 1, 2]}}
 shapes: [[3]]
 variants: []
+---
+op: doubt
+golden: F.dropout(x, 0.5)
+kernel: 2 * x * (torch.rand_like(x) > 0.488)
+random: true
+shapes: [[256]]
+variants: []
