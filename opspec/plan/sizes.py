@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from itertools import chain
 from typing import Any, NamedTuple
 
 from opspec.dtypes import ITEMSIZE, DType
@@ -16,7 +17,7 @@ from opspec.spec.expression import Expr
 from opspec.spec.op import Input
 from opspec.spec.schema.rows import COMMON
 from opspec.spec.spec import DtypeRow, Spec
-from opspec.spec.structures import BlockTable, Indices
+from opspec.spec.structures import BlockTable, Indices, Lengths
 
 
 class Typing(NamedTuple):
@@ -128,12 +129,36 @@ class Sizes(dict[str, Any]):
         dtype = dtypes[spec.name]
         if spec.structure:
             yield from spec.structure.unmet(self._value, dtype, shape)
+        if isinstance(spec.structure, Lengths) and spec.structure.form != "lengths":
+            yield from self._loose_totals(spec.structure.lengths)
         if spec.paged and isinstance(table := self.frame.special[spec.paged].structure, BlockTable):
             yield from table.unmet_by_cache(self._value, dtypes[spec.paged], shape, spec.page_axes)
         if spec.normalize and not dtype.startswith(("float", "bfloat")):
             yield f"`normalize` needs a float dtype, not {dtype}"
         if spec.sorted and dtype.startswith("complex"):
             yield "complex numbers cannot be sorted"
+
+    def _symbols_behind(self, sizes: Iterable[Any]) -> set[str]:
+        """Those that these sizes are computed from, by way of other symbols and of tensors too."""
+        names = {name for size in sizes if isinstance(size, Expr) for name in size.names}
+        found = names & self.symbols.keys()
+        for name in names:
+            if name in self.frame.implied and name not in self.row:
+                found |= self._symbols_behind(self.frame.implied[name].sizes)
+            else:
+                found |= self._symbols_behind(self.template(name) if name in self.shapes else [self.row.get(name)])
+        return found
+
+    def _loose_totals(self, lengths: Expr) -> Iterator[str]:
+        """A variant would change such an axis or the offsets, but not both, and a right kernel would overread."""
+        total, lists = sum(self._value(lengths)), self._symbols_behind([lengths])
+        plain = {name: self.template(name) for name in self.frame.inputs if name not in self.frame.implied}
+        if total < 2 or lists & self._symbols_behind([self.frame.spec.where, *chain(*plain.values())]):
+            return
+        for name, template in plain.items():
+            for size in (size for size in template if lists or self._symbols_behind([size])):
+                if total == (size if isinstance(size, int) else self._value(size)):
+                    yield f"it ends at {total}, a size of {name}; write that size as sum({lengths.source})"
 
     def _check_structures(self) -> None:
         """A row that `where` leaves out anyway need not be one that can be met."""

@@ -213,3 +213,25 @@ def test_a_mask_that_does_not_fit_is_an_error_with_its_line(samples):
     with pytest.raises(Stop) as stopped:
         samples("inputs:\n  x: {garbage: torch.arange(3) > 1}")
     assert stopped.value.verdict.message.startswith("s.yaml:2:3: the garbage of x needs a bool mask")
+
+
+@pytest.mark.parametrize(
+    ("size", "lengths", "more", "refused"),
+    [
+        ("T", "L", "", True),
+        ("24", "L", "", True),
+        ("T", "[3, 21]", "", True),
+        ("24", "[3, 21]", "", False),
+        ("sum(L)", "L", "", False),
+        ("TOTAL", "L", "", False),
+        ("T", "L", "where: sum(L) <= T", False),
+    ],
+)
+def test_a_size_that_only_happens_to_be_the_last_offset_is_refused(loader, size, lengths, more, refused):
+    text = f"inputs: {{x: {{shape: [{size}]}}, cu: {{offsets: '{lengths}'}}}}\n"
+    text += f"shapes: [{{L: [3, 21], T: 24, TOTAL: sum(L)}}]\nvariants: []\n{more}"
+    if refused:
+        (mistake,) = loader.mistakes(text)
+        assert mistake.endswith(f"it ends at 24, a size of x; write that size as sum({lengths})")
+    else:
+        assert len(loader.tails(text)) == 1
