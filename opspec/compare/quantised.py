@@ -72,7 +72,8 @@ class Quantised:
 
     def value(self, outputs: Mapping[str, Tensor]) -> Tensor:
         wide = in_float64({name: outputs[name] for name in self.parts})
-        value: Tensor = evaluate(self.source, {"golden": SimpleNamespace(**wide), **self.scope, **wide})
+        with wide[self.name].device:  # of a table of codes that the expression makes
+            value: Tensor = evaluate(self.source, {"golden": SimpleNamespace(**wide), **self.scope, **wide})
         return value.double()
 
     def _other_codes(self) -> Iterator[Tensor]:
