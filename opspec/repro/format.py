@@ -17,6 +17,8 @@ def _number(value: Any, dtype: torch.dtype) -> str:
         return str(complex(*(float(_number(part, dtype.to_real())) for part in (value.real, value.imag)))).strip("()")
     if not isinstance(value, float):
         return str(value)
+    if dtype.itemsize == 1:  # so few digits would tell float8 values apart that 448 would show as 450
+        dtype = torch.float32
     guesses = (float(f"{value:.{digits}g}") for digits in range(1, 18))
     near = next((x for x in guesses if rounded(torch.tensor(x, dtype=torch.float64), dtype).item() == value), value)
     return repr(near).removesuffix(".0")

@@ -51,7 +51,8 @@ class Replayer:
         causes = [result.cause, self.failure.cause]
         if example.workload.op.special_inputs and result.kind == "mismatch":
             # At other sizes a wrong index finds other data, or garbage, so only the output's name must be the same.
-            causes = [cause.partition(":")[0] for cause in causes]
+            # Which tensor of a list it is changes with the list's length.
+            causes = [cause.partition(":")[0].partition("[")[0] for cause in causes]
         return result.kind == self.failure.kind and causes[0] == causes[1]
 
     def locate(self) -> tuple[Example, Result | None]:

@@ -9,6 +9,13 @@ from pathlib import Path
 
 import pytest
 
+# So that a busy machine shrinks as far as an idle one.
+UNHURRIED = """
+import runpy, opspec.repro.shrink
+opspec.repro.shrink.SECONDS = 600
+runpy.run_module("opspec", run_name="__main__")
+"""
+
 
 @pytest.fixture(scope="module")
 def folder(shared_project):
@@ -47,6 +54,9 @@ def test_no_correct_kernel_fails_and_every_faulty_one_does(failing):
         ("segments", "last_chunk_by_remainder"),
         ("scatter", "writes_padding"),
         ("routing", "capacity"),
+        ("permutation", "slices_a_range"),
+        ("int4", "minus_8"),
+        ("block_fp8", "top_exponent_is_nan"),
         ("garbage", "multiplies"),
         ("one_row", "one_maximum"),
         ("number", "drops_sign"),
@@ -77,8 +87,11 @@ def test_a_failure_says_where_garbage_lay(run):
 
 
 def test_paged_attention_shrinks_to_short_sequences_with_a_valid_table(folder):
-    run = folder.run("shrink.yaml", "-j", "1", "--shrink", "--dump", "dumps")
-    shrunk = {case["kernel"]: case["extra"]["shrunk"] for case in run.cases}
+    words = ["run", "shrink.yaml", "--device", "cpu", "-j", "1", "--shrink", "--dump", "dumps", "--json", "shrunk.json"]
+    subprocess.run([sys.executable, "-c", UNHURRIED, *words], cwd=folder.path)
+    cases = json.loads((folder.path / "shrunk.json").read_text())["cases"]
+    shrunk = {case["kernel"]: case["extra"]["shrunk"] for case in cases}
+    assert shrunk["last_tensor"]["shapes"] == {"xs[0]": [1]}
     for kernel, count, longest in (("consecutive_pages", 1, 9), ("first_row_of_table", 2, 4)):
         lens, table = (json.loads(shrunk[kernel]["inputs"][name]) for name in ("lens", "table"))
         assert len(lens) == len(table) == count
@@ -89,3 +102,9 @@ def test_paged_attention_shrinks_to_short_sequences_with_a_valid_table(folder):
     (script,) = (folder.path / shrunk["first_row_of_table"]["dump"]).glob("*.py")
     replayed = subprocess.run([sys.executable, script], cwd=folder.path, capture_output=True, text=True)
     assert (replayed.returncode, "Traceback" in replayed.stderr) == (1, False), replayed.stderr
+
+
+@pytest.mark.gpu
+def test_inputs_that_are_made_on_the_device(folder):
+    run = folder.run("large.yaml", "-j", "1", device="cuda")
+    assert run.statuses() == {"pass"}, run.out

@@ -61,10 +61,11 @@ def expert_loads(experts, E, fault=None):
     return loads.clamp(max=len(experts) * 3 // 4) if fault == "capacity" else loads
 
 
-def inverse(order, fault):
-    if fault == "is_its_own":
-        return order.long()
-    return torch.empty(len(order), dtype=torch.long).scatter_(0, order.long(), torch.arange(len(order)))
+def gather(x, order, fault):
+    low, high = int(order.min()), int(order.max())
+    if fault == "slices_a_range" and len(order.unique()) == len(order) == high - low + 1:
+        return x[low : high + 1].clone()
+    return x.index_select(0, order)
 
 
 def runs(ids, fault):
@@ -87,6 +88,12 @@ def w4a16(x, w, scales, zeros, fault):
     return x @ ((codes - zeros[..., None]) * scales[..., None]).flatten(1).T
 
 
+def symmetric_int4(_w):
+    """As tests usually quantise, so that -8 never occurs."""
+    codes = (7 * _w / _w.abs().amax(-1, keepdim=True)).round().long() & 15
+    return (codes[:, ::2] + 16 * codes[:, 1::2]).to(torch.uint8)
+
+
 def int4(w, scale, fault):
     codes = nibbles(w)
     return (codes - 16 * (codes > (8 if fault == "minus_8" else 7))) * scale
@@ -100,6 +107,8 @@ def mxfp4(w, scales, fault):
 
 def block_fp8(w, scales, fault):
     scales = scales.T if fault == "transposed_scales" else scales
+    if fault == "top_exponent_is_nan":  # as in float16, though it holds 256 to 448
+        w = w.float().where(w.float().abs() < 256, torch.nan)
     return w.float() * scales.repeat_interleave(8, 0).repeat_interleave(8, 1)[: w.size(0), : w.size(1)]
 
 

@@ -12,3 +12,11 @@ inputs:
 shapes: [{LENS: [37, 5, 130, 64, 18]}]
 where: min(LENS) > 0
 variants: []
+---
+op: doubled
+golden: torch._foreach_mul_(xs, 2)
+kernels: {last_tensor: "[x.mul_(2) for x in xs[:-1]] and None"}
+inputs: {xs: {list: SIZES, vary: false}}
+outputs: [xs]
+shapes: [{SIZES: [5, 9, 3]}]
+variants: []

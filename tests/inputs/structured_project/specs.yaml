@@ -47,11 +47,13 @@ config: {fault: [none, capacity]}
 suites: {with: {variants: values}, without: {variants: []}}
 ---
 op: permutation
-golden: order.argsort()
-kernel: ops.py:inverse
-inputs: {order: {shape: [N], indices: N, distinct: true}}
+golden: x[order]
+kernel: ops.py:gather
+inputs: {x: {shape: [N]}, order: {shape: [N], indices: N, distinct: true}}
 shapes: [{N: 20}]
-config: {fault: [none, is_its_own]}
+config: {fault: [none, slices_a_range]}
+variants: []
+suites: {with: {}, without: {inputs: {order: {distinct: null}}}}
 ---
 op: sorted
 golden: ids.bincount(minlength=5)
@@ -83,6 +85,13 @@ inputs:
   scale: {scale_of: w}
 config: {fault: [none, minus_8]}
 variants: []
+suites:
+  with: {}
+  without:
+    golden: {python: "ops.py:int4", args: "w, scale, 'none'"}
+    inputs:
+      w: {quantize: null, format: null, block: null, shape: [8, 16], values: {python: "ops.py:symmetric_int4"}}
+      scale: {scale_of: null, shape: [8, 1]}
 ---
 op: mxfp4
 golden: _w.clone()
@@ -101,8 +110,15 @@ inputs:
   _w: {shape: [20, 24]}
   w: {quantize: _w, format: float8_e4m3fn, block: [8, 8], partial: true}
   scales: {scale_of: w}
-config: {fault: [none, transposed_scales]}
+config: {fault: [none, transposed_scales, top_exponent_is_nan]}
 variants: [tiny]
+suites:
+  with: {}
+  without:
+    golden: {python: "ops.py:block_fp8", args: "w, scales, 'none'"}
+    inputs:
+      w: {quantize: null, format: null, block: null, partial: null, shape: [20, 24], dtype: float8_e4m3fn}
+      scales: {scale_of: null, shape: [3, 3]}
 ---
 op: finite
 golden: x.amax(-1)
