@@ -167,7 +167,9 @@ class Imitation:
             steps.mul_(self._narrow)
         elif is_input and not use.terms:
             # A kernel may be exact for inputs that are a little off. Short values stay, so that exact ties do.
-            steps = by_value(t, draws).mul_((low_bits(t, 12) != 0) | (not use.pointwise)).mul_(precision.step)
+            # But a scatter adds its few terms in any order, so even those that cancel leave an error.
+            steps = by_value(t, draws).mul_(low_bits(t, 12) != 0) if use.pointwise else by_place(t, draws).clone()
+            steps.mul_(precision.step)
         elif origin.computed and self._narrow and (stored or (origin.saved and use.backward)):
             # Where no input is rounded, this stands for the rounding of a value whose square is summed.
             steps = by_value(t, draws).mul_(self._narrow * (1 if precision.inputs else 2))

@@ -7,7 +7,7 @@ import torch.nn.functional as F
 
 generator = torch.Generator().manual_seed(0)
 X, Y, Z = (torch.randn(16, 512, generator=generator) for _ in range(3))
-PLACES = torch.tensor([7, 7, 0, 1, 2, 3, 4, 5])
+PLACES = torch.tensor([7, 7, 7, 1, 2, 3, 4, 5])
 LONG = torch.randn(4, 8192, generator=generator)
 
 
@@ -132,7 +132,13 @@ EXAMPLES = {
         lambda x, y: x.index_add(0, PLACES, y),
         lambda x, y: x.index_add(0, PLACES.flip(0), y.flip(0)),
         lambda x, y: x.index_add(0, PLACES, y) + 1e-5,
-        [torch.ones(8), torch.tensor([-1, 2**-24, 1, 1, 1, 1, 1, 1])],
+        [torch.ones(8), torch.tensor([-1, 2**-24, 0, 1, 1, 1, 1, 1])],
+    ),
+    "even terms that cancel": (
+        lambda x, y: x.index_add(0, PLACES, y),
+        lambda x, y: x.index_add(0, PLACES.flip(0), y.flip(0)),
+        lambda x, y: x.index_add(0, PLACES, y) + 1e-5,
+        [torch.full((8,), 2.0**-60), torch.tensor([0.75, -0.75, 2**-27, 0, 0, 0, 0, 0])],
     ),
     "but not round a float32 output of 16-bit inputs": (
         lambda x, y: x.float() @ y.float().T,
