@@ -1,4 +1,4 @@
-"""The job that imports a library, and matches its functions to the catalog's ops by name and signature."""
+"""The jobs that find out which catalog ops a library has: by its functions' names and signatures, or by a call."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ import torch
 
 from opspec import devices
 from opspec.backends import launching, signatures
+from opspec.backends.within.kernel import WithinKernel
+from opspec.execute.case import run_group
 from opspec.execute.errors import verdict_from_exception
 from opspec.expr import importer
 from opspec.expr.reach import is_outside_torch, package_of
@@ -56,6 +58,16 @@ def survey(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator
     for name in [name for name, (op, _) in matched.items() if op in whole and not _FORWARD.isdisjoint(_words(name))]:
         unmatched[name] = f"the forward pass of {whole[matched.pop(name)[0]]}, which is tested"
     yield Verdict("pass", extra={"matched": matched, "unmatched": unmatched})
+
+
+def probe(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
+    """Runs `within` cases only as far as it takes to see whether the context replaces the op."""
+    WithinKernel.probing = True
+    try:
+        verdicts = list(run_group(group, settings, ctx))
+    finally:
+        WithinKernel.probing = False
+    yield from verdicts
 
 
 def _imported(library: str, folder: Path) -> ModuleType:

@@ -70,9 +70,10 @@ class Survey:
         first: dict[object, CaseGroup] = {}
         for workload, cases, *_ in matrix.groups(specs, selection, self.device):
             first.setdefault((workload.op.name, workload.dtype, repr(workload.attrs)), CaseGroup(workload, cases))
-        results = self._results([*first.values()], self.session.settings.job)
-        tried, changed = {each.op for each in results}, {e.op for e in results if e.message != within.NOT_REPLACED}
-        self.left_out |= {op: NOT_REPLACED for op in self.replaced if op in tried - changed}
+        results = self._results([*first.values()], "opspec.library.job:probe")
+        changed = {each.op for each in results if each.status != "skip" or each.message == within.REPLACED}
+        unchanged = {each.op for each in results if each.message == within.NOT_REPLACED} - changed
+        self.left_out |= dict.fromkeys(unchanged, NOT_REPLACED)
         self.replaced = [op for op in self.replaced if op in changed]
 
     def _within(self, op: str, folder: Path) -> dict[str, Any]:

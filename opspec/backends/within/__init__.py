@@ -8,6 +8,7 @@ from opspec.backends.protocol import Backend, Form
 from opspec.expr.references import is_reference
 
 NOT_REPLACED = "the context does not replace this op: torch's own code ran"
+REPLACED = "the context replaces this op"
 
 
 def split(text: str) -> tuple[str, str]:

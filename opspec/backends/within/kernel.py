@@ -17,7 +17,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from opspec.backends.protocol import Call, Form
 from opspec.backends.python import kernel as python
-from opspec.backends.within import NOT_REPLACED, split
+from opspec.backends.within import NOT_REPLACED, REPLACED, split
 from opspec.expr import importer, references
 from opspec.expr.names import names_in
 from opspec.expr.runtime import BUILT_IN, evaluate
@@ -60,6 +60,8 @@ class _Backward(torch.autograd.Function):
 
 
 class WithinKernel:
+    probing = False  # whether a case ends at the context's first kernel, which may take long to compile and to tune
+
     def __init__(self, form: Form, device: torch.device) -> None:
         reference, self.arguments = split(form.target)
         self.roots, self.device = references.roots(reference, form.folder), device
@@ -81,6 +83,8 @@ class WithinKernel:
 
             @wraps(fn)
             def noted(*given: Any, **named: Any) -> Any:
+                if self.probing and name != CAST:
+                    raise skip(REPLACED)
                 self.ran.add(name)
                 return fn(*given, **named)
 
