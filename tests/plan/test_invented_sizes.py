@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from opspec.fuzz.row import row_of
 from opspec.plan import matrix
 from opspec.plan.selection import Selection
 
@@ -196,3 +197,12 @@ def test_a_stand_in_for_a_tail_may_be_refused_and_is_no_known_fault(loader):
 
     assert unasked("") == {(2, 64): False, (1, 48): True}
     assert unasked("xfail: {when: variant == 'tail', reason: rows}") == {(2, 64): False}
+
+
+def test_a_drawn_row_keeps_the_expression_of_a_computed_symbol(loader):
+    text = "inputs: {x: {shape: [M, W]}}\nvariants: tail\nshapes: "
+    (spec,) = loader.specs(text + "[{M: 2 ** 3, H: 4, W: 2 * H}]")
+    tails = loader.groups(text + "[{M: 2 ** 3, H: 4, W: 2 * H}]", variants=("tail",))
+    row = row_of(spec, tails[0].workload)
+    assert row == '{M: 9, H: 4, W: "2 * H"}'
+    assert loader.groups(f"{text}[{row}]", variants=("base",))[0].workload.shapes == tails[0].workload.shapes
