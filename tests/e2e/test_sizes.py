@@ -1,5 +1,7 @@
 """Faults that no written row shows, found by `sizes`, `many`, `every` and `opspec fuzz`."""
 
+import json
+
 import pytest
 
 KERNELS = """
@@ -34,6 +36,11 @@ KERNELS = """
     def refuses_odd_rows(x):
         assert x.size(0) % 2 == 0
         return _wrong_if(x.size(1) > 200, x)
+
+    def at_least_16(x):
+        if 0 < x.size(1) < 16:
+            raise ValueError("too narrow")
+        return x * 2
 
     def strided_nan(x):
         return x * 2 if x.is_contiguous() else (x * 2).nan_to_num(0, torch.inf, -torch.inf)
@@ -88,6 +95,18 @@ def test_every_is_for_elementwise_ops(deep):
     (case,) = deep.where(op="softmax", variant="every")
     assert case["status"] == "skip"
     assert "elementwise" in case["message"]
+
+
+def test_all_skips_a_size_that_is_refused_unless_sizes_is_named(project):
+    project.write("k.py", KERNELS)
+    kernels, more = ("at_least_16", "three_warps"), "where: variant in ('base', 'sizes')"
+    words = {"grouped": "all", "named": "sizes"}
+    project.write("s.yaml", "\n---\n".join(spec(op, *kernels, variants=word, more=more) for op, word in words.items()))
+    run = project.run("s.yaml")
+    assert run.statuses(op="grouped", kernel="at_least_16") == {"pass", "skip"}
+    assert all("too narrow" in case["message"] for case in run.where(status="skip"))
+    assert run.kinds(op="grouped", kernel="three_warps") == {"mismatch"}
+    assert run.kinds(op="named", kernel="at_least_16") == {"exception"}
 
 
 FUZZED = {
@@ -152,6 +171,26 @@ def test_the_fuzzer_is_seeded_and_ends_when_all_is_tried(shared_project):
     run = shared_project.run("few.yaml", "--budget", "10m", command="fuzz")
     assert run.code == 0
     assert {(each["symbols"]["M"], each["symbols"]["N"]) for each in run.cases} >= {(4, 8), (4, 40), (1, 40)}
+
+
+def test_a_known_fault_is_not_met_again_under_a_new_id(project):
+    project.write("k.py", KERNELS)
+    project.write("one.yaml", spec("wide", "three_warps", shapes="[{M: 2, N: 30}]"))
+    first = project.run("one.yaml", "--budget", "10m", "--shard", "1/2", command="fuzz")
+    project.write("known.json", json.dumps(first.report))
+    again = project.run("one.yaml", "--budget", "10m", "--shard", "1/2", "--known", "known.json", command="fuzz")
+    assert (first.code, again.code) == (1, 0)
+
+
+def test_the_fuzzer_names_what_it_never_tried(project):
+    project.write("k.py", KERNELS)
+    documents = [spec("listed_only", "right", more="where: variant != 'tail'")]
+    documents += [spec(f"op{number}", "right") for number in range(17)]  # one more than the first round holds
+    project.write("s.yaml", "\n---\n".join(documents))
+    run = project.run("s.yaml", "--budget", "0.001", "--variant", "base", command="fuzz")
+    assert (run.code, run.statuses()) == (1, {"pass"})
+    assert "no case could be drawn for listed_only/right" in run.out
+    assert "--budget ran out before any case of" in run.out
 
 
 @pytest.mark.parametrize("budget", ["0", "soon", "nan", ""])
