@@ -23,7 +23,8 @@ def test_the_tutorial(project, own_cache):
 
     first = project.run(*run)
     assert first.code == 1
-    assert first.out.splitlines()[:-1] == failure.splitlines()[:-1]  # the last line names the machine
+    shown = first.out.replace(" --device cpu", "")
+    assert shown.splitlines()[:-1] == failure.splitlines()[:-1]  # the last line names the machine
     assert " ".join(shrunk.split()) in " ".join(project.run(*shrink).out.split())
 
     before, after = (line[1:] for line in diff.splitlines())
