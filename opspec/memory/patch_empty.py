@@ -28,6 +28,8 @@ from opspec.verdict import Stop, Verdict
 GUARDED = 32  # allocations in one call; later ones are poisoned only, since each guard is a mapping of its own
 _TORCH = f"{torch.__path__[0]}{os.sep}"
 _DOT = {dis.opmap[name] for name in ("LOAD_ATTR", "LOAD_METHOD") if name in dis.opmap}
+# Triton's autotuner takes 256 MiB for each config that it times. Guarded, all of them would last until the case ends.
+_TUNER_BUFFER = "get_empty_cache_for_benchmark"
 _lock = threading.RLock()
 
 
@@ -60,6 +62,8 @@ class GuardedAllocations:
 
     def adopt(self, t: Tensor, caller: FrameType) -> Tensor:
         device = self.arena.device
+        if caller.f_code.co_name == _TUNER_BUFFER:
+            return t
         if type(t) is not Tensor or caller.f_code.co_filename.startswith(_TORCH) or _is_recorded(t):
             return t
         plain = t.layout == torch.strided and not t.is_quantized and not t.requires_grad
