@@ -19,6 +19,7 @@ shapes:
   - {LENS: [37, 5, 16], PAGE: 16, G: 2, H: 2, D: 16}
   - {LENS: [290, 1], PAGE: 32, G: 3, H: 1, D: 40, softcap: 2.0}
   - {LENS: [70, 9], PAGE: 16, G: 1, H: 2, D: 16, window_size: [20, 0]}
+  - {LENS: [18, 3], PAGE: 16, G: 1, H: 1, D: 16, window_size: [0, 0], softcap: 2.0}
 ---
 op: paged_varlen_attention
 extends: _paged
@@ -52,8 +53,8 @@ outputs:
 attrs: [{softmax_scale: 0.2, causal: true, window_size: [-1, -1], softcap: 0.0}]
 shapes:
   - {Q: [3, 1, 18], KV: [7, 20, 18], G: 2, H: 2, D: 16}
-  - {Q: [70, 9], KV: [70, 9], G: 1, H: 1, D: 40, window_size: [20, 0]}
-  - {Q: [19, 2], KV: [12, 67], G: 3, H: 1, D: 16, softcap: 2.0}
+  - {Q: [70, 9], KV: [70, 9], G: 1, H: 1, D: 40, causal: false, window_size: [20, 3]}
+  - {Q: [19, 2], KV: [12, 67], G: 3, H: 1, D: 16, softcap: 2.0, window_size: [40, 0]}
   - {Q: [5, 21], KV: [33, 4], G: 1, H: 2, D: 16, causal: false}
 where: min(sum(Q), sum(KV), G, H, D) > 0 and D % 8 == 0
 dtypes: [floats]

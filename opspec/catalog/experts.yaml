@@ -24,7 +24,7 @@ inputs:
   hidden_states: {shape: [T, D], domain: [-4, 4]}
   w1: {shape: [E, 2 * N, D], values: {normal: [0, 0.1]}, domain: [-0.25, 0.25]}
   w2: {shape: [E, D, N], values: {normal: [0, 0.1]}, domain: [-0.25, 0.25]}
-  topk_weights: {shape: [T, TOP], dtype: float32, normalize: sum}
+  topk_weights: {shape: [T, TOP], dtype: float32, domain: [0, 1]}
   topk_ids: {shape: [T, TOP], indices: E, distinct: row}
 shapes: [{T: 5, D: 20, N: 8, E: 4, TOP: 2}, {T: 67, D: 64, N: 40, E: 6, TOP: 3}]
 where: TOP > 0

@@ -88,6 +88,13 @@ outputs:
     stands_for: >-
       torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6, 0, -0.5, -1, -1.5, -2, -3, -4, -6], device=q.device)[
       torch.stack([q & 15, q >> 4], -1).flatten(-2).long()] * (scale.double() - 127).exp2().repeat_interleave(32, -1)
+    # Each code is a nearest one under the kernel's own scale, unless that is so small that it may flush subnormals.
+    check: >-
+      (lambda code, size, edges: (edges[code] <= size) & (size <= edges[code + 1]))(
+      torch.stack([q & 7, q >> 4 & 7], -1).flatten(-2).long(),
+      x.double().abs() * (127 - scale.double()).exp2().repeat_interleave(32, -1),
+      torch.tensor([0, 0.25, 0.75, 1.25, 1.75, 2.5, 3.5, 5, inf], device=q.device))
+      | (scale < 8).repeat_interleave(32, -1)
   scale: {}
 shapes: [{M: 5, BLOCKS: 3}, {M: 67, BLOCKS: 8}]
 where: BLOCKS > 0

@@ -49,16 +49,20 @@ description: Mamba's scan, with its skip connection D and its gate z, and the la
 golden: opspec.catalog.recurrences:selective_scan
 inputs:
   u: {shape: [BATCH, DIM, L], domain: [-4, 4]}
-  delta: {shape: u.shape, values: {normal: [-2, 1]}, domain: [-30, 30]}
+  # Without the softplus, a negative step would make the state grow without limit.
+  delta: {shape: u.shape, values: {normal: [-2, 1]}, domain: [-30 * delta_softplus, 30]}
   A: {shape: [DIM, N], dtype: float32, values: {uniform: [-1, 0]}, domain: [-16, 0]}
   B: {shape: [BATCH, N, L], domain: [-4, 4]}
   C: {shape: B.shape, domain: [-4, 4]}
   D: {shape: [DIM], dtype: float32, domain: [-4, 4]}
   z: {shape: u.shape, domain: [-30, 30]}
-  delta_bias: {shape: [DIM], dtype: float32, domain: [-4, 4]}
+  delta_bias: {shape: [DIM], dtype: float32, domain: [-4 * delta_softplus, 4]}
 outputs: [out, last_state]
 attrs: {delta_softplus: [true]}
-shapes: [{BATCH: 2, DIM: 5, N: 4, L: 9}, {BATCH: 1, DIM: 20, N: 16, L: 70}]
+shapes:
+  - {BATCH: 2, DIM: 5, N: 4, L: 9}
+  - {BATCH: 1, DIM: 20, N: 16, L: 70}
+  - {BATCH: 1, DIM: 3, N: 4, L: 5, delta_softplus: false}
 where: L > 0
 dtypes: [floats]
 variants: all

@@ -42,6 +42,14 @@ KERNELS = {
     "varlen_attention": ("rows.py:lse_of_no_key_is_inf", "rows.py:no_key_gives_nan"),
     "fused_linear_cross_entropy": ("rows.py:empty_mean_is_zero", "rows.py:mean_counts_ignored"),
 }
+# Wrong kernels that need one row of an op, or one of its checks.
+NARROW = {
+    "quantize_mxfp4": "rows.py:mxfp4_never_six",
+    "varlen_attention": "rows.py:window_only_if_causal",
+    "paged_attention": "rows.py:window_of_zero_is_none",
+    "fused_moe": "rows.py:renormalised_weights",
+    "selective_scan": "rows.py:always_softplus",
+}
 # Small rows that reach what the op leaves open.
 SHAPES = {
     "varlen_attention": [{"Q": [5, 2], "KV": [3, 4], "G": 1, "H": 1, "D": 8}],
@@ -49,7 +57,7 @@ SHAPES = {
 }
 ROWS = """
 import torch
-from opspec.catalog import attention, experts, goldens
+from opspec.catalog import attention, experts, goldens, recurrences
 
 def scaled(x, largest):
     peak = x.abs().amax(-1, keepdim=True)
@@ -87,6 +95,22 @@ def mxfp4_high_nibble_first(x):
     q, scale = goldens.quantize_mxfp4(x)
     return q << 4 | q >> 4, scale
 
+def mxfp4_never_six(x):
+    q, scale = goldens.quantize_mxfp4(x)
+    return q.where(q & 7 != 7, q - 1), scale
+
+def window_only_if_causal(*inputs, window_size, **attrs):
+    return attention.varlen_attention(*inputs, window_size=window_size if attrs["causal"] else (-1, -1), **attrs)
+
+def window_of_zero_is_none(*inputs, window_size, **attrs):
+    return attention.paged_attention(*inputs, window_size=window_size if window_size[0] else (-1, -1), **attrs)
+
+def renormalised_weights(x, w1, w2, weights, ids):
+    return experts.fused_moe(x, w1, w2, weights / weights.sum(-1, keepdim=True), ids)
+
+def always_softplus(*inputs, delta_softplus):
+    return recurrences.selective_scan(*inputs, True)
+
 def lse_of_no_key_is_inf(*inputs, **attrs):
     out, lse = attention.varlen_attention(*inputs, **attrs).values()
     return out, lse.masked_fill(lse == -torch.inf, torch.inf)
@@ -116,6 +140,10 @@ def run(shared_project):
         }
         for op, (right, wrong) in KERNELS.items()
     ]
+    documents += [
+        {"op": f"narrow_{op}", "extends": op, "kernel": wrong, "dtypes": ["float32"], "variants": []}
+        for op, wrong in NARROW.items()
+    ]
     shared_project.write("rows.py", ROWS)
     shared_project.write("ops.yaml", yaml.safe_dump_all(documents))
     return shared_project.run("ops.yaml")
@@ -129,3 +157,8 @@ def test_another_right_answer_passes(run, op):
 @pytest.mark.parametrize("op", KERNELS)
 def test_a_wrong_answer_fails(run, op):
     assert run.kinds(op=op, kernel="wrong") == {"mismatch"}
+
+
+@pytest.mark.parametrize("op", NARROW)
+def test_a_narrow_fault_fails(run, op):
+    assert run.kinds(op=f"narrow_{op}") == {"mismatch"}
