@@ -182,6 +182,16 @@ def same(a: Tensor, b: Tensor) -> Tensor:
     return (a == b) | ((a != a) & (b != b))
 
 
+def differ(one: Any, other: Any) -> bool:
+    """Whether the tensors in two values differ in a bit or in their layout."""
+    return any(
+        a.layout != torch.strided
+        or (a.shape, a.stride(), a.storage_offset()) != (b.shape, b.stride(), b.storage_offset())
+        or not torch.equal(bits(a), bits(b))
+        for (_, a), (_, b) in zip(leaves(one), leaves(other), strict=False)
+    )
+
+
 def ulp(size: Tensor, dtype: torch.dtype) -> Tensor:
     """The spacing of `dtype` at each of these magnitudes."""
     info = torch.finfo(dtype)

@@ -53,7 +53,7 @@ _loaded: dict[tuple[str, str | None, torch.device], Loaded | BaseException] = {}
 
 def load(op: Op, name: str | None, form: Form, device: torch.device) -> Loaded:
     """Once for each worker, whether it succeeds or not. The golden's name is None."""
-    key = op.key, name, device
+    key = op.shared_code or op.key, name, device
     if key not in _loaded:
         backend = registry.backends()[form.backend]
         host, before = backend.host(form), set(sys.modules)
@@ -88,7 +88,7 @@ def load_golden(op: Op, device: torch.device) -> Loaded:
 
 
 def load_kernel(op: Op, name: str, device: torch.device) -> Loaded:
-    if (op.key, name, device) not in _loaded and op.golden and not op.raises:
+    if (op.shared_code or op.key, name, device) not in _loaded and op.golden and not op.raises:
         with suppress(Exception, Stop):  # first, or it would import what the kernel's file has rebound
             load_golden(op, devices.golden_device(device, op.promote))
     return load(op, name, op.kernels[name].form, device)

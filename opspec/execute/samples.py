@@ -32,7 +32,7 @@ from opspec.execute.random_golden import generator_states, refuse_if_random
 from opspec.execute.seeds import SEED, next_seeds, with_seed
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.generate import Edit, make_inputs, make_upstream, seed_of, with_garbage
-from opspec.inputs.sample_specs import ALL_BITS, FIRST, SampleSpec
+from opspec.inputs.sample_specs import AGAIN, ALL_BITS, FIRST, SampleSpec
 from opspec.inputs.value_styles import ORDINARY, WIDE
 from opspec.job import WorkerContext
 from opspec.oracle.build import build_oracle
@@ -40,7 +40,7 @@ from opspec.oracle.op_traits import Probe, Probes, operations_of
 from opspec.oracle.oracle import Oracle
 from opspec.oracle.reference import Golden, Outputs, run_golden
 from opspec.plan.case import Workload
-from opspec.tensors import CPU, Values, at_precision, inexact, is_staged, mapped
+from opspec.tensors import CPU, Values, at_precision, differ, inexact, is_staged, mapped
 from opspec.verdict import Stop, Verdict, skip
 
 UNPACKING = {"bitwise_right_shift", "__rshift__", "bitwise_and"}
@@ -107,6 +107,9 @@ class Samples:
             values = make_inputs(workload, sample_spec, self.seed, self.input_device, self.edit)
         except (Exception, Stop) as error:
             raise self._rejected(error, "input", "the inputs cannot be made", workload.derived_shape) from None
+        first = self._made.get(FIRST.number) if self.edit and sample_spec is AGAIN else None
+        if isinstance(first, Sample) and first.values.keys() == values.keys() and not differ(first.values, values):
+            return first._replace(sample_spec=sample_spec)  # the edit gave the same values, so the oracle holds
         if op.golden is None or op.raises:
             values = self._seeded(sample_spec, values)
             nothing = build_oracle(lambda values, precision: {}, self._near(values), promote=False)

@@ -115,6 +115,7 @@ class Op:
     random: bool = False  # kernel and golden are compared as distributions
     calls: int | None = None  # of a random kernel for one sample, if the spec says
     training: bool = False  # the mode of modules
+    shared_code: str = ""  # ops with the same text here name the same kernels and golden, which are then loaded once
 
     @cached_property
     def special_inputs(self) -> list[Input]:

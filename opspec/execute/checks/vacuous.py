@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -11,12 +10,14 @@ from torch import Tensor
 from opspec.compare.defined import fitted
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
+from opspec.execute.invocation import load_golden, load_kernel
 from opspec.execute.samples import Sample
 from opspec.inputs.generate import make_inputs
 from opspec.inputs.sample_specs import FIRST, is_large
 from opspec.plan.case import Workload
-from opspec.tensors import CPU, bits, computable, leaves
-from opspec.verdict import Stop, Verdict
+from opspec.tensors import CPU, computable, differ, leaves
+from opspec.variants.properties import property_of
+from opspec.verdict import Stop, Verdict, skip
 
 ENOUGH = 16  # input elements; fewer may all lie outside an op's domain by chance
 
@@ -25,6 +26,19 @@ def skip_if_vacuous(run: CaseRun) -> None:
     assert run.first
     if reason := _why_vacuous(run.workload, run.first, run.counts, run.settings.seed):
         raise Stop(Verdict("skip", message=reason, unjudged=run.counts.unjudged))
+    if _is_its_own_golden(run):
+        raise skip("the kernel is its own golden: its memory and state were checked, but its values were not judged")
+
+
+def _is_its_own_golden(run: CaseRun) -> bool:
+    """The same function, called in the same way and at the same precision, with nothing else to hold it to."""
+    op, form = run.workload.op, run.kernel_spec.form
+    if op.promote or not op.golden or op.raises or run.case.config or property_of(run.workload.variant):
+        return False
+    if (form.args, form.options) != (op.golden.args, op.golden.options) or any(each.check for each in op.outputs):
+        return False
+    kernel, golden = load_kernel(op, run.case.kernel, run.device), load_golden(op, run.samples.device)
+    return bool(kernel.callables) and kernel.callables == golden.callables
 
 
 def _why_vacuous(workload: Workload, sample: Sample, counts: Counts, seed: int) -> str | None:
@@ -66,13 +80,4 @@ def _reaches(workload: Workload, sample: Sample, seed: int) -> bool:
     if is_large(workload) or not any(spec.values and spec.values.form == "python" for spec in workload.op.inputs):
         return True
     plain = make_inputs(workload._replace(layout=None, values=None), FIRST, seed, CPU)
-    return any(_differ(plain[name], sample.values[name]) for name in workload.op.passed)
-
-
-def _differ(one: Any, other: Any) -> bool:
-    return any(
-        a.layout != torch.strided
-        or (a.shape, a.stride(), a.storage_offset()) != (b.shape, b.stride(), b.storage_offset())
-        or not torch.equal(bits(a), bits(b))
-        for (_, a), (_, b) in zip(leaves(one), leaves(other), strict=False)
-    )
+    return any(differ(plain[name], sample.values[name]) for name in workload.op.passed)
