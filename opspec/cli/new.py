@@ -62,6 +62,7 @@ def _near(op: str, known: Iterable[str]) -> list[str]:
     words = re.findall(r"[a-z0-9]+", op.lower())
     runs = ["".join(words[at : at + size]) for size in range(len(words), 0, -1) for at in range(len(words) - size + 1)]
     found = [*(run for run in runs if run in plain), *get_close_matches("".join(words), plain, cutoff=0.7)]
+    found += [each for word in words for each in get_close_matches(word, plain, cutoff=0.85)]
     return [plain[each] for each in dict.fromkeys(found)][:3]
 
 

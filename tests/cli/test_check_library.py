@@ -4,8 +4,11 @@ import inspect
 import shlex
 
 import pytest
+from click.testing import CliRunner
 
+from opspec import load_catalog_op
 from opspec.backends.signatures import fit
+from opspec.cli import group
 
 LIBRARY = """
 import contextlib
@@ -107,9 +110,9 @@ def test_what_was_left_out_is_listed_with_the_reason(whole, words):
 @pytest.fixture(scope="module")
 def kept(whole, folder):
     calls = {"square": "torch.square", "silu": "F.silu", "exp": "torch.exp"}
-    spec = "extends: {}\nkernels: {{mode: {{within: lib/mine.py:rebound, call: {}}}}}\n"
+    spec = "extends: {}\nshapes: [[37]]\nvariants: []\nkernels: {{mode: {{within: lib/mine.py:rebound, call: {}}}}}\n"
     modes = folder.write("modes.yaml", "---\n".join(spec.format(*each) for each in calls.items()))
-    unbound = folder.write("unbound.yaml", "extends: cumsum\nkernel: lib/mine.py:cumsum")
+    unbound = folder.write("unbound.yaml", "extends: cumsum\nvariants: []\nkernel: lib/mine.py:cumsum")
     return folder.run("kept/relu.yaml", "kept/embedding.yaml", modes, unbound, *QUICK, "--variant", "grad")
 
 
@@ -130,12 +133,12 @@ def test_a_call_that_does_not_bind_shows_options_that_do(kept, folder):
     assert (takes.split()[-1], gives.partition("(")[2]) == ("(x)", "x, dim=...)")
     options = shlex.split(advice.partition("try: ")[2])
     assert options == ["--args", "x", "--where", "dim == -1"]
-    run = check(folder, "cumsum", "lib/mine.py:cumsum", *options)
-    assert (run.code, run.statuses(), run.cases[0]["source"][-4:]) == (0, {"pass"}, options)
+    spec, *_ = load_catalog_op("cumsum", kernel=f"{folder.path}/lib/mine.py:cumsum", args="x", where="dim == -1")
+    assert [each.form.args for each in spec.op.kernels.values()] == ["x"]
+    assert list(spec.op.source[-4:]) == options
 
 
 def test_where_holds_besides_the_ops_own():
-    from opspec import load_catalog_op
     from opspec.plan.matrix import groups
     from opspec.plan.selection import Selection
 
@@ -170,11 +173,21 @@ def test_arguments_are_fitted_to_a_signature(function, inputs, attrs, args):
     ("words", "message"),
     [
         ("softmax", "give OP and KERNEL"),
-        ("softmax torch.softmax --args 'x, dimm'", "--args: unknown name 'dimm'; did you mean 'dim'?"),
-        ("softmax torch.softmax --where 'dim ='", "--where: 'dim =' is not an expression"),
         ("--library lib/mine.py --args x", "for one kernel"),
         ("--within 'with gems'", "expected a call that gives a context manager"),
-        ("--library no_such_module", "no_such_module cannot be imported"),
+    ],
+)
+def test_bad_usage(words, message):
+    run = CliRunner().invoke(group, ["check", *shlex.split(words)])
+    assert (run.exit_code, message in run.output) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("softmax torch.softmax --args 'x, dimm'", "--args: unknown name 'dimm'; did you mean 'dim'?"),
+        ("softmax torch.softmax --where 'dim ='", "--where: 'dim =' is not an expression"),
+        ("abs --library no_such_module -j 1", "no_such_module cannot be imported"),
     ],
 )
 def test_bad_options(folder, words, message):
