@@ -126,7 +126,7 @@ def leaves_one_out(x):
     [
         (overruns, "overrun"),
         (leaves_one_out, "unwritten"),
-        (lambda x: x.neg_().neg(), "mutated"),
+        (lambda x: x.neg_().neg(), "mutated.*name it in `writes`"),
         (lambda x: x.double(), "dtype"),
         (lambda x: 1 / 0, "exception.*ZeroDivisionError"),
     ],
@@ -228,10 +228,20 @@ def test_the_caller_is_left_as_it_was():
     assert [each() for each in alive] == [None, None]
 
 
+def test_a_generator_among_the_arguments_is_left_as_it_was():
+    own = torch.Generator().manual_seed(1)
+    assert_matches(lambda x, own: x + 0 * torch.rand(1, generator=own), lambda x, own: x, (randn(9), own))
+    assert torch.equal(own.get_state(), torch.Generator().manual_seed(1).get_state())
+
+
 def test_the_callers_modes_hold_for_kernel_and_golden(monkeypatch):
     x = randn(40, 30)
     with torch.inference_mode():
         assert_matches(softmax, lambda x: x.softmax(-1), x.clone(), variants="grad")
+        workspace = torch.zeros(40, 30)
+        assert_matches(lambda x: torch.mul(workspace.copy_(x), 2, out=torch.empty_like(x)), lambda x: x + x, x)
+        fails("unwritten", leaves_one_out, torch.clone, x)
+        assert_matches(torch.relu_, torch.relu, x, writes=0)
     seen = set()
     with torch.device("meta"):
         assert_matches(lambda x: seen.add(torch.zeros(1).device.type) or x * 2, lambda x: x + x, x, variants="nan")
@@ -286,7 +296,8 @@ def test_wrong():
 def test_under_pytest_with_a_triton_kernel(project):
     pytest.importorskip("triton")
     project.write("test_double.py", TRITON)
-    command, env = [sys.executable, "-m", "pytest", "-q"], {**os.environ, "TRITON_INTERPRET": "1"}
+    command = [sys.executable, "-m", "pytest", "-q"]
+    env = {**os.environ, "TRITON_INTERPRET": "1", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     out = subprocess.run(command, cwd=project.path, env=env, capture_output=True, text=True).stdout
     assert "1 failed, 1 passed" in out
     assert "\ntest_double.py:22: AssertionError\n" in out

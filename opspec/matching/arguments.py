@@ -56,6 +56,7 @@ class Arguments:
         if repeated := kwargs.keys() & self.positional:
             raise TypeError(f"{min(repeated)!r} is given both by position and by keyword")
         self.values = {**dict(zip(self.positional, args, strict=True)), **kwargs}
+        self.generators = [each for each in self.values.values() if isinstance(each, torch.Generator)]
         found = [(path, t) for path, t in leaves(self.values) if _is_plain(t)]
         self.device = next((t.device for _, t in found if t.device != CPU), CPU)
         self.tensors: dict[str, Tensor] = {}  # by input

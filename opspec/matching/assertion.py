@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -38,6 +39,7 @@ __tracebackhide__ = True  # pytest ends a traceback at the caller's line
 Argument = str | int  # a parameter's name, or a position
 SHOWN = 3  # causes
 _FILE = Path(os.devnull, "assert_matches")  # in no folder, since a spec's folder is searched for modules
+_MAY_WRITE = "give that input `scratch: true`", "name it in `writes` if it is a result, or else in `scratch`"
 _calls = count()
 
 
@@ -103,12 +105,13 @@ def _run(
     device, recorder = arguments.device, Recorder()
     try:  # the number keeps what a job has learnt of one golden from the next
         specs = load_texts([Text(_FILE, write.document(spec), (str(next(_calls)),))])
+        specs = [replace(each, op=replace(each.op, shared_code=current.__name__)) for each in specs]
         groups = list(matrix.groups(specs, Selection(), str(device)))
     except SpecError as error:
         raise ValueError("\n".join(problem.message for problem in error.problems)) from None
     # If the values may vary, the second call of `base` gets new ones, which show a stale cache.
     draws = any(group.workload.values for group in groups)
-    with current.holding(Call(arguments, writes)), borrowed(device):
+    with current.holding(Call(arguments, writes)), borrowed(device, arguments.generators):
         for group in groups:
             edit = None if group.workload.values else partial(_given, group.workload, draws)
             verdicts = run_group(group, Settings(str(device)), InProcess(), edit)
@@ -145,6 +148,7 @@ def _complaint(name: str, results: list[Result]) -> str | None:
     for each in list(causes.values())[:SHOWN]:
         shapes = ", ".join(f"{key} {text.value(shape)}" for key, shape in each.shapes.items())
         lead = f"{each.variant}, {shapes}" if len(results) > 1 else f"{name} {verb}"
-        lines.append(text.inline(f"{lead}: {each.kind}: {text.first_line(each.message)}"))
+        message = text.first_line(each.message).replace(*_MAY_WRITE)
+        lines.append(text.inline(f"{lead}: {each.kind}: {message}"))
         lines += (f"  {line}" for line in details.details(each, 20))
     return "\n".join(lines)

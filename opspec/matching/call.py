@@ -23,6 +23,7 @@ def _apart(results: Sequence[Tensor], inputs: Sequence[Tensor]) -> list[Tensor]:
 class Call:
     def __init__(self, arguments: Arguments, writes: Sequence[str]) -> None:
         self.arguments, self.writes, self.default_device = arguments, writes, torch.get_default_device()
+        self.in_inference = torch.is_inference_mode_enabled()
         self.earlier: list[Tensor] = []  # what the kernel's last call returned
 
     def golden(self, given: Sequence[Tensor]) -> Any:
@@ -49,7 +50,12 @@ class Call:
                 inputs[name] = t.detach().requires_grad_()  # the function may take gradients itself
         written = [inputs[name] for name in self.writes]
         versions = [t._version for t in written]
-        with nullcontext() if self.default_device == CPU else self.default_device:
+        # Only in the caller's inference mode may a kernel write to a workspace that was made there.
+        inference = self.in_inference and not golden and not any(t.requires_grad for t in given)
+        with (
+            nullcontext() if self.default_device == CPU else self.default_device,
+            torch.inference_mode() if inference else nullcontext(),
+        ):
             returned = self.arguments.call(inputs, golden)
         if not written:
             return returned

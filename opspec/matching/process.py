@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import random
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any
@@ -15,6 +15,7 @@ import torch
 
 from opspec.backends.triton import import_hook
 from opspec.job import Phase, Settings
+from opspec.memory.guard_pages import set_trap
 from opspec.memory.patch_empty import watch_methods
 from opspec.plan.case import CaseGroup
 from opspec.tensors import CPU
@@ -95,10 +96,12 @@ def _interpreter() -> _Patches:
 
 
 @contextmanager
-def borrowed(device: torch.device) -> Iterator[None]:
+def borrowed(device: torch.device, generators: Iterable[torch.Generator]) -> Iterator[None]:
     with ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())
+        for generator in generators:
+            stack.callback(generator.set_state, generator.get_state())
         # `torch.manual_seed` reaches every device.
         accelerator = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
         has_state = accelerator and hasattr(torch.get_device_module(accelerator), "get_rng_state")
@@ -114,6 +117,7 @@ def borrowed(device: torch.device) -> Iterator[None]:
         if torch.get_default_device() != CPU:
             stack.enter_context(CPU)
         stack.enter_context(_tensor_methods())
+        set_trap()  # the caller may have installed a handler since the last call
         if "triton" in sys.modules and os.environ.get("TRITON_INTERPRET") == "1":
             stack.enter_context(_interpreter())
         yield

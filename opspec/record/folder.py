@@ -14,14 +14,15 @@ from opspec.plan import matrix
 from opspec.plan.selection import Selection
 from opspec.record import log
 from opspec.record.specs import spec_of
+from opspec.report.text import counted
 from opspec.spec import write
 from opspec.spec.catalog_calls import catalog_calls
 from opspec.spec.errors import SpecError
 from opspec.spec.load import Spec, Text, load_texts
 
 _STAND_IN = "The kernel is a stand-in: the golden itself. Name yours here, or with --kernel."
-_NO_REFERENCE = "The golden is the kernel itself, which tests only its memory, its state and another --kernel."
-_NO_REFERENCE += "\nPut a reference in its place."
+_NO_REFERENCE = "The golden is the kernel itself, so a case can fail on memory or state, or be skipped, but never pass."
+_NO_REFERENCE += "\nPut a reference in the place of the whole `golden`, or compare another --kernel with this one."
 
 
 class Written(NamedTuple):
@@ -66,7 +67,7 @@ class Folder:
             return written._replace(rows=0, remark=f"not written: {path.name} is there already")
         calls = [{**each.call, "op": op} for each in kept]
         self._keep_values(path, calls)
-        comments = [f"Recorded by opspec: {len(kept)} rows, and {written.omitted()} more were left out."]
+        comments = [f"Recorded by opspec: {counted(len(kept), 'row')}, and {written.omitted()} more were left out."]
         try:
             write.create(path, self._text(path, calls, comments))
         except SpecError as error:

@@ -6,7 +6,9 @@ import tracemalloc
 import numpy as np
 import pytest
 import yaml
+from click.testing import CliRunner
 
+from opspec.cli import group
 from opspec.record import log
 
 LIBRARY = """
@@ -75,8 +77,13 @@ def test_a_crash_keeps_what_was_recorded_and_nothing_is_overwritten(recorded, sh
 
 def test_the_specs_pass_with_torch_and_find_a_fault_at_the_strides_seen(recorded, shared_project):
     shared_project.write("other.yaml", "op: dense\nextends: specs/linear.yaml\nkernel: library.py:dense_only")
-    run = shared_project.run("specs", "other.yaml", "--variant", "base", "-j", "1")
-    assert [case["id"] for case in run.cases if case["status"] != "pass" and case["op"] != "dense"] == []
+    kernels = "{right: 'total.add_(x, alpha=alpha)'}"
+    shared_project.write("another.yaml", f"op: another\nextends: specs/mine.accumulate.yaml\nkernels: {kernels}")
+    run = shared_project.run("specs", "other.yaml", "another.yaml", "--variant", "base", "-j", "1")
+    assert {case["op"] for case in run.cases if case["status"] != "pass"} == {"dense", "mine.accumulate"}
+    (own,) = run.where(op="mine.accumulate", kernel="python")
+    assert (own["status"], "its own golden" in own["message"]) == ("skip", True)
+    assert run.statuses(op="another", kernel="right") == {"pass"}
     model = "embedding mul linear scaled_dot_product_attention layer_norm gelu cross_entropy add_"
     others = "erf mine.accumulate library.rmsnorm flip max to_bfloat16 cos relu cat einsum masked_fill topk batch_norm"
     assert {*model.split(), *others.split()} <= {case["op"] for case in run.cases}
@@ -104,7 +111,9 @@ def test_the_most_frequent_and_the_most_extreme_rows_are_kept(recorded, shared_p
 
 def test_a_module_is_recorded_with_its_values(project):
     project.write("test_it.py", "import torch\ndef test(): assert torch.tensor([0.5, 3.0]).log().sum() < 0")
-    run = project.opspec("record", "-o", "specs", "--values", "-m", "pytest", "-q")
+    run = project.opspec(
+        "record", "-o", "specs", "--values", "-m", "pytest", "-q", env={"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    )
     assert (run.code, "1 failed" in run.out) == (1, True)
     file = spec(project, "log")["inputs"]["x"]["values"]["file"]
     assert np.load(project.path / "specs" / file).tolist() == [0.5, 3.0]
@@ -138,6 +147,6 @@ def test_memory_and_the_log_stay_bounded_while_every_call_is_new(tmp_path, monke
     ("words", "message"),
     [("python a.py", "leave `python` out"), ("--row 3 a.py", "no such option: --row"), ("-m", "needs a module")],
 )
-def test_bad_usage(project, words, message):
-    run = project.opspec("record", "-o", "specs", *words.split())
-    assert (run.code, message in run.err) == (2, True)
+def test_bad_usage(tmp_path, words, message):
+    run = CliRunner().invoke(group, ["record", "-o", str(tmp_path), *words.split()])
+    assert (run.exit_code, message in run.output) == (2, True)
