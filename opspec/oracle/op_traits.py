@@ -90,8 +90,8 @@ def moved(run: Run, operands: Any, before: list[Tensor], target: Tensor, where: 
     return [~same(computable(a), computable(b)) for a, b in zip(after, before, strict=True)]
 
 
-def fan_in(run: Run, operands: Any, before: list[Tensor]) -> list[list[float]]:
-    """For each tensor among the operands and each result: how many of its elements meet in one of the result's."""
+def fan_in(run: Run, operands: Any, before: list[Tensor], among: Any = None) -> list[list[float]]:
+    """For each tensor `among` the operands and each result: how many of its elements meet in one of the result's."""
 
     def terms(t: Tensor) -> list[float]:
         if not (inexact(t.dtype) and t.layout == torch.strided and t.numel() > 1):
@@ -100,7 +100,7 @@ def fan_in(run: Run, operands: Any, before: list[Tensor]) -> list[list[float]]:
         counts = ((int(a.sum()), int(b.sum())) for a, b in zip(some, every, strict=True))
         return [max(few, 1) * t.numel() / reached if reached else 1.0 for few, reached in counts]
 
-    return [terms(t) for _, t in leaves(operands)]
+    return [terms(t) for _, t in leaves(among or operands)]
 
 
 _operation_terms: dict[object, list[float]] = {}

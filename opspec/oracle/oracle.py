@@ -17,6 +17,7 @@ from opspec.tensors import Values, inexact, leaves, mapped, widened
 from opspec.verdict import Stop, stop
 
 T = TypeVar("T")
+LONG_LIST = 8  # tensors
 
 
 @dataclass
@@ -63,8 +64,12 @@ class Oracle:
         """How many inputs meet in one element of an output."""
 
         def find() -> dict[str, float]:
-            columns = zip(*fan_in(self._run, *self._ordinary), strict=True)
-            return dict(zip(self.reference.expected, map(max, columns), strict=False))
+            values, before = self._ordinary
+            # Each tensor costs two runs over them all, so a long list's largest stands for it, and for all outputs.
+            lists = {key: [t for _, t in leaves(value)] for key, value in values.items() if type(value) is list}
+            largest = {key: max(each, key=torch.numel) for key, each in lists.items() if len(each) > LONG_LIST}
+            found = [*map(max, zip(*fan_in(self._run, values, before, {**values, **largest}), strict=True))]
+            return dict(zip(self.reference.expected, [max(found) if largest else n for n in found], strict=False))
 
         steered = not self.reference.precision or any(not inexact(t.dtype) for _, t in leaves(self.reference.values))
         return (self.reference.once if steered else self._trait)("terms", find).get(name, 1.0)
