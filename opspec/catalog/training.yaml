@@ -49,7 +49,7 @@ inputs:
   probs: {shape: [B, V], values: {python: "opspec.catalog.values:peaked"}, vary: false, grad: false}
 outputs:
   out:
-    check: "(probs * (probs > probs.gather(-1, out[:, None]))).sum(-1) < top_p + 1e-5"
+    check: "(probs.double() * (probs > probs.gather(-1, out[:, None]))).sum(-1) < top_p + 1e-5"
     compare: true
 attrs: {top_p: [0.9]}
 shapes: [{B: 5, V: 20}, {B: 3, V: 1027, top_p: 0.6}]

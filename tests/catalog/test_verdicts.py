@@ -55,6 +55,17 @@ SHAPES = {
     "varlen_attention": [{"Q": [5, 2], "KV": [3, 4], "G": 1, "H": 1, "D": 8}],
     "fused_linear_cross_entropy": [{"T": 9, "D": 4, "V": 5}],
 }
+# The first two add up to 0.749, which bfloat16 would round to 0.75.
+NUCLEUS = """
+op: nucleus
+extends: top_p_sampling
+kernel: opspec.catalog.goldens:top_p_sampling
+inputs: {probs: {values: [0.5, 0.2490234375, 0.2, 0.05]}}
+shapes: [{B: 2, V: 4, top_p: 0.7495}]
+random: {calls: 48}
+dtypes: [bfloat16]
+variants: []
+"""
 ROWS = """
 import torch
 from opspec.catalog import attention, experts, goldens, recurrences
@@ -144,9 +155,10 @@ def run(shared_project):
         {"op": f"narrow_{op}", "extends": op, "kernel": wrong, "dtypes": ["float32"], "variants": []}
         for op, wrong in NARROW.items()
     ]
+    shared_project.write("nucleus.yaml", NUCLEUS)
     shared_project.write("rows.py", ROWS)
     shared_project.write("ops.yaml", yaml.safe_dump_all(documents))
-    return shared_project.run("ops.yaml")
+    return shared_project.run("ops.yaml", "nucleus.yaml")
 
 
 @pytest.mark.parametrize("op", KERNELS)
@@ -162,3 +174,7 @@ def test_a_wrong_answer_fails(run, op):
 @pytest.mark.parametrize("op", NARROW)
 def test_a_narrow_fault_fails(run, op):
     assert run.kinds(op=f"narrow_{op}") == {"mismatch"}
+
+
+def test_the_nucleus_is_not_summed_in_16_bits(run):
+    assert run.statuses(op="nucleus") == {"pass"}
