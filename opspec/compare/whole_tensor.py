@@ -15,6 +15,7 @@ from opspec.verdict import DETAIL
 
 DISTINCT = 256
 RMS_RATIO = 2.2  # of a kernel's error to the imitation's
+CANCELLED = 2**10  # a golden that is so many times smaller than its rounding errors is zero but for its own
 ONE_CONSTANT = 0.7  # eps; rounding moves a constant by up to 0.5, and it may be used twice
 
 
@@ -46,6 +47,8 @@ def too_noisy_or_scaled(left: Mismatches, bound: Bound) -> tuple[tuple[str, str]
         scatter = max(math.hypot(*slopes) / math.sqrt(len(slopes) or 1), noise * chance)
         limit = math.hypot(ONE_CONSTANT * bound.precision.inputs, noise, (3 + 3 * chance) * scatter)
         resolution = min(resolution, max(limit, 1.25 * abs(slope((widened(bound.native[at]) - expected) / sigma))))
+    if noise > CANCELLED:  # all elements then tend to share one residue, so they show no more than one of them does
+        return None, resolution
     if abs(found := slope(z)) > resolution or (ratio > most and abs(found) > 0.8 * ratio * noise):
         percent = float(f"{100 * abs(slope(unclipped)):.2g}")
         words = f"is {percent:g}% too {'large' if found > 0 else 'small'} throughout"

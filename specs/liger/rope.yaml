@@ -9,4 +9,4 @@ inputs: {q: {scratch: true}, k: {scratch: true}}
 variants: [all, grad]
 xfail:
   - {when: H * G * P == 0, kind: load, reason: "a block of no elements, which Triton cannot compile"}
-  - {when: variant == "grad" and G == 1, kind: mutated, reason: "with one key head, the backward rotates the caller's gradient in place"}
+  - {when: 'variant == "grad" and 1 in (G, H, S)', kind: mutated, reason: "with one head or token, the backward rotates the caller's gradient in place"}

@@ -82,3 +82,16 @@ def test_a_tolerance_that_passes_zeros_has_no_resolution(atol, resolution, compa
 def test_a_golden_that_is_zero_but_for_its_own_rounding_is_not_held_against_the_case(compare):
     counts = compare(lambda x: (x - x.mean()).sum(), lambda x: x.new_zeros(()), [A])
     assert counts.resolutions == {}
+
+
+def test_a_result_that_cancels_throughout_may_hold_one_residue(passes):
+    def gradient(x, upstream):
+        x = x.detach().requires_grad_()
+        return torch.autograd.grad(x.softmax(-1), x, upstream)[0]
+
+    def with_total_off_by(share):
+        return lambda x, upstream: x.softmax(-1) * upstream * share
+
+    inputs = [A[:1, :1024].bfloat16(), torch.full((1, 1024), 1.5).bfloat16()]
+    assert passes(gradient, with_total_off_by(2**-7 / 1.5), inputs)  # one place of the sum
+    assert not passes(gradient, with_total_off_by(2**-4), inputs)
