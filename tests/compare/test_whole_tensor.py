@@ -89,9 +89,15 @@ def test_a_result_that_cancels_throughout_may_hold_one_residue(passes):
         x = x.detach().requires_grad_()
         return torch.autograd.grad(x.softmax(-1), x, upstream)[0]
 
-    def with_total_off_by(share):
-        return lambda x, upstream: x.softmax(-1) * upstream * share
+    def in_pairs(x, upstream):
+        terms = x.softmax(-1) * upstream
+        while terms.size(-1) > 1:
+            terms = terms[:, ::2] + terms[:, 1::2]
+        return x.softmax(-1) * (upstream - terms)
 
-    inputs = [A[:1, :1024].bfloat16(), torch.full((1, 1024), 1.5).bfloat16()]
-    assert passes(gradient, with_total_off_by(2**-7 / 1.5), inputs)  # one place of the sum
-    assert not passes(gradient, with_total_off_by(2**-4), inputs)
+    for seed in range(4):
+        draws = torch.Generator().manual_seed(seed)
+        x = (torch.randn(1, 1024, generator=draws) * 2).bfloat16()
+        upstream = torch.randn((), generator=draws).repeat(1, 1024).bfloat16()
+        assert passes(gradient, in_pairs, [x, upstream])
+    assert not passes(gradient, lambda x, upstream: x.softmax(-1) * upstream / 16, [x, upstream])
