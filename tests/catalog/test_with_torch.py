@@ -65,7 +65,7 @@ def run_catalog(project, device, variants, *options):
     return project.run("catalog.yaml", *options, device=device, timeout=3600)
 
 
-def assert_torch_passes(run, device):
+def assert_torch_passes(run, device, left_out=()):
     wrong = [
         f"{case['id']}: {case['message'].splitlines()[0]}"
         for case in run.cases
@@ -73,14 +73,14 @@ def assert_torch_passes(run, device):
         and (case["variant"] == "base" or not any(fnmatch(case["id"], known) for known in TORCH_IS_WRONG[device]))
     ]
     assert not wrong, "\n".join(wrong)
-    assert {case["op"] for case in run.where(status="pass", variant="base")} == set(OPS)
+    assert {case["op"] for case in run.where(status="pass", variant="base")} == set(OPS).difference(left_out)
     assert not run.where(status="skip", variant="base")
 
 
 def test_base_cases_and_gradients(project):
     dtypes = [f"--dtype={name}" for name in ("float32", "int8", "int64", "float8_e4m3fn")]
     run = run_catalog(project, "cpu", ["grad"], *dtypes)
-    assert_torch_passes(run, "cpu")
+    assert_torch_passes(run, "cpu", left_out=["w4a16_mm"])  # it has 16 bits only; the audit's tests run it
     assert {"exp", "layer_norm", "conv2d", "cross_entropy"} <= {case["op"] for case in run.where(variant="grad")}
 
 

@@ -139,7 +139,8 @@ def test_the_where_that_new_suggests_adds_no_case(project):
     spec = project.path / "specs/var.yaml"
     before = set(project.opspec("list", "--cases").out.split())
     spec.write_text(spec.read_text().replace("# where:", "where:"))
-    assert set() < set(project.opspec("list", "--cases").out.split()) < before
+    after = set(project.opspec("list", "--cases").out.split())
+    assert set() < {case for case in after if not case.endswith("/sizes")} < before  # those move to allowed sizes
 
 
 def test_new_never_overwrites(project):
