@@ -19,6 +19,7 @@ from opspec.oracle.precision import ROUNDING, Precision, Terms
 from opspec.tensors import at_precision, by_parts, inexact, leaves, mapped, widened
 
 ARITHMETIC = ("add", "sub", "rsub", "mul", "div")  # these hide no step of their own
+PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "mv", "dot")  # a kernel gives these to tensor cores, however short
 SHIFTED = ("_softmax", "_log_softmax", "_safe_softmax", "logsumexp")  # these sum exp(x - max)
 
 
@@ -65,7 +66,8 @@ class Imitation:
         floats = [t for _, t in leaves(args) if inexact(t.dtype)]
         sources = list(map(_origin, floats))
         inputs, computed = frozenset().union(*(each.inputs for each in sources)), any(each.computed for each in sources)
-        self.trace.coarse |= computed and any(t.element_size() <= 2 for t in floats)
+        narrows = func.overloadpacket.__name__ in PRODUCTS or any(t.element_size() <= 2 for t in floats)
+        self.trace.coarse |= computed and narrows
         if not (terms := operation_terms(func, args, kwargs)):
             result, origin = func(*args, **kwargs), Origin(inputs, computed, any(each.saved for each in sources))
         else:

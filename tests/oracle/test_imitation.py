@@ -86,6 +86,12 @@ EXAMPLES = {
         lambda q, k, v: attention(q, k, v, lambda t: t.to(torch.float8_e5m2).float()),
         [t.bfloat16() for t in (X, Y, Z)],
     ),
+    "even for a product of one term": (
+        scores,
+        lambda q, k: rounded(q.float() / 3) @ k.float().T,
+        lambda q, k: scores(q, k) * 1.03,
+        [t[:, :1].bfloat16() for t in (X, Y)],
+    ),
     "truncate as tensor cores do": (
         lambda x, y: x.float() @ y.float().T,
         lambda x, y: truncating_product(x.double(), y.double()),
