@@ -199,7 +199,7 @@ def nonfinite_shows(c: Comparison) -> None:
     elif (other_kind & left.expected.isnan()).any() and oracle.terms(c.name) > FEW:  # inf - inf in only one formula
         left.set_aside(other_kind & left.expected.isnan() & (not oracle.reference.has_nan))
     spreading = left.actual.isnan() & left.expected.isfinite()
-    if (left.mask & spreading).any() and not all(flat(t).isfinite().all() for t in oracle.reference.expected.values()):
+    if (left.mask & spreading).any() and not nonfinite.has_finite_limit(oracle.reference):
         left.set_aside(spreading & nonfinite.along_sums(oracle, c.name))
 
 

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from opspec.oracle.dispatch_modes import Args, float64s
 from opspec.oracle.oracle import Oracle
-from opspec.oracle.reference import Reference, flat
+from opspec.oracle.reference import Outputs, Reference, flat
 from opspec.tensors import by_parts, inexact, leaves, mapped, mapped_floats, rounded, same, widened
 
 ENORMOUS, MINUTE = 1e100, 1e-90  # both lie far outside float32, and their product is large
@@ -62,6 +62,16 @@ def with_stand_ins(reference: Reference, name: str) -> list[Tensor]:
     return [
         reference.with_floats(("stand-in", turn), partial(replaced, turn, itertools.count()))[name] for turn in turns
     ]
+
+
+def has_finite_limit(reference: Reference) -> bool:
+    """Whether the golden reads the infinities and stays finite, as a softmax does. It does not read masked ones."""
+
+    def is_finite(outputs: Outputs) -> bool:
+        return all(flat(t).isfinite().all() for t in outputs.values())
+
+    as_nan = partial(reference.with_floats, "inf as NaN", lambda t: t.masked_fill(t.isinf(), math.nan))
+    return is_finite(reference.expected) and not is_finite(as_nan())
 
 
 def along_sums(oracle: Oracle, name: str) -> Tensor:

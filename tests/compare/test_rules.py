@@ -102,6 +102,12 @@ EXAMPLES = {
         lambda x: x.cumsum(-1) + 0 * x.sum(),  # into the other row too
         [torch.stack([X[0, :9].index_fill(0, T(5), nan), X[1, :9]])],
     ),
+    "nonfinite_shows: under a mask": (
+        lambda x: x[:, :4].cumsum(-1),
+        lambda x: x @ torch.ones(9, 4).triu(),
+        lambda x: x[:, :4].cumsum(-1) + 0 * x.sum(),
+        [torch.stack([X[0, :9].index_fill(0, T(5), inf), X[1, :9]])],
+    ),
     "nonfinite_shows: integer": (
         lambda x: (x.softmax(-1).cumsum(-1) <= 0.6).sum(-1),
         lambda x: (~(x.softmax(-1).cumsum(-1) > 0.6)).sum(-1),
@@ -200,6 +206,7 @@ def test_a_shortcut_spares_runs_of_the_golden(rule, golden, kernel, monkeypatch)
         (torch.tanh, lambda x: x.tanh().nan_to_num(1), T([nan, 1])),
         (lambda x: (-x * x).exp(), lambda x: (-x * x).exp().nan_to_num(0), T([nan, 1])),
         (lambda x: x.prod(-1), lambda x: x.prod(-1).nan_to_num(0), T([[0, nan, 2, 3]])),
+        (lambda x: x.nansum(-1), lambda x: x.sum(-1), T([[0.1, nan, 2, 3]])),
         (lambda x: x.softmax(-1), naive_softmax, T([[100.0, 99, 98]])),
         (lambda x: x.softmax(-1), lambda x: x.softmax(-1) + (x - x)[:, :1], T([[-inf, 1, 2]])),
         (lambda x: x.logsumexp(-1), lambda x: (x - x.amax()).exp().sum(-1).log(), T([[-inf, -inf, -inf]])),
