@@ -155,7 +155,7 @@ def test_exit_first_stops_all(run):
 def test_each_compilation_keeps_to_its_own_worker(run):
     kernel = '{k: {triton: "k.py:f", grid: 1, args: "x, out", config: {BLOCK: [1, 2]}}}'
     workers = defaultdict(list)
-    for result in run("where", range(1, 9), kernel, sleep=0.03):
+    for result in sorted(run("where", range(1, 9), kernel, sleep=0.1), key=lambda result: result.shapes["x"]):
         workers[result.config["BLOCK"]].append(result.extra["pid"])
     # Only a worker that has run out of its own helps another.
     assert len(set(workers[1][:3])) == len(set(workers[2][:3])) == 1
