@@ -60,7 +60,7 @@ def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
     return int(match[1]), int(match[2])
 
 
-def seconds(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
+def _seconds(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
     if value is not None and not 0 < value < math.inf:
         raise click.BadParameter(f"{value:g} is not a positive number of seconds")
     return value
@@ -117,7 +117,7 @@ def run_options(command: Command) -> Command:
         click.option("--device", metavar="NAME", help="A torch device. Default: the accelerator, or else cpu."),
         click.option("-j", "--jobs", metavar="N", type=click.IntRange(1), help="Workers. Default: one a core."),
         click.option("--seed", metavar="N", type=int, help="Changes the inputs of all cases. Default: 0."),
-        click.option("--timeout", metavar="S", type=float, callback=seconds, help="Seconds for one call."),
+        click.option("--timeout", metavar="S", type=float, callback=_seconds, help="Seconds for one call."),
         click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster that has this scheduler."),
     )
 

@@ -9,8 +9,8 @@ from time import monotonic
 
 from opspec.plan.case import CaseGroup
 from opspec.session.session import Session
-from opspec.verdict import Result, Verdict
-from opspec.workers.outcomes import Recorder
+from opspec.verdict import Result
+from opspec.workers.outcomes import Recorder, not_run
 from opspec.workers.work_queue import footprint
 
 WHY = "--budget ran out"
@@ -62,7 +62,7 @@ class Budget:
         from opspec.plan.no_cases import NoCases
 
         def halt() -> None:
-            recorder.halted = recorder.halted or Verdict("skip", None, f"not run: {WHY}", WHY, code="not_run")
+            recorder.halted = recorder.halted or not_run(WHY)
 
         untested: dict[str, bool] = {}
         timer = threading.Timer(min(self._deadline - monotonic(), threading.TIMEOUT_MAX), halt)

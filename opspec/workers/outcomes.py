@@ -19,11 +19,11 @@ _UNRATED = (None,) * (len(Result._fields) - Result._fields.index("status") - len
 KernelKey = tuple[tuple[str, ...], str, str]
 
 
-def _not_run(why: str) -> Verdict:
+def not_run(why: str) -> Verdict:
     return Verdict("skip", message=f"not run: {why}", cause=why, code="not_run")
 
 
-INTERRUPTED = _not_run("interrupted")
+INTERRUPTED = not_run("interrupted")
 
 
 def death_verdict(phase: str, kind: str, what: str) -> Verdict:
@@ -84,15 +84,15 @@ class Recorder:
         self._failures[key] += fails_run
         self._timeouts[key] += verdict.kind == "timeout" or verdict.code == "time_limit"
         if self.exit_first and fails_run:
-            self.halted = self.halted or _not_run("-x stopped the run at the first failure")
+            self.halted = self.halted or not_run("-x stopped the run at the first failure")
         elif self._timeouts[key] >= MAX_TIMEOUTS:
-            self._dropped.setdefault(key, _not_run("the kernel has had three timeouts"))
+            self._dropped.setdefault(key, not_run("the kernel has had three timeouts"))
         elif self._failures[key] == self.max_failures:
-            self._dropped.setdefault(key, _not_run(f"the kernel has reached --max-failures {self.max_failures}"))
+            self._dropped.setdefault(key, not_run(f"the kernel has reached --max-failures {self.max_failures}"))
 
     def abandon(self, why: str) -> None:
         """Halt with errors for the rest: as skips they would let the run pass."""
-        self.halted = _not_run(why)._replace(status="error", kind="load")
+        self.halted = not_run(why)._replace(status="error", kind="load")
 
     def hangs(self, workload: Workload, case: Case) -> bool:
         return self._timeouts[_key(workload, case)] >= MAX_TIMEOUTS
