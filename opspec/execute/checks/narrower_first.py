@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
-
 from opspec import devices
 from opspec.backends.registry import backends
 from opspec.compare.outputs import Counts
@@ -38,8 +36,9 @@ def in_this_process(run: CaseRun) -> None:
     run.earlier = f"a call with {narrower.dtype}"
     run.ctx.begin_state_checks()
     try:
-        with suppress(Stop):  # that dtype has cases of its own
-            guarded.run(samples.get(FIRST), Counts())
+        guarded.run(samples.get(FIRST), Counts())
+    except Stop as stopped:  # that dtype has cases of its own, which report its faults
+        run.note_oom(stopped.verdict)
     finally:
         samples.forget()
         guarded.release()
