@@ -15,10 +15,10 @@ def test_importing_costs_nothing():
 
 
 def test_every_public_name_is_there_and_documented(root):
-    manual = (root / "docs/commands.md").read_text(encoding="utf-8")
+    manual = (root / "docs/api.md").read_text(encoding="utf-8")
     for name in opspec.__all__:
         assert getattr(opspec, name).__name__ == name
-        assert f"`{name}" in manual
+        assert f"| `{name}" in manual
 
 
 def test_load_run_write_and_read(project, write_spec, watcher):

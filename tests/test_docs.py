@@ -13,7 +13,7 @@ import yaml
 import opspec
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("benchmarks/*/README.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *sorted(ROOT.glob("benchmarks/*/README.md"))]
 
 
 def blocks(page, language):
@@ -110,19 +110,22 @@ def test_the_pytest_test_and_its_spec_have_the_same_cases(project):
 
 
 def test_the_api_example_runs():
-    (example,) = blocks("docs/commands.md", "python")
+    (example,) = blocks("docs/api.md", "python")
     assert "base pass" in subprocess.check_output([sys.executable, "-c", example], text=True)
-
-
-def test_the_manual_names_the_whole_api():
-    text = (ROOT / "docs/commands.md").read_text(encoding="utf-8")
-    assert [name for name in opspec.__all__ if f"| `{name}" not in text] == []
 
 
 def test_the_audit_example_prints_what_the_page_shows(project):
     project.write("clamp.yaml", blocks("docs/audit.md", "yaml")[0])
     shown = re.findall(r"^  -> .*", (ROOT / "docs/audit.md").read_text(encoding="utf-8"), re.M)
     assert re.findall(r"^  -> .*", project.opspec("audit", "clamp.yaml").out, re.M) == shown != []
+
+
+def test_the_readme_or_the_architecture_leads_to_every_page():
+    indexes = ROOT / "README.md", ROOT / "docs/architecture.md"
+    linked = {
+        page.parent / file for page in indexes for file in re.findall(r"\]\(([^)#]+)", page.read_text(encoding="utf-8"))
+    }
+    assert set(ROOT.glob("docs/**/*.md")) <= linked
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -19,7 +19,7 @@ TORCH = {
     "prod": "torch.prod",
     "sinh": "torch.sinh",
 }
-# The cases that may fail, since torch is wrong there: see docs/catalog.md. They need not, as that depends on the
+# The cases that may fail, since torch is wrong there: see docs/torch-bugs.md. They need not, as that depends on the
 # processor and the release.
 TORCH_IS_WRONG = {
     "cpu": [

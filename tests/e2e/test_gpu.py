@@ -57,7 +57,7 @@ STRICT = """
         finally:
             torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = True
 """
-# The cases that may fail, each with plain torch code that is true while torch has the fault. See docs/catalog.md.
+# The cases that may fail, each with plain torch code that is true while torch has the fault. See docs/torch-bugs.md.
 HALF = "dict(dtype=torch.float16, device='cuda')"
 TORCH_IS_WRONG = {
     ("cumsum/torch/float16/*", "cumsum/torch/bfloat16/*"): f"""
