@@ -72,7 +72,8 @@ class Bound:
         """The RMS error of a correct kernel. The golden at the case's own dtypes is one."""
         expected, info = widened(self.expected[at]), torch.finfo(self.dtype)
         size = expected.abs().nan_to_num_(0.0, 0.0)
-        sigma = size.clamp(min=info.tiny) * math.hypot(ROUNDING * self.eps, self.precision.step)
+        # The imitation's relative errors vanish among subnormals, so these are granted the error of two roundings.
+        sigma = size.clamp(min=2 * info.tiny) * math.hypot(ROUNDING * self.eps, self.precision.step)
         if self.spread:
             norm = self.spread.norm[at]
             if self._rows is not None:
