@@ -20,6 +20,8 @@ from opspec.spec.errors import SpecError
 from opspec.spec.load import load
 
 ROOT = Path(__file__).parent.parent
+# Tests run side by side, where torch's idle threads would spin and make small operations many times as slow.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @dataclass
