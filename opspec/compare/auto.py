@@ -241,12 +241,17 @@ def apply(c: Comparison) -> None:
     for rule in RULES:
         if left.count:
             rule(c)
-    if left.count or not (inexact(left.dtype) and left.differing):
+    if left.count or not (inexact(left.dtype) and left.differing) or _nearly_all_exact(left):
         return
     native = c.oracle.reference.native.get(c.name)
     symptom = one_sided(left) or (c.has_bound and _wrong_as_a_whole(c))
     if symptom and (native is None or not same(left.actual, rounded(flat(native), left.dtype)).all()):
         left.reject(symptom)
+
+
+def _nearly_all_exact(left: Mismatches) -> bool:
+    """So few values that are not correctly rounded, each within its bound, cannot fail a test of the whole."""
+    return 32 * left.differing <= int(left.actual[left.studied].nan_to_num(0.0, 0.0, 0.0).count_nonzero())
 
 
 def _wrong_as_a_whole(c: Comparison) -> tuple[str, str] | None:
@@ -265,4 +270,4 @@ def resolution(c: Comparison) -> float | None:
     if len(c.left.mask) > MEASURED and not trace_of(c.oracle).rounds:
         return None
     # One run tells the noise of many elements well enough to state it, but not that of a few.
-    return too_noisy_or_scaled(c.left, c.bound(1 if len(c.left.mask) >= 256 else 4))[1]
+    return too_noisy_or_scaled(c.left, c.bound(1 if len(c.left.mask) >= 32 else 4))[1]

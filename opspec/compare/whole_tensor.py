@@ -36,7 +36,7 @@ def too_noisy_or_scaled(left: Mismatches, bound: Bound) -> tuple[tuple[str, str]
         return float((signal.conj() * error.nan_to_num(0.0, 0.0, 0.0)).sum().real) / power
 
     # Equal values err alike, so only distinct ones make an average surer.
-    chance = len(expected[used][:: count // 512 | 1].abs().unique()) ** -0.5
+    chance = len((expected if count == len(used) else expected[used])[:: count // 512 | 1].abs().unique()) ** -0.5
     noise, ratio = math.sqrt(count / power), float(torch.linalg.vector_norm(z)) / math.sqrt(count)
     # One run makes some elements seem far quieter than they are, and later stages forgive more.
     most = RMS_RATIO * (1.25 if bound.chunked else 1) + 6 * chance**1.6

@@ -35,7 +35,7 @@ def by_value(t: Tensor, draws: random.Random) -> Tensor:
 
 def low_bits(t: Tensor, kept: int) -> Tensor:
     """What each float64 holds beyond its first `kept` significant bits."""
-    return (bits(t) & (1 << 53 - kept) - 1).masked_fill_(parts(t).isnan(), 0)
+    return bits(parts(t).nan_to_num(0.0, 0.0, 0.0)).bitwise_and_((1 << 53 - kept) - 1)
 
 
 def shorten(t: Tensor, kept: int) -> Tensor:

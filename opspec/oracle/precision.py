@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_right
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -76,7 +77,8 @@ class Terms(NamedTuple):
     def of(cls, t: Tensor, count: float, eps: float, alone: bool) -> Terms:
         if t.dtype != torch.float64 or t.layout != torch.strided:
             return cls(0.0, 0.0, False, False)
-        wide, one_sign = bool(low_bits(t, 11).any()), not ((t > 0).any() and (t < 0).any())
+        least, most = t.nan_to_num(0.0).aminmax() if t.numel() else (0, 0)
+        wide, one_sign = bool(low_bits(t, 11).count_nonzero()), not least < 0 < most
         return cls(repeats(t, count, eps, zeros=alone), wide * alone and repeats(t, count, 0.0), one_sign, wide)
 
 
@@ -88,9 +90,12 @@ def repeats(t: Tensor, terms: float, eps: float, zeros: bool = False) -> float:
     share = 0.0
     for axis in range(t.ndim if terms > 32 and t.layout == torch.strided and t.numel() else 0):
         if t.shape[axis] >= 8:
-            line = widened(t.movedim(axis, -1)[(0,) * (t.ndim - 1)][:: t.shape[axis] // 96 | 1][:192]).real
-            line = line[line.isfinite() & ((line != 0) | zeros)]
-            line = line.square() if (line < 0).any() else line  # as a variance or a norm sums them
-            alike = (line[:, None] - line).abs() <= line.mean() * min(terms, LONGEST_DRIFT) * eps / 2
-            share = max(share, (int(alike.sum()) - len(line)) / max(len(line), 2) ** 2)
+            index = (*[0] * axis, slice(None, None, t.shape[axis] // 96 | 1), *[0] * (t.ndim - axis - 1))
+            line = [x for x in widened(t[index]).real.tolist() if math.isfinite(x) and (x or zeros)]
+            if min(line, default=0) < 0:
+                line = [x * x for x in line]  # as a variance or a norm sums them
+            line.sort()
+            gap = sum(line) / (len(line) or 1) * min(terms, LONGEST_DRIFT) * eps / 2
+            pairs = sum(bisect_right(line, x + gap, i) - i - 1 for i, x in enumerate(line))
+            share = max(share, 2 * pairs / max(len(line), 2) ** 2)
     return math.sqrt(max(share - 1 / 128, 0))

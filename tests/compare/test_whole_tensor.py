@@ -101,3 +101,16 @@ def test_a_result_that_cancels_throughout_may_hold_one_residue(passes):
         upstream = torch.randn((), generator=draws).repeat(1, 1024).bfloat16()
         assert passes(gradient, in_pairs, [x, upstream])
     assert not passes(gradient, lambda x, upstream: x.softmax(-1) * upstream / 16, [x, upstream])
+
+
+@pytest.mark.parametrize("rest", [0.0, math.nan, math.inf])
+def test_a_few_scaled_values_fail_among_many_that_cannot_show_the_factor(rest, compare):
+    x = torch.cat([A[0, :96], torch.full([4096], rest)]).half()
+    golden, kernel = (scaled(lambda a, b: a * 0.3, by) for by in (0, 1.2e-3))
+    assert "too large throughout" in compare(golden, kernel, [x, x])
+
+
+def test_subnormals_may_be_as_many_places_off_as_other_values(passes):
+    x = (A[0] * 2e-5).half()
+    assert passes(torch.tanh, lambda x: (2 * torch.sigmoid(2 * x.float()) - 1).half(), [x])
+    assert not passes(torch.tanh, lambda x: x + 2**-23 * A[1].sign().half(), [x])
