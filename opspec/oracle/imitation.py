@@ -1,4 +1,4 @@
-"""One run of the golden in float64, with the rounding errors that a correct kernel may make. See docs/auto.md."""
+"""One run of the golden in float64, with a correct kernel's rounding errors. See docs/internals/auto.md."""
 
 from __future__ import annotations
 
