@@ -12,7 +12,9 @@ PYPTO := "pypto; python_version < '3.13' and sys_platform == 'linux'"
 run: $(VENV)/.run
 	$(BIN)/opspec run specs/ $(ARGS)
 
+# The tests start opspec hundreds of times, and Python may have been told to keep no bytecode.
 test: $(VENV)/.test
+	$(BIN)/python -m compileall -q opspec
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 # The Triton tests with the newest release, or with TRITON_VERSION=3.4. It is installed outside the venv.

@@ -95,15 +95,19 @@ def root():
     return ROOT
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
+    """One for all of xdist's workers, so that PyPTO's calculator is built once."""
+    folder = tmp_path_factory.getbasetemp()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("OPSPEC_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv(
+            "OPSPEC_CACHE_DIR", str((folder.parent if "PYTEST_XDIST_WORKER" in os.environ else folder) / "cache")
+        )
         yield
 
 
 @pytest.fixture(scope="session")
-def write_spec(own_cache):
+def write_spec():
     """Writes NAME.yaml: negation at sizes 2 to 4, by the named functions of misbehaving_kernels.py."""
 
     def write(project, name, *kernels, shapes="[[2], [3], [4]]", golden="torch.neg", more="", file=None):
