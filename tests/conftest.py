@@ -229,20 +229,41 @@ def pytest_runtest_setup(item):
 
 
 @pytest.fixture
-def compare():
-    """Compares two functions in this process. Gives the counts of a pass, or the message of a mismatch."""
+def oracle_of():
+    """The oracle of a function of one result, without a spec."""
 
     # Imported here, since most tests need no torch in this process.
+    import torch
+
+    from opspec.oracle.build import build_oracle
+    from opspec.oracle.op_traits import Probes
+    from opspec.tensors import mapped_floats
+
+    def make(function, *inputs, name="out", promote=True):
+        values, traits = dict(zip("xyzw", inputs, strict=False)), {}
+
+        def golden(values, precision):
+            return {name: function(*values.values())}
+
+        def draw(scale=1.0):
+            generator = torch.Generator().manual_seed(0)
+            return mapped_floats(lambda t: torch.rand(t.shape, generator=generator) * scale, values)
+
+        probes = Probes(draw, lambda: [(golden, draw), (golden, lambda: draw(-4.0))], lambda: traits)
+        return build_oracle(golden, values, promote=promote, probes=probes)
+
+    return make
+
+
+@pytest.fixture
+def compare(oracle_of):
+    """Compares two functions in this process. Gives the counts of a pass, or the message of a mismatch."""
     from opspec.compare.outputs import Counts, compare_outputs
-    from opspec.oracle.build import build_oracle, golden_of
     from opspec.spec.op import Tolerance
     from opspec.verdict import Stop
 
     def run(golden, kernel, inputs, name="out", promote=True, **settings):
-        def named(values, precision):
-            return {name: golden_of(golden)(values, precision)["out"]}
-
-        oracle, counts = build_oracle(named, dict(zip("xyzw", inputs, strict=False)), promote=promote), Counts(True)
+        oracle, counts = oracle_of(golden, *inputs, name=name, promote=promote), Counts(True)
         try:
             compare_outputs({name: kernel(*inputs)}, oracle, {}, {"default": Tolerance(**settings)}, dict, counts)
         except Stop as stopped:

@@ -136,10 +136,12 @@ def float32_golden(c: Comparison) -> None:
 def either_side_of_a_tie(c: Comparison) -> None:
     """An integer or float8 that a correct kernel's rounding can change, as in quantisation, has no one right value."""
     left = c.left
-    for runs in STAGES[2:] if is_discrete(left.dtype) and c.rounds else ():
+    if not (is_discrete(left.dtype) and c.rounds):
+        return
+    error = (left.actual.double() - rounded(left.expected, left.dtype).double()).abs()
+    for runs in STAGES[2:]:
         if left.count:
             spread = spreads(c.oracle, c.precision, runs)[c.name]
-            error = (left.actual.double() - rounded(left.expected, left.dtype).double()).abs()
             # The runs need not have tried every combination of ties. No reach means that one of them gave NaN.
             left.set_aside(spread.unsettled & ((error <= 3 * spread.reach) | (spread.reach == 0)))
 
@@ -172,17 +174,18 @@ def gradient_at_nan(c: Comparison) -> None:
 def independent_of_nonfinite(c: Comparison) -> None:
     """The golden's NaN is not owed where any number in the input's place gives the same result, as under a mask."""
     left = c.left
-    if inexact(left.dtype) and (right := left.mask & left.expected.isnan()).any():
-        answers = nonfinite.with_stand_ins(c.oracle.reference, c.name)
+    if not (inexact(left.dtype) and (right := left.mask & left.expected.isnan()).any()):
+        return
+    if not (answers := nonfinite.with_stand_ins(c.oracle.reference, c.name)):
+        return
+    if c.has_bound and c.oracle.terms(c.name) > FEW:  # the bound of a sum is not known where it is NaN
         for answer in answers:
-            if c.has_bound and c.oracle.terms(c.name) > FEW:  # the bound of a sum is not known where it is NaN
-                right &= left.actual.isfinite() & _near(c, answer, answers[0]) & rounded(answer, left.dtype).isfinite()
-            else:
-                right &= _near(c, left.actual, answer)
-        if answers and c.has_bound and c.oracle.terms(c.name) > FEW:
-            left.set_aside(right)
-        elif answers and (c.rounds or not c.oracle.reference.has_nan):
-            left.accept(right.__getitem__, LIMIT)
+            right &= _near(c, answer, answers[0]) & rounded(answer, left.dtype).isfinite()
+        left.set_aside(right & left.actual.isfinite())
+    elif c.rounds or not c.oracle.reference.has_nan:
+        for answer in answers:
+            right &= _near(c, left.actual, answer)
+        left.accept(right.__getitem__, LIMIT)
 
 
 def nonfinite_shows(c: Comparison) -> None:

@@ -127,10 +127,7 @@ def apply(c: Comparison) -> float | None:
         left.set_aside(left.actual.isfinite() & left.expected.isfinite())
     if tolerance.signed_zero and inexact(left.dtype) and not left.count:
         actual, expected = parts(left.actual), parts(rounded(left.expected, left.dtype))
-        wrong = (
-            ((actual == 0) & (expected == 0) & (actual.signbit() != expected.signbit()))
-            .view(len(left.mask), 1 + left.dtype.is_complex)
-            .any(-1)
-        )
-        left.mask, left.count, left.symptom = wrong, int(wrong.sum()), ("signed zero", "has zeros of the wrong sign")
+        wrong = (actual == 0) & (expected == 0) & (actual.signbit() != expected.signbit())
+        left.mark(wrong.any(-1) if left.dtype.is_complex else wrong)
+        left.symptom = "signed zero", "has zeros of the wrong sign"
     return resolution

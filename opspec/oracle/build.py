@@ -2,26 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 import torch
 
 from opspec.oom import may_be_oom
-from opspec.oracle.op_traits import Probes, random_probes
+from opspec.oracle.op_traits import NO_PROBES, Probes
 from opspec.oracle.oracle import Oracle
-from opspec.oracle.reference import Golden, Outputs, Reference, run_golden
+from opspec.oracle.reference import Golden, Reference, run_golden
 from opspec.tensors import Values, inexact, leaves
-
-
-def golden_of(function: Callable[..., Any]) -> Golden:
-    """A golden that gives the inputs to `function` in order. Its outputs are "out", or "out0", "out1" and so on."""
-
-    def golden(values: Values, precision: torch.dtype | None) -> Outputs:
-        found = [t for _, t in leaves(function(*values.values()))]
-        return {"out": found[0]} if len(found) == 1 else {f"out{i}": t for i, t in enumerate(found)}
-
-    return golden
 
 
 def build_oracle(
@@ -31,7 +20,7 @@ def build_oracle(
     promote: bool = True,
     dtypes: Mapping[str, torch.dtype] | None = None,
     dtype: torch.dtype | None = None,
-    probes: Probes | None = None,
+    probes: Probes = NO_PROBES,
 ) -> Oracle:
     """`promote` allows a run in float64. `dtypes` are the declared ones, by input or output.
 
@@ -53,4 +42,4 @@ def build_oracle(
         return dtypes.get(name.removesuffix(".grad"), dtype if native is None and inexact(found) else found)
 
     outputs = {name: dtype_of(name, t.dtype) for name, t in (native or reference.expected).items()}
-    return Oracle(reference, outputs, probes or random_probes(golden, values))
+    return Oracle(reference, outputs, probes)

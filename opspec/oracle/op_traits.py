@@ -12,7 +12,7 @@ from opspec.oom import may_be_oom
 from opspec.oracle.dispatch_modes import Args, Listing, float64s
 from opspec.oracle.noise import low_bits, shorten
 from opspec.oracle.reference import Golden, Reference, run_golden
-from opspec.tensors import Values, computable, inexact, leaves, mapped, mapped_floats, parts, same, widened
+from opspec.tensors import Values, computable, inexact, leaves, mapped, parts, same, widened
 from opspec.verdict import Stop
 
 # Probes hold this many significant bits. What only moves or selects values gives no more; arithmetic does, even
@@ -34,13 +34,7 @@ class Probes(NamedTuple):
     promote: bool = True
 
 
-def random_probes(golden: Golden, values: Values) -> Probes:
-    def draw(scale: float = 1.0) -> Values:
-        generator = torch.Generator().manual_seed(0)
-        return mapped_floats(lambda t: (torch.rand(t.shape, generator=generator) * scale).to(t.device), values)
-
-    traits: dict[object, Any] = {}
-    return Probes(draw, lambda: [(golden, draw), (golden, lambda: draw(-4.0))], lambda: traits)
+NO_PROBES = Probes(dict, tuple, dict)  # with none, the op is taken to be exact
 
 
 def rounding_operations(probes: Iterable[Probe], promoted: bool, giant: bool) -> frozenset[Any]:

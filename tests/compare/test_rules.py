@@ -8,7 +8,6 @@ import torch.nn.functional as F
 
 from opspec.compare import auto
 from opspec.compare.outputs import Counts, compare_outputs
-from opspec.oracle.build import build_oracle, golden_of
 from opspec.spec.op import Tolerance
 
 inf, nan, T = math.inf, math.nan, torch.tensor
@@ -188,10 +187,10 @@ def test_every_rule_has_an_example():
         ("within_bound", lambda x: x.sum(-1), lambda x: x.flip(-1).sum(-1)),
     ],
 )
-def test_a_shortcut_spares_runs_of_the_golden(rule, golden, kernel, monkeypatch):
+def test_a_shortcut_spares_runs_of_the_golden(rule, golden, kernel, monkeypatch, oracle_of):
     def calls():
         seen = []
-        oracle = build_oracle(golden_of(lambda x: seen.append(x) or golden(x)), {"x": X})
+        oracle = oracle_of(lambda x: seen.append(x) or golden(x), X)
         compare_outputs({"out": kernel(X)}, oracle, {}, {"default": Tolerance()}, dict, Counts())
         return len(seen)
 
@@ -224,3 +223,12 @@ def test_float16_subnormals_may_be_flushed_only_if_the_spec_says_so(passes):
     example = torch.clone, torch.zeros_like, [T([1e-6]).half()]
     assert not passes(*example)
     assert passes(*example, subnormals="flush")
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.complex64], ids=str)
+def test_the_sign_of_a_zero_counts_only_when_asked_for(dtype, compare, passes):
+    inputs = [torch.tensor([0.0, 1.0, 2.0]).to(dtype) * (1 + 1j if dtype.is_complex else 1)]
+    assert passes(torch.neg, lambda x: 0 - x, inputs, form="exact")
+    assert passes(torch.neg, torch.neg, inputs, form="exact", signed_zero=True)
+    wrong = compare(torch.clone, lambda x: torch.where(x == 0, x.real.neg().to(dtype), x), inputs, signed_zero=True)
+    assert "zeros of the wrong sign" in wrong
