@@ -1,0 +1,4 @@
+op: clamp
+golden: torch.clamp(x, -10, 10)
+shapes: [[37]]
+variants: []
