@@ -220,6 +220,18 @@ def is_staged(t: Tensor, device: torch.device) -> bool:
     return device.type == "cuda" and t.is_cpu
 
 
+def moved(values: Values, device: torch.device) -> Values:
+    copies: Values = mapped(lambda t: t.to(device, non_blocking=is_staged(t, device)), values)
+    return copies
+
+
+def materialized(t: Tensor, device: torch.device) -> Tensor:
+    """A result as the comparison needs it: on its device, with no autograd and no lazy conjugate."""
+    if t.requires_grad or t.is_conj() or t.is_neg() or t.layout != torch.strided:
+        t = t.detach().to_dense().resolve_conj().resolve_neg()
+    return t if t.device == device else t.to(device)
+
+
 def fill_view(view: Tensor, source: Tensor) -> None:
     """`copy_`, also for a view whose elements share memory."""
     if 0 in view.stride():

@@ -15,7 +15,7 @@ from opspec.compare.outputs import Counts, check_outputs, check_written, compare
 from opspec.compare.settings import Settings, declared, is_compared, tolerance_of
 from opspec.compare.standalone import close
 from opspec.execute.golden_draws import Draw, GoldenDraws, equal, golden_draws, stacked
-from opspec.execute.invocation import for_checks
+from opspec.execute.loading import for_checks
 from opspec.execute.samples import Sample
 from opspec.execute.seeds import with_seed
 from opspec.oracle.reference import Reference, run_golden

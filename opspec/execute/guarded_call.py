@@ -24,12 +24,11 @@ from opspec.execute.invocation import (
     Outputs,
     check_scope,
     default_form,
-    for_checks,
-    load_kernel,
     result_names,
     scope_at,
 )
-from opspec.execute.samples import Sample, materialized
+from opspec.execute.loading import for_checks, load_kernel
+from opspec.execute.samples import Sample
 from opspec.expr.runtime import torch_dtype
 from opspec.inputs.generate import written_inputs
 from opspec.job import WorkerContext
@@ -37,7 +36,7 @@ from opspec.memory.arena import Arena
 from opspec.memory.patch_empty import GuardedAllocations, Outgrown, watch_methods
 from opspec.oom import may_be_oom
 from opspec.plan.case import Case, Workload
-from opspec.tensors import CPU, Values, bits
+from opspec.tensors import CPU, Values, bits, materialized
 from opspec.verdict import Stop, skip, stop
 
 Kept = dict[str, tuple[Tensor, Tensor]]

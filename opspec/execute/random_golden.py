@@ -13,7 +13,7 @@ from torch import Tensor
 
 from opspec.compare.settings import is_only_checked
 from opspec.execute.errors import verdict_from_exception
-from opspec.execute.invocation import Loaded
+from opspec.execute.loading import Loaded
 from opspec.expr.reach import Reach, is_outside_torch
 from opspec.oracle.reference import Reference, run_golden
 from opspec.plan.case import Workload

@@ -6,7 +6,7 @@ from functools import cache
 
 from opspec.backends import launching
 from opspec.execute.case_run import CaseRun
-from opspec.execute.invocation import Loaded, load_golden, load_kernel
+from opspec.execute.loading import Loaded, load_golden, load_kernel
 from opspec.expr.reach import Reach, is_outside_torch, package_of
 from opspec.tensors import CPU
 from opspec.verdict import skip

@@ -12,7 +12,7 @@ from opspec import devices
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
 from opspec.execute.guarded_call import GuardedCall
-from opspec.execute.invocation import load_kernel
+from opspec.execute.loading import load_kernel
 from opspec.execute.samples import Sample
 from opspec.memory import cuda_driver
 from opspec.memory.arena import Arena

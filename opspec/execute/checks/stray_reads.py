@@ -8,7 +8,7 @@ from opspec import devices
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
 from opspec.execute.guarded_call import GuardedCall
-from opspec.execute.invocation import load_kernel
+from opspec.execute.loading import load_kernel
 from opspec.inputs.sample_specs import is_large
 from opspec.memory import cuda_driver, plain_buffers
 from opspec.memory.arena import Arena

@@ -10,7 +10,7 @@ from torch import Tensor
 from opspec.compare.defined import fitted
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
-from opspec.execute.invocation import load_golden, load_kernel
+from opspec.execute.loading import load_golden, load_kernel
 from opspec.execute.samples import Sample
 from opspec.inputs.generate import make_inputs
 from opspec.inputs.sample_specs import FIRST, is_large
