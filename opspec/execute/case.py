@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterator
-from contextlib import nullcontext
 
 from opspec import devices
 from opspec.execute.case_run import CaseRun
@@ -28,7 +27,7 @@ def run_group(group: CaseGroup, settings: Settings, ctx: WorkerContext, edit: Ed
     for case in group.cases:
         start, run = time.perf_counter(), CaseRun(group, case, samples, settings, device, ctx)
         try:
-            with limited(device) if "many" in group.workload.variant else nullcontext():
+            with limited(group.workload, device):
                 verdict = _run(run)
         except Stop as stopped:
             verdict = stopped.verdict

@@ -45,9 +45,13 @@ class CaseRun:
         if ONLY in settings.options:
             self.only = {each.number: each for each in (*sample_specs(self.workload), AGAIN)}[settings.options[ONLY]]
 
+    def new_call(self, workload: Workload | None = None) -> GuardedCall:
+        """Of the case's kernel, on its own workload or another."""
+        return GuardedCall(workload or self.workload, self.case, self.device, self.ctx)
+
     def call(self, sample: Sample) -> None:
         """Run the kernel on one of the case's samples. Raises its failure."""
-        guarded = GuardedCall(self.workload, self.case, self.device, self.ctx)
+        guarded = self.new_call()
         called_before = self.key in called
         called.add(self.key)
         if self.first is None:

@@ -21,7 +21,6 @@ from opspec.execute.invocation import (
     BUFFER,
     WEIGHT,
     Invocation,
-    Outputs,
     check_scope,
     default_form,
     result_names,
@@ -35,6 +34,7 @@ from opspec.job import WorkerContext
 from opspec.memory.arena import Arena
 from opspec.memory.patch_empty import GuardedAllocations, Outgrown, watch_methods
 from opspec.oom import may_be_oom
+from opspec.oracle.reference import Outputs
 from opspec.plan.case import Case, Workload
 from opspec.tensors import CPU, Values, bits, materialized
 from opspec.verdict import Stop, skip, stop

@@ -17,6 +17,7 @@ from opspec.execute.seeds import SEED, seed_generators, with_seed
 from opspec.expr.runtime import realised, torch_dtype
 from opspec.inputs.generate import workload_scope
 from opspec.memory.poison import is_blank
+from opspec.oracle.reference import Outputs
 from opspec.plan.case import Case, Workload
 from opspec.spec.op import is_passed
 from opspec.tensors import Values, at_precision, inexact, leaves, name_of
@@ -25,7 +26,6 @@ from opspec.verdict import stop
 # Values that are no inputs of the spec travel with the inputs, under these prefixes.
 WEIGHT, UPSTREAM = "weight:", "upstream gradient:"
 BUFFER = "module."  # the prefix of the outputs that are a module's buffers
-Outputs = dict[str, Tensor]
 
 
 def result_names(workload: Workload) -> list[str]:

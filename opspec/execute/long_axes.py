@@ -5,13 +5,14 @@ from __future__ import annotations
 import resource
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 import psutil
 import torch
 
 from opspec import devices
 from opspec.backends import launching
+from opspec.plan.case import Workload
 from opspec.tensors import CPU
 from opspec.verdict import Stop, skip
 
@@ -19,8 +20,12 @@ HOST_BYTES = 2**31
 INTERPRETED_PROGRAMS = 2**12  # each takes a millisecond or more
 
 
+def limited(workload: Workload, device: torch.device) -> AbstractContextManager[None]:
+    return _limits(device) if "many" in workload.variant else nullcontext()
+
+
 @contextmanager
-def limited(device: torch.device) -> Iterator[None]:
+def _limits(device: torch.device) -> Iterator[None]:
     """Linux grants memory that it does not have, so without a limit such a case could stall the whole machine."""
     before = resource.getrlimit(resource.RLIMIT_DATA)
     if sys.platform == "linux" and devices.for_golden(device) == CPU and before[0] == resource.RLIM_INFINITY:

@@ -20,7 +20,7 @@ from opspec.plan.sizes import Device
 from opspec.spec.expression import Expr
 from opspec.spec.op import Input
 from opspec.spec.structures import BlockTable, Codes, Dims, Indices, Lengths, Number, Scales, TensorList
-from opspec.tensors import expands_to
+from opspec.tensors import expands_to, name_of
 from opspec.verdict import stop
 
 
@@ -120,7 +120,7 @@ class Structured:
                 masks.append(torch.as_tensor(evaluate(spec.garbage, scope)))
         for mask in masks:
             if mask.dtype != torch.bool or not expands_to(mask, t.shape):
-                found = f"{str(mask.dtype).removeprefix('torch.')} of shape {list(mask.shape)}"
+                found = f"{name_of(mask.dtype)} of shape {list(mask.shape)}"
                 needed = f"a bool mask that broadcasts to {list(t.shape)}"
                 raise stop("input", f"{spec.place}: the garbage of {spec.name} needs {needed}, not {found}")
             fill_with_garbage(t, mask, spec.finite, self._generator(spec.name))

@@ -11,7 +11,6 @@ from torch import Tensor
 from opspec import devices
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
-from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.loading import load_kernel
 from opspec.execute.samples import Sample
 from opspec.memory import cuda_driver
@@ -101,7 +100,7 @@ def _refusal(run: CaseRun, axes: dict[str, int], wide: bool) -> str | None:
 
 
 def _failure(run: CaseRun, sample: Sample, arena: Callable[[torch.device], Arena] = Arena) -> Verdict | None:
-    guarded = GuardedCall(run.workload, run.case, run.device, run.ctx)
+    guarded = run.new_call()
     guarded.arena = arena(guarded.device)
     try:
         guarded.run(sample, Counts())

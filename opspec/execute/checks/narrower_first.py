@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from opspec import devices
 from opspec.backends.registry import backends
-from opspec.compare.outputs import Counts
 from opspec.dtypes import ITEMSIZE, is_inexact
 from opspec.execute.case_run import STATEFUL, CaseRun, called, unstable
-from opspec.execute.guarded_call import GuardedCall
-from opspec.execute.samples import Samples
+from opspec.execute.checks.state import call_neighbour
 from opspec.expr.references import SHORT_NAMES, is_reference
 from opspec.inputs.sample_specs import FIRST
 from opspec.plan.case import Workload
-from opspec.verdict import Stop
 
 
 def _narrower(run: CaseRun) -> Workload | None:
@@ -30,18 +27,11 @@ def in_this_process(run: CaseRun) -> None:
     """Call a kernel in a narrower dtype before its first case. That spares a second import of its module."""
     if run.key in called or run.settings.thorough or not (narrower := _narrower(run)):
         return
-    guarded = GuardedCall(narrower, run.case, run.device, run.ctx)
-    samples = Samples(narrower, run.settings.seed, run.device, run.ctx)
+    guarded = run.new_call(narrower)
     called.add(run.key)
     run.earlier = f"a call with {narrower.dtype}"
     run.ctx.begin_state_checks()
-    try:
-        guarded.run(samples.get(FIRST), Counts())
-    except Stop as stopped:  # that dtype has cases of its own, which report its faults
-        run.note_oom(stopped.verdict)
-    finally:
-        samples.forget()
-        guarded.release()
+    call_neighbour(run, guarded)
     if devices.is_broken(run.device):
         raise SystemExit  # like a crash, so that the case is rerun without this call
     run.ctx.end_state_checks()

@@ -9,7 +9,7 @@ from opspec.execute.guarded_call import GuardedCall, check_survived
 from opspec.execute.samples import Samples
 from opspec.inputs.sample_specs import AGAIN, FIRST
 from opspec.plan.case import Workload
-from opspec.verdict import Stop
+from opspec.verdict import Stop, Verdict
 
 
 def is_called_twice(run: CaseRun) -> bool:
@@ -49,20 +49,26 @@ def check_neighbours(run: CaseRun) -> None:
 def call_neighbours(run: CaseRun) -> None:
     """Each differs from the case in one axis. A cache whose key lacks that axis serves it the wrong entry."""
     for neighbour in run.group.neighbours:
-        guarded = GuardedCall(neighbour, run.case, run.device, run.ctx)
-        samples = Samples(neighbour, run.settings.seed, run.device, run.ctx)
-        try:
-            guarded.run(samples.get(FIRST), Counts())
-        except Stop as stopped:
-            run.note_oom(stopped.verdict)
-            if devices.is_broken(run.device):
-                run.ctx.retire()
-            elif run.passes_when_fresh(stopped.verdict, neighbour, FIRST, failed=False):
-                change = _difference(run.workload, neighbour)
-                raise unstable(stopped.verdict, f"when a call with {change} follows this one") from None
-        finally:
-            samples.forget()
-            guarded.release()
+        if not (failure := call_neighbour(run, run.new_call(neighbour))):
+            continue
+        if devices.is_broken(run.device):
+            run.ctx.retire()
+        elif run.passes_when_fresh(failure, neighbour, FIRST, failed=False):
+            raise unstable(failure, f"when a call with {_difference(run.workload, neighbour)} follows this one")
+
+
+def call_neighbour(run: CaseRun, guarded: GuardedCall) -> Verdict | None:
+    """Gives the failure, and does not raise it: a neighbour has cases of its own, which report its faults."""
+    samples = Samples(guarded.workload, run.settings.seed, run.device, run.ctx)
+    try:
+        guarded.run(samples.get(FIRST), Counts())
+    except Stop as stopped:
+        run.note_oom(stopped.verdict)
+        return stopped.verdict
+    finally:
+        samples.forget()
+        guarded.release()
+    return None
 
 
 def _difference(workload: Workload, other: Workload) -> str:

@@ -7,7 +7,6 @@ from functools import partial
 from opspec import devices
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
-from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.loading import load_kernel
 from opspec.inputs.sample_specs import is_large
 from opspec.memory import cuda_driver, plain_buffers
@@ -26,7 +25,7 @@ def may_read_unseen(run: CaseRun) -> bool:
 def call_beside_fences(run: CaseRun) -> None:
     assert run.first
     for at_end, side in ((True, "past the end"), (False, "before the start")):
-        guarded = GuardedCall(run.workload, run.case, run.device, run.ctx)
+        guarded = run.new_call()
         guarded.arena = Arena(guarded.device, partial(plain_buffers.fenced, at_end))
         try:
             guarded.run(run.first, Counts())

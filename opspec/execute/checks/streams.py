@@ -18,10 +18,11 @@ from opspec.backends.python import framework_of
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
 from opspec.execute.guarded_call import GuardedCall
-from opspec.execute.invocation import Invocation, Outputs
+from opspec.execute.invocation import Invocation
 from opspec.execute.samples import Sample
 from opspec.inputs.sample_specs import AGAIN, FIRST, is_large
 from opspec.memory import cuda_driver
+from opspec.oracle.reference import Outputs
 from opspec.tensors import Values, bits, by_storage
 from opspec.verdict import Stop, stop
 
@@ -51,7 +52,7 @@ def call_on_side_stream(run: CaseRun) -> None:
             sample = run.samples.get(AGAIN if turn % 2 else FIRST)
             failure = late.failure(sample)
             if failure and not devices.is_broken(run.device):  # the stream is to blame only if this call is right
-                GuardedCall(run.workload, run.case, run.device, run.ctx).run(sample, Counts())
+                run.new_call().run(sample, Counts())
         except Stop as stopped:
             if devices.is_broken(run.device):
                 raise

@@ -13,7 +13,6 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from opspec import devices
 from opspec.execute.case_run import CaseRun
 from opspec.execute.errors import verdict_from_exception
-from opspec.execute.guarded_call import GuardedCall
 from opspec.tensors import computable, leaves, mapped
 from opspec.verdict import Stop, skip
 
@@ -59,7 +58,7 @@ def _copied(arguments: Arguments, tracked: bool = False) -> Arguments:
 
 def check(run: CaseRun) -> None:
     assert run.first
-    guarded, recorder = GuardedCall(run.workload, run.case, run.device, run.ctx), _Recorder()
+    guarded, recorder = run.new_call(), _Recorder()
     if getattr(guarded.loaded.kernel, "traced", False):
         raise skip("the spec compiles the kernel, which hides its ops")
     if run.device.type != "cpu" and not hasattr(torch.get_device_module(run.device), "get_rng_state"):

@@ -8,9 +8,8 @@ from torch import Tensor
 from opspec.compare.defined import zeroed
 from opspec.compare.outputs import Counts
 from opspec.execute.case_run import CaseRun
-from opspec.execute.guarded_call import GuardedCall
-from opspec.execute.invocation import Outputs
 from opspec.execute.samples import Sample
+from opspec.oracle.reference import Outputs
 from opspec.plan.case import Workload
 from opspec.tensors import bits, computable, parts
 from opspec.verdict import Stop
@@ -22,7 +21,7 @@ def results(run: CaseRun, workload: Workload, sample: Sample, when: str) -> Outp
     Every call starts from the same seed. `when` tells this call from the case's own, should its result be wrong.
     """
     ignored = {output.name for output in workload.op.outputs if output.check == ()}
-    guarded = GuardedCall(workload, run.case, run.device, run.ctx)
+    guarded = run.new_call(workload)
     try:
         torch.manual_seed(run.settings.seed)
         guarded.run(sample, Counts())
