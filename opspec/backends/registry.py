@@ -61,6 +61,7 @@ def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -
     """
     modules = [python.BACKEND.loader.partition(":")[0]]
     needed = {*requires, *(name for form in forms for name in backends()[form.backend].requires(form))}
+    needed = {name.partition(".")[0] for name in needed}
     if "jax" in needed:
         modules.append("jax")
     if "triton" in needed and accelerated:
@@ -69,7 +70,7 @@ def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -
 
 
 def install_hint(requirement: str) -> str:
-    if requirement == "triton":  # the extra would overwrite a vendor's
+    if requirement.partition(".")[0] == "triton":  # the extra would overwrite a vendor's
         return "pip install triton, or your device vendor's build of it"
     extra = EXTRAS.get(requirement)
     return f'pip install ".[{extra}]"' if extra else ""

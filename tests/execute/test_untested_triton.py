@@ -54,6 +54,8 @@ def user(shared_project):
         "several.yaml", f"op: several\n{HEAD}kernels:\n" + "".join(f"  {k}: k.py:{k}\n" for k in KERNELS)
     )
     shared_project.write("alone.yaml", f"op: alone\n{HEAD}kernel: k.py:imports_late")
+    dotted = HEAD.replace("[triton]", "[triton.language]")
+    shared_project.write("dotted.yaml", f"op: dotted\n{dotted}kernels: {{a: k.py:falls_back, b: k.py:plain}}")
     shared_project.write(
         "assembly.opspec.yaml", f"op: assembly\n{HEAD}kernels: {{a: k.py:in_assembly, b: k.py:launches}}"
     )
@@ -62,12 +64,13 @@ def user(shared_project):
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_a_fallback_is_a_skip(user, device):
-    run = user.run("several.yaml", "alone.yaml", "-j", 1, device=device)
+    run = user.run("several.yaml", "alone.yaml", "dotted.yaml", "-j", 1, device=device)
     assert run.statuses(kernel="launches") == run.statuses(kernel="plain") == {"pass"}
     assert run.statuses(kernel="falls_back") == run.statuses(op="alone") == {"skip"}
     assert all("launched no Triton kernel" in case["message"] for case in run.where(op="alone", variant="base"))
     assert [case["status"] for case in run.where(kernel="when_small")] == ["pass", "skip", "pass"]
     assert run.statuses(kernel="wrong_fallback", variant="base") == {"fail"}
+    assert (run.statuses(op="dotted", kernel="a"), run.statuses(op="dotted", kernel="b")) == ({"skip"}, {"pass"})
 
 
 def test_empty_tensors_alone_are_no_pass(user):

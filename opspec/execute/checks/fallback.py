@@ -8,12 +8,17 @@ from opspec.backends import launching
 from opspec.execute.case_run import CaseRun
 from opspec.execute.loading import Loaded, load_golden, load_kernel
 from opspec.expr.reach import Reach, is_outside_torch, package_of
+from opspec.spec.op import KernelSpec
 from opspec.tensors import CPU
 from opspec.verdict import skip
 
 
+def _requires_triton(kernel: KernelSpec) -> bool:
+    return "triton" in map(package_of, kernel.requires)
+
+
 def launched_nothing(run: CaseRun) -> bool:
-    wrapper = run.kernel_spec.form.backend == "python" and "triton" in run.kernel_spec.requires
+    wrapper = run.kernel_spec.form.backend == "python" and _requires_triton(run.kernel_spec)
     return wrapper and not run.launched and run.has_data()
 
 
@@ -30,7 +35,7 @@ def _reached(loaded: Loaded) -> tuple[bool, bool]:
 def _is_the_reason(run: CaseRun) -> bool:
     """Whether nothing else in the spec can be what requires Triton."""
     op = run.workload.op
-    if "--kernel" in op.source or sum("triton" in kernel.requires for kernel in op.kernels.values()) > 1:
+    if "--kernel" in op.source or sum(map(_requires_triton, op.kernels.values())) > 1:
         return False
     return not op.golden or (op.golden.backend != "triton" and not _reached(load_golden(op, run.samples.device))[0])
 
