@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import torch
@@ -112,7 +113,10 @@ class Samples:
             loaded = load_golden(self.workload.op, self.device)
         except Exception as error:
             raise verdict_from_exception(error, "golden", "the golden cannot be loaded") from None
-        self._golden = SpecGolden(loaded, self._placement, self.seed, self.ctx)
+        workload, self._golden = self.workload, SpecGolden(loaded, self._placement, self.seed, self.ctx)
+        dtypes = {name: torch_dtype(dtype) for name, dtype in workload.dtypes.items()}
+        dtype, probes = torch_dtype(workload.dtype), probes_of(self._golden, workload)
+        self._build = partial(build_oracle, promote=workload.op.promote, dtypes=dtypes, dtype=dtype, probes=probes)
         return self._golden
 
     def _masks(self, values: Values, golden: Callable[[], Outputs]) -> Masks:
@@ -137,10 +141,7 @@ class Samples:
         return stopped
 
     def _oracle(self, golden: SpecGolden, values: Values, defined: Masks) -> Oracle:
-        workload, near = self.workload, self._placement.near(values)
-        dtypes = {name: torch_dtype(dtype) for name, dtype in workload.dtypes.items()}
-        run, probes, dtype = golden.on(workload, defined), probes_of(golden, workload), torch_dtype(workload.dtype)
-        return build_oracle(run, near, promote=workload.op.promote, dtypes=dtypes, dtype=dtype, probes=probes)
+        return self._build(golden.on(self.workload, defined), self._placement.near(values))
 
 
 def _without_undefined_upstream(values: dict[str, Any], defined: Masks) -> dict[str, Any]:
