@@ -148,7 +148,8 @@ def by_parts(change: Callable[[Tensor], Tensor], t: Tensor) -> Tensor:
 
 def bits(t: Tensor) -> Tensor:
     t = parts(t)
-    return t.view(INTEGER_OF_SIZE[t.element_size()])
+    integer = INTEGER_OF_SIZE[t.element_size()]
+    return t if t.dtype == integer else t.view(integer)
 
 
 def at_precision(dtype: torch.dtype, real: torch.dtype) -> torch.dtype:

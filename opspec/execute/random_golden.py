@@ -26,17 +26,21 @@ ROUNDING = 1e-9  # a device may sum in another order each time, which moves a fl
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState, torch.Generator)
 _MAKERS = frozenset(map(id, (random, np.random.default_rng, *_GENERATORS)))
 _NUMPY = np.random.get_bit_generator()  # type: ignore[attr-defined]
-_NUMPY_STATE = _NUMPY.ctypes.state_address, 624 * 4 + 4  # the Mersenne Twister's words and its position
+_NUMPY_STATE = (ctypes.c_char * (624 * 4 + 4)).from_address(_NUMPY.ctypes.state_address)  # its words and its position
 _tried: Counter[tuple[str, str, str]] = Counter()
 _random: dict[tuple[str, str, str], str] = {}  # the output that varied
 
 
 def generator_states(device: torch.device) -> list[bytes]:
     """NumPy's is read from memory, since `get_state` takes a tenth of a small case's time."""
-    states = [ctypes.string_at(*_NUMPY_STATE), torch.default_generator.get_state().numpy().tobytes()]
+    states = [_NUMPY_STATE.raw, _raw(torch.default_generator.get_state())]
     if device != CPU and hasattr(module := torch.get_device_module(device), "get_rng_state"):
         states.append(module.get_rng_state(device).numpy().tobytes())
     return states
+
+
+def _raw(state: Tensor) -> bytes:
+    return (ctypes.c_char * state.nbytes).from_address(state.data_ptr()).raw
 
 
 @cache
