@@ -14,6 +14,7 @@ from opspec.cli import signals
 
 COMMANDS = ("run", "list", "check", "record", "fuzz", "audit", "bench", "report", "new", "schema")
 BAD_USAGE = 2
+NOTHING_RAN = 5
 INTERRUPTED = 130
 
 

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from opspec.cli import Refusal, common, options
-from opspec.cli.options import Reports, RunOptions
-from opspec.cli.run import writable_folder
+from opspec.cli import NOTHING_RAN, Refusal, common, options
+from opspec.cli.options import Reports, RunOptions, writable_folder
 from opspec.plan.selection import Selection
 
 if TYPE_CHECKING:
@@ -25,7 +24,6 @@ if TYPE_CHECKING:
     from opspec.report.results import Results
 
 THRESHOLD = 10.0
-NOTHING_RAN = 5
 LISTED = 10  # lines in each list of a comparison
 
 
@@ -61,7 +59,7 @@ def _read(path: Path) -> Baseline:
 @click.option(
     "--threshold", metavar="PERCENT", callback=_percent, help="Fail if a case is slower by more. Default: 10."
 )
-@click.option("--profile", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Write traces here.")
+@click.option("--profile", metavar="DIR", type=options.FOLDER, help="Write traces here.")
 @options.report_options
 def command(
     paths: tuple[Path, ...],
@@ -117,12 +115,11 @@ def command(
 def _deliver(
     results: Results, bench: BenchSession, comparison: Comparison | None, reports: Reports, verbosity: int
 ) -> int:
-    from opspec.cli.report import deliver
-    from opspec.report.files import is_stdout
+    from opspec.cli.delivery import deliver, takes_stdout
     from opspec.report.terminal import Terminal, print_lines
 
     code = deliver(results, reports, verbosity)
-    console = Terminal(stderr=any(map(is_stdout, reports.values())))
+    console = Terminal(stderr=takes_stdout(reports))
     print_lines(console, _lines(bench, comparison, console.width, verbosity, all_well=not code))
     return code or (0 if bench.timings else NOTHING_RAN)
 

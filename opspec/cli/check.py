@@ -14,7 +14,8 @@ import click
 
 from opspec.backends import within
 from opspec.cli import Refusal
-from opspec.cli.run import all_options, run_specs, writable_folder
+from opspec.cli.options import FOLDER, writable_folder
+from opspec.cli.run import all_options, run_specs
 from opspec.report import text
 
 if TYPE_CHECKING:  # slow to import, so they wait until the workers have been started
@@ -29,9 +30,7 @@ if TYPE_CHECKING:  # slow to import, so they wait until the workers have been st
 @click.option("--where", metavar="EXPR", help="Only the cases for which this holds: 'dim == -1 and x.ndim == 2'.")
 @click.option("--library", metavar="MODULE", help="Test each function of this module or file that is a catalog op.")
 @click.option("--within", "context", metavar="EXPR", help="Test each torch op that this context replaces.")
-@click.option(
-    "-o", "--output", metavar="DIR", type=click.Path(file_okay=False, path_type=Path), help="Keep those specs here."
-)
+@click.option("-o", "--output", metavar="DIR", type=FOLDER, help="Keep those specs here.")
 @all_options
 def command(
     op: str | None,

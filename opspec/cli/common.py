@@ -5,20 +5,26 @@ from __future__ import annotations
 import contextlib
 import gc
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
+
+import click
 
 from opspec.cli import Refusal
 from opspec.cli.options import Reports, RunOptions
 from opspec.cli.signals import on_signal as on_signal
 from opspec.job import RunError, Settings
+from opspec.plan.case import CaseGroup
 from opspec.plan.selection import Selection
+from opspec.report import text
 from opspec.report.gate import Gate
 from opspec.session.session import Session
 from opspec.verdict import Result
 
 if TYPE_CHECKING:
     from opspec.report.results import Results
+    from opspec.spec.spec import Spec
 
 
 @contextlib.contextmanager
@@ -29,7 +35,7 @@ def start(run: RunOptions, selection: Selection, reports: Reports, job: str = Se
         settings = Settings(run.device, run.seed or 0, run.timeout, job=job)
         with contextlib.closing(Session(settings, selection, run.jobs, run.scheduler)) as session:
             if reports:  # otherwise this import would only delay the error for a bad spec
-                from opspec.cli.report import check_reports
+                from opspec.cli.delivery import check_reports
 
                 check_reports(reports)
             yield session
@@ -50,8 +56,30 @@ def collect(
     return results
 
 
+def _announce_replay(case_id: str) -> None:
+    if sys.stderr.isatty():
+        click.echo(f"Replaying {text.inline(case_id)}", err=True)
+
+
+def replay(
+    session: Session,
+    specs: Sequence[Spec],
+    results: Results,
+    shrink: bool,
+    dump: Path | None,
+    drawn: Mapping[str, tuple[Spec, CaseGroup]] = {},
+) -> None:
+    """`--shrink` and `--dump`. `drawn` holds the fuzzer's failures, by id."""
+    if (shrink or dump) and not results.interrupted:
+        from opspec.repro.driver import follow_up
+
+        with on_signal(session.executor.interrupt):
+            follow_up(session.executor, specs, results, shrink, dump, _announce_replay, drawn)
+        results.interrupted = session.executor.interrupted
+
+
 def finish(results: Results, reports: Reports, verbosity: int) -> NoReturn:
-    from opspec.cli.report import deliver
+    from opspec.cli.delivery import deliver
 
     with on_signal(lambda: None):  # an interrupt would only ask for the reports, which are being written
         sys.exit(deliver(results, reports, verbosity))

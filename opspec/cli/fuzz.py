@@ -7,28 +7,21 @@ from pathlib import Path
 import click
 
 from opspec.cli import common, options
-from opspec.cli.durations import duration
 from opspec.cli.gate import gate_options
-from opspec.cli.options import Reports, RunOptions
-from opspec.cli.run import writable_folder
+from opspec.cli.options import Reports, RunOptions, duration, writable_folder
 from opspec.plan.selection import Selection
 from opspec.report.gate import Gate
 
 
 @click.command()
 @options.spec_paths
-@click.option("--budget", metavar="SECONDS", default="60", callback=duration, help="How long to search. Default: 60.")
+@click.option("--budget", metavar="S", default="60", callback=duration, help="Seconds, or such as 5m. Default: 60.")
 @options.kernel_option
 @options.selection_options
 @options.run_options
 @click.option("-x", "--exit-first", is_flag=True, help="Stop once the first failure has been shrunk.")
 @click.option("--shrink", is_flag=True, help="Simplify a failure's values too, not only its shapes.")
-@click.option(
-    "--dump",
-    metavar="DIR",
-    type=click.Path(file_okay=False, path_type=Path),
-    help="Save failing inputs, and a script that reruns them.",
-)
+@options.dump_option
 @gate_options
 @options.report_options
 def command(
@@ -50,17 +43,12 @@ def command(
         from opspec.fuzz.search import Search
         from opspec.spec.load import load
 
-        specs, executor = load(paths, kernel=kernel), session.executor
+        specs = load(paths, kernel=kernel)
         total, groups = session.plan(specs)
         search = Search(session, specs, gate.excuses(session.settings.seed))
         if selection.ids:  # nothing is left to draw
-            results = common.collect(session, executor.run(groups), total, verbosity, gate)
+            results = common.collect(session, session.executor.run(groups), total, verbosity, gate)
         else:
             results = common.collect(session, search.results(groups, budget, exit_first), 0, verbosity, gate)
-        if (shrink or dump) and not results.interrupted:
-            from opspec.repro.driver import follow_up
-
-            with common.on_signal(executor.interrupt):
-                follow_up(executor, specs, results, shrink, dump, lambda case_id: None, search.failed)
-            results.interrupted = executor.interrupted
+        common.replay(session, specs, results, shrink, dump, search.failed)
     common.finish(results, reports, verbosity)

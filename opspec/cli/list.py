@@ -16,6 +16,8 @@ from opspec.cli.options import kernel_option, selection_options
 from opspec.plan.case import CaseGroup
 from opspec.plan.matrix import checked_groups
 from opspec.plan.selection import Selection
+from opspec.report.text import counted
+from opspec.spec.catalog_calls import catalog_calls
 from opspec.spec.errors import printable
 from opspec.spec.load import Spec, catalog, load
 
@@ -27,10 +29,6 @@ def _table(rows: Sequence[Sequence[str]], numbers: int = -1) -> None:
     for row in rows:
         cells = ((str.rjust if at == numbers else str.ljust)(cell, widths[at]) for at, cell in enumerate(row))
         click.echo("  ".join(cells).rstrip())
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _ids(groups: Iterable[CaseGroup]) -> None:
@@ -54,21 +52,20 @@ def _counts(specs: Sequence[Spec], groups: Iterable[CaseGroup], selection: Selec
             name = op.name if op.suite is None else f"{op.name}/{op.suite}"
             kernels = ", ".join(op.kernels) or "none"
             cases = "manual" if "manual" in spec.tags and not counts[op.key] else str(counts[op.key])
-            kernels = kernels if len(kernels) <= 24 else _plural(len(op.kernels), "kernel")
+            kernels = kernels if len(kernels) <= 24 else counted(len(op.kernels), "kernel")
             rows.append((name, kernels, cases, op.source[1]))
     if rows[1:]:
         _table(rows, numbers=2)
-    click.echo(f"{_plural(sum(counts.values()), 'case')} in {_plural(len(rows) - 1, 'spec')}")
+    click.echo(f"{counted(sum(counts.values()), 'case')} in {counted(len(rows) - 1, 'spec')}")
 
 
 def _call(suites: Sequence[Spec]) -> str:
     """How a Python kernel is called: inputs by position, attrs by keyword."""
     op = suites[0].op
-    attrs = [name for spec in suites for factor in spec.attrs.factors for row in factor for name in row]
-    attrs += [name for spec in suites for name in sorted(spec.row_attrs)]
+    call = catalog_calls(suites)[op.name]
     results = [each.name for each in op.outputs if not each.name.endswith(".grad")]
     returns = f" -> {', '.join(results)}" if results and results != ["out"] else ""
-    return f"{op.name}({', '.join([*op.passed, *(f'{name}=' for name in dict.fromkeys(attrs))])}){returns}"
+    return f"{op.name}({', '.join([*call.inputs, *(f'{name}=' for name in call.attrs)])}){returns}"
 
 
 def _catalog(specs: Sequence[Spec], selection: Selection) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import math
 import re
+import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,12 +13,16 @@ from typing import Any
 
 import click
 
+from opspec.cli import Refusal
 from opspec.plan.selection import Selection
 from opspec.report import FORMATS
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]
 Reports = Mapping[str, Path]  # by format
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
 
 @dataclass(frozen=True)
@@ -60,10 +65,27 @@ def _shard(ctx: click.Context, param: click.Parameter, value: str | None) -> tup
     return int(match[1]), int(match[2])
 
 
-def _seconds(ctx: click.Context, param: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not 0 < value < math.inf:
-        raise click.BadParameter(f"{value:g} is not a positive number of seconds")
-    return value
+def duration(ctx: click.Context, param: click.Parameter, value: str | None) -> float | None:
+    """In seconds."""
+    if value is None:
+        return None
+    number, unit = re.split(r"(?=[a-z]*\Z)", value.strip().lower(), maxsplit=1)
+    try:
+        seconds = float(number) * _SECONDS[unit]
+    except (ValueError, KeyError):
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise click.BadParameter(f"{value!r} is not a positive time, such as 30, 30s, 5m or 1h")
+    return seconds
+
+
+def writable_folder(option: str, path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise Refusal(f"{option}: cannot write to {path}: {error.strerror}") from None
+    return path
 
 
 def selection_options(command: Command) -> Command:
@@ -117,10 +139,13 @@ def run_options(command: Command) -> Command:
         click.option("--device", metavar="NAME", help="A torch device. Default: the accelerator, or else cpu."),
         click.option("-j", "--jobs", metavar="N", type=click.IntRange(1), help="Workers. Default: one a core."),
         click.option("--seed", metavar="N", type=int, help="Changes the inputs of all cases. Default: 0."),
-        click.option("--timeout", metavar="S", type=float, callback=_seconds, help="Seconds for one call."),
+        click.option("--timeout", metavar="S", callback=duration, help="Seconds for one call, or such as 5m."),
         click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster that has this scheduler."),
     )
 
 
 spec_paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
 kernel_option = click.option("--kernel", metavar="REFERENCE", help="Test this kernel, not the spec's.")
+dump_option = click.option(
+    "--dump", metavar="DIR", type=FOLDER, help="Save failing inputs, and a script that reruns them."
+)

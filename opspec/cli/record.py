@@ -12,26 +12,17 @@ from pathlib import Path
 
 import click
 
-from opspec.cli import Refusal
-from opspec.cli.run import writable_folder
+from opspec.cli import NOTHING_RAN, Refusal
+from opspec.cli.options import FOLDER, writable_folder
 from opspec.record.folder import Folder
 from opspec.record.log import MAX_ROWS
 from opspec.report import text
 from opspec.spec.catalog_calls import catalog_calls
 from opspec.spec.load import catalog
 
-NOTHING_RAN = 5
-
 
 @click.command(context_settings={"allow_interspersed_args": False, "ignore_unknown_options": True})
-@click.option(
-    "-o",
-    "--output",
-    metavar="DIR",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    help="For the specs.",
-)
+@click.option("-o", "--output", metavar="DIR", required=True, type=FOLDER, help="For the specs.")
 @click.option("--function", "functions", metavar="MODULE:NAME", multiple=True, help="Record this function too.")
 @click.option("--rows", metavar="N", default=12, type=click.IntRange(1, MAX_ROWS), help="For each op. Default: 12.")
 @click.option("--values", is_flag=True, help="Store the tensors' values too.")

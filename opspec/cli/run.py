@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-import sys
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from opspec.cli import Refusal, common, options
-from opspec.cli.durations import duration
+from opspec.cli import common, options
 from opspec.cli.gate import gate_options
-from opspec.cli.options import Command, Reports, RunOptions
+from opspec.cli.options import Command, Reports, RunOptions, duration, writable_folder
 from opspec.plan.selection import Selection
 from opspec.report import text
 from opspec.report.gate import Gate
@@ -27,14 +24,8 @@ if TYPE_CHECKING:
     from opspec.spec.load import Spec
 
 
-def _announce_replay(case_id: str) -> None:
-    if sys.stderr.isatty():
-        click.echo(f"Replaying {text.inline(case_id)}", err=True)
-
-
 def all_options(command: Command) -> Command:
     """All that `run_specs` takes from the command line."""
-    folder = click.Path(file_okay=False, path_type=Path)
     return options.decorated(
         command,
         options.selection_options,
@@ -45,19 +36,10 @@ def all_options(command: Command) -> Command:
         click.option("--budget", metavar="S", callback=duration, help="Run what fits in S seconds, or in 5m or 1h."),
         click.option("--sanitize", is_flag=True, help="Call a few cases of each kernel under compute-sanitizer."),
         click.option("--shrink", is_flag=True, help="Look for a small input that fails in the same way."),
-        click.option("--dump", metavar="DIR", type=folder, help="Save failing inputs, and a script that reruns them."),
+        options.dump_option,
         gate_options,
         options.report_options,
     )
-
-
-def writable_folder(option: str, path: Path) -> Path:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
-    except OSError as error:
-        raise Refusal(f"{option}: cannot write to {path}: {error.strerror}") from None
-    return path
 
 
 def run_specs(
@@ -107,12 +89,7 @@ def run_specs(
         with compiling_ahead(session, [] if last_failed or clock else specs):
             results = common.collect(session, stream, total, verbosity, gate)
         results.run["rerun"] += ["--sanitize"] * sanitize
-        if (shrink or dump) and not results.interrupted:
-            from opspec.repro.driver import follow_up
-
-            with common.on_signal(executor.interrupt):
-                follow_up(executor, specs, results, shrink, dump, _announce_replay)
-            results.interrupted = executor.interrupted
+        common.replay(session, specs, results, shrink, dump)
     common.finish(results, reports, verbosity)
 
 

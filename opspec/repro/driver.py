@@ -30,7 +30,7 @@ def follow_up(
     shrinks: bool,
     dump: Path | None,
     on_replay: Callable[[str], object],
-    drawn: Mapping[str, tuple[Spec, CaseGroup]] = {},
+    drawn: Mapping[str, tuple[Spec, CaseGroup]],
 ) -> None:
     """Each kernel's worst cause comes first, in case a limit is reached. `on_replay` gets each case's id.
 
