@@ -191,7 +191,7 @@ def load_catalog_op(
             loader.kernel = loader.kernel._replace(form=form, lists={"args": listed})
             source += ("--args", args)
         if where is not None:
-            rule = expression(where, Place("--where"), static=True)
+            rule = rules.as_condition(expression(where, Place("--where"), static=True))
             suites = {key: _narrowed(each, rule) for key, each in whole.values.get("suites", {}).items()}
             whole = replace(whole, values={"where": None, **whole.values, **({"suites": suites} if suites else {})})
             whole = _narrowed(whole, rule)

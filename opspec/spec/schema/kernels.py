@@ -77,15 +77,10 @@ SHARED = {
 _GOLDEN_ONLY = {"promote": FLAG.about("false: never run the golden in float64"), "requires": SHARED["requires"]}
 
 
-def _source(node: Node) -> str:
-    if isinstance(node, Items):
-        return f"[{', '.join(map(_source, node.items))}]"
-    return rules.text_of(node, "an expression")
-
-
 def _argument_list(node: Node) -> Expr:
     empty = isinstance(node, Scalar) and not node.plain and not node.text
-    return expression("" if empty else ", ".join(map(_source, rules.items_of(node))), node.place, arguments=True)
+    items = [] if empty else rules.items_of(node)
+    return expression(", ".join(rules.source_of(item, "an expression") for item in items), node.place, arguments=True)
 
 
 def _target(node: Node) -> Any:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from opspec.dtypes import ALIASES, ITEMSIZE, DType, canonical
 from opspec.expr.references import is_reference
-from opspec.spec.errors import Place, SpecError, each, nearest, quoted, unknown
+from opspec.spec.errors import Place, SpecError, each, mistake, nearest, quoted, unknown
 from opspec.spec.expression import Expr, expression, tree
 from opspec.spec.yaml_nodes import Entries, Items, Node, Scalar, is_blank, is_null, typed
 
@@ -52,6 +52,13 @@ def text_of(node: Node, what: str = "text") -> str:
 def items_of(node: Node) -> list[Node]:
     """One value stands for a list of one."""
     return node.items if isinstance(node, Items) else [node]
+
+
+def source_of(node: Node, what: str) -> str:
+    """The text of an expression, in which YAML may have read a list."""
+    if isinstance(node, Items):
+        return f"[{', '.join(source_of(item, what) for item in node.items)}]"
+    return text_of(node, what)
 
 
 def filled(nodes: list[Node], owner: Node) -> list[Node]:
@@ -144,11 +151,13 @@ def number(*, positive: bool = False) -> Rule:
 
 
 def choice(what: str, *names: str) -> Rule:
+    spellings = {name.replace("-", "_"): name for name in names}
+
     def read(node: Node) -> str:
         word = text_of(node, f"one of {', '.join(names)}")
-        if word.lower() not in names:
+        if (name := spellings.get(word.lower().replace("-", "_"))) is None:
             raise node.mistake(unknown(what, word, names))
-        return word.lower()
+        return name
 
     return Rule({"enum": list(names)}, read)
 
@@ -272,14 +281,13 @@ def _expression(node: Node, *, static: bool) -> Expr:
     return expression(str(value) if isinstance(value := typed(source), bool) else source, node.place, static=static)
 
 
-def _condition(node: Node) -> Expr:
-    condition = _expression(node, static=True)
+def as_condition(condition: Expr) -> Expr:
     if isinstance(tree(condition.source), ast.Tuple):  # which would always be true
-        raise node.mistake("join conditions with `and` or `or`, not with a comma")
+        raise mistake(condition.place, "join conditions with `and` or `or`, not with a comma")
     return condition
 
 
 TEXT = Rule({"type": ["string", "number"]}, text_of)
 FLAG = Rule({"type": "boolean"}, _flag)
-STATIC = Rule({"type": ["string", "boolean"]}, _condition)
+STATIC = Rule({"type": ["string", "boolean"]}, lambda node: as_condition(_expression(node, static=True)))
 RUNTIME = Rule({"type": "string"}, lambda node: _expression(node, static=False))

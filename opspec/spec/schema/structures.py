@@ -23,7 +23,7 @@ from opspec.spec.structures import (
     Structure,
     TensorList,
 )
-from opspec.spec.yaml_nodes import Items, Node, Scalar, typed
+from opspec.spec.yaml_nodes import Node, Scalar, typed
 
 Settings = Mapping[str, Any]
 
@@ -42,12 +42,6 @@ _OPTIONS = {option for options, _, _ in _KINDS.values() for option in options}
 KEYS = frozenset({*_KINDS, *_OPTIONS})
 SIZES = KEYS - {"quantize", "scale_of", "zero_of"}  # the others name an input
 _FORMAT_ALIASES = {"float4": "float4_e2m1", "fp4": "float4_e2m1", "float4_e2m1fn": "float4_e2m1"}
-
-
-def _source(node: Node) -> str:
-    if isinstance(node, Items):
-        return f"[{', '.join(map(_source, node.items))}]"
-    return rules.text_of(node, "a list, or a symbol that holds one")
 
 
 def _whole(node: Node) -> int:
@@ -91,7 +85,7 @@ def _pack(node: Node) -> Any:
     return (-1 if value else False) if isinstance(value, bool) else _whole(node)
 
 
-LISTED = Rule({"type": ["string", "array"]}, _source)  # the text of an expression, which may be a YAML list
+LISTED = Rule({"type": ["string", "array"]}, lambda node: rules.source_of(node, "a list, or a symbol that holds one"))
 _LIST = LISTED.then(lambda text, node: expression(text, node.place, static=True))
 _NAME = Rule({"type": "string"}, lambda node: expression(rules.identifier(node), node.place, static=True))
 _WHOLE = Rule({"type": "integer"}, _whole)

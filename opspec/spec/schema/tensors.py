@@ -56,20 +56,24 @@ _FORM_NAME = choice("tolerance", "auto", "exact", "torch", "ascend")
 _FORM = Rule(_FORM_NAME.schema, _form)
 
 
-def _share(value: float, node: Node) -> float:
-    if not 0 <= value < 1:
-        raise node.mistake(f"expected a number from 0 to under 1, such as 0.001 or 0.999, not {value:g}")
-    return value
+def _share(low: float, high: float, usual: float) -> Rule:
+    """Past these limits a wrong output would pass. Most such values mean the opposite share, as 0.999 for 0.001."""
+
+    def check(value: float, node: Node) -> float:
+        if not low <= value < high:
+            raise rules.expected(f"a number from {low} to under {high}, such as {usual}", node)
+        return value
+
+    return Rule({"type": "number", "minimum": low, "exclusiveMaximum": high}, number().then(check).read)
 
 
-_SHARE = number().then(_share)
 _LIMITS = {
     "rtol": number().about("Passes when abs(out - golden) <= atol + rtol * abs(golden)"),
     "atol": number(),
     "ulp": number().about("Passes within this many units in the last place"),
     "torch_error": number().about("Passes within this many times the golden's own worst error at the case's dtypes"),
-    "rms": number().about("Passes when the RMS of the error is at most this share of the golden's"),
-    "cosine": _SHARE.about("Passes when the cosine similarity to the golden is at least this"),
+    "rms": _share(0, 1, 0.005).about("Passes when the RMS of the error is at most this share of the golden's"),
+    "cosine": _share(0.5, 1, 0.999).about("Passes when the cosine similarity to the golden is at least this"),
 }
 _SETTINGS = {
     "compute": rules.dtype("tfloat32", "tf32")
@@ -78,7 +82,7 @@ _SETTINGS = {
     "subnormals": choice("setting", "flush", "exact").about(
         "Whether a flush to zero passes; by default, in all but float16"
     ),
-    "may_miss": _SHARE.about("The share of the elements that may lie outside the tolerance"),
+    "may_miss": _share(0, 0.5, 0.001).about("The share of the elements that may lie outside the tolerance"),
     "signed_zero": FLAG.about("true: -0.0 does not match 0.0"),
 }
 
