@@ -60,6 +60,8 @@ def run_specs(
     dump: Path | None,
 ) -> None:
     """`source` holds the paths of specs, or makes the specs."""
+    if sanitize and run.scheduler is not None:
+        raise click.UsageError("--sanitize needs a GPU of this machine, so it cannot go with --scheduler; use --shard")
     history, clock = LastFailed(Path.cwd()), budget and Budget(budget)
     if last_failed and run.seed is None:
         run = dataclasses.replace(run, seed=history.seed)

@@ -78,8 +78,6 @@ def _obstacle(session: Session) -> str:
         return "the run was interrupted"
     if not session.device.startswith("cuda"):
         return f"{PROGRAM} needs a CUDA device, and this run is on {session.device}"
-    if session.pool is None:
-        return "it does not work with --scheduler"
     return "" if _program() else f"{PROGRAM} is neither on the PATH nor in $CUDA_HOME/bin"
 
 
