@@ -14,11 +14,18 @@ from opspec.spec.errors import SpecError
 from opspec.spec.spec import Spec
 
 _EVERY_CASE = (Selection(), Selection(variants=("grad", "huge")))  # those two exist only when they are asked for
+_NAMED = 10
 
 
 class NoCases(NamedTuple):
     message: str
     fails: bool  # False if the spec may well mean it
+
+    @classmethod
+    def of(cls, reason: str, kernels: Sequence[str], fails: bool) -> list[NoCases]:
+        """One that names these kernels in the place of `{}`, if there are any."""
+        names = ", ".join(kernels[:_NAMED]) + (f" and {len(kernels) - _NAMED:,} more" if kernels[_NAMED:] else "")
+        return [cls(reason.format(names), fails)] if kernels else []
 
 
 def _left_out(spec: Spec, device: str) -> set[str]:

@@ -8,6 +8,7 @@ from collections.abc import Container, Iterable, Iterator
 from time import monotonic
 
 from opspec.plan.case import CaseGroup
+from opspec.report.untested import is_judged
 from opspec.session.session import Session
 from opspec.verdict import Result
 from opspec.workers.outcomes import Recorder, not_run
@@ -23,11 +24,14 @@ def most_telling_first(groups: Iterable[CaseGroup], failed: Container[str]) -> l
     Each gets all its variants before it repeats one, and each variant starts at another shape.
     """
     streams: defaultdict[object, defaultdict[str, list[CaseGroup]]] = defaultdict(lambda: defaultdict(list))
-    first = []
+    groups = list(groups)
+    again = {id(group) for group in groups if any(case.id in failed for case in group.cases)}
+    # One with neighbours must be its kernel's first call, so it goes before its spec's failures.
+    leading = {group.workload.op.key: id(group) for group in reversed(groups) if group.neighbours}
+    again |= {leading.get(group.workload.op.key, id(group)) for group in groups if id(group) in again}
+    first = sorted((group for group in groups if id(group) in again), key=lambda group: not group.neighbours)
     for group in groups:
-        if any(case.id in failed for case in group.cases):
-            first.append(group)
-        else:
+        if id(group) not in again:
             streams[group.workload.op.key, group.workload.dtype][group.workload.variant].append(group)
     rounds: defaultdict[int, list[CaseGroup]] = defaultdict(list)
     for number, variants in enumerate(streams.values()):
@@ -72,10 +76,9 @@ class Budget:
             kernel = "/".join(filter(None, (result.op, result.suite, result.kernel)))
             if result.cause == WHY:
                 untested.setdefault(kernel, True)
-            elif result.status != "skip" and result.code != "no_data":
+            elif is_judged(result):
                 untested[kernel] = False
             yield result
         timer.cancel()
-        if names := [kernel for kernel, left in untested.items() if left]:
-            some = ", ".join(names[:10]) + (f" and {len(names) - 10:,} more" if names[10:] else "")
-            session.no_cases.append(NoCases(f"{WHY} before any case of {some} was judged", fails=True))
+        names = [kernel for kernel, left in untested.items() if left]
+        session.no_cases += NoCases.of(f"{WHY} before any case of {{}} was judged", names, fails=True)

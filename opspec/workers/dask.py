@@ -9,6 +9,7 @@ import threading
 import uuid
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
+from itertools import count
 from queue import Empty, SimpleQueue
 from time import monotonic
 from typing import Any
@@ -116,7 +117,7 @@ class Cluster(Executor):
 
     def __init__(self, address: str, settings: Settings, jobs: int | None = None) -> None:
         self.settings, self.jobs = settings, jobs
-        self._run = uuid.uuid4().hex
+        self._run, self._tasks = uuid.uuid4().hex, count()
         logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs what is reported here
         try:
             resolve_address(address)  # a client that rejects its address hangs as it is collected
@@ -130,7 +131,8 @@ class Cluster(Executor):
         self._client.close()
 
     def _submit(self, function: Any) -> Future:
-        return self._client.submit(function, key=f"opspec-{uuid.uuid4().hex}")
+        """Tasks start in the order in which they were given, as the checks for kept state and `--budget` need."""
+        return self._client.submit(function, key=f"opspec-{uuid.uuid4().hex}", priority=-next(self._tasks))
 
     @cached_property
     def environment(self) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 import pytest
 
+from opspec.session.budget import most_telling_first
+
 KERNELS = """
     import os, time, torch
     with open("imports.txt", "a") as log:
@@ -96,3 +98,10 @@ def test_a_budget_that_suffices_changes_nothing(project, write):
     write(spec("a", "k.py:neg", "[[2], [3]]", more="variants: [all]"))
     run = project.run(".", "--budget", 1e30, "-j", 1)
     assert (run.code, run.statuses()) == (0, {"pass"})
+
+
+def test_an_old_failure_follows_the_case_that_must_be_its_kernels_first_call(loader):
+    groups = loader.groups("shapes: [[2], [3]]\ndtypes: [float32, float16]\nvariants: [nan]")
+    first, second, *rest = most_telling_first(groups, {groups[-1].cases[0].id})
+    assert (first, second, len(rest)) == (groups[0], groups[-1], len(groups) - 2)
+    assert "float16" in {each.dtype for each in first.neighbours}
