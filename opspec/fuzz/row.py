@@ -2,23 +2,12 @@
 
 from __future__ import annotations
 
-import json
 from typing import Any
 
-from opspec.dtypes import DType
 from opspec.plan.case import Workload
 from opspec.spec.expression import Expr
 from opspec.spec.spec import Spec
-
-
-def _yaml(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_yaml, value))}]"
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{key}: {_yaml(item)}" for key, item in value.items()) + "}"
-    if isinstance(value, DType):
-        return f"torch.{value}"
-    return repr(value) if isinstance(value, float) else json.dumps(value)
+from opspec.spec.write import flow
 
 
 def _computed(spec: Spec, workload: Workload, name: str, value: Any) -> Any:
@@ -35,5 +24,5 @@ def row_of(spec: Spec, workload: Workload) -> str:
     symbols = {name: _computed(spec, workload, name, value) for name, value in workload.symbols.items()}
     rest = {**symbols, **{name: workload.attrs[name] for name in workload.attrs if name in spec.row_attrs}}
     if not rest and len(set(shapes.values())) == 1 and spec.own_shapes.keys().isdisjoint(shapes):
-        return _yaml(next(iter(shapes.values())))
-    return _yaml({**shapes, **rest})
+        return flow(next(iter(shapes.values())))
+    return flow({**shapes, **rest})

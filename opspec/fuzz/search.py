@@ -19,6 +19,7 @@ from opspec.plan.ids import of_op
 from opspec.plan.no_cases import NoCases
 from opspec.plan.smaller_shapes import smaller
 from opspec.report.severity import is_refusal
+from opspec.report.untested import is_judged
 from opspec.session.session import Session
 from opspec.spec.spec import Spec
 from opspec.spec.variants import BASE, Variant, named
@@ -58,6 +59,7 @@ class Search:
         self._seen: set[int] = set()  # hashes of ids
         self._unjudged: Counter[tuple[Space, str]] = Counter()
         self._judged: set[tuple[Space, str]] = set()
+        self._computed: set[tuple[Space, str]] = set()  # gave a result, right or wrong
         self._refusals: dict[tuple[Space, str], set[str]] = {}
         self._waiting = {space.grid.prefix for space in self.spaces}  # have had no case yet, and may still have one
         self._tried: set[tuple[str, str]] = set()  # ops and kernels
@@ -82,14 +84,18 @@ class Search:
             if self.session.executor.interrupted:
                 return
             if not drawn or monotonic() > deadline:
-                self.session.no_cases += self._untried([each for each in kernels if each not in self._tried])
+                self.session.no_cases += self._untested(kernels)
                 return
 
-    def _untried(self, kernels: list[tuple[str, str]]) -> Iterator[NoCases]:
-        for late, reason in ((True, "--budget ran out before any case of"), (False, "no case could be drawn for")):
-            if names := [f"{op}/{kernel}" for op, kernel in kernels if (op in self._waiting) == late]:
-                more = f" and {len(names) - 10:,} more" if names[10:] else ""
-                yield NoCases(f"{reason} {', '.join(names[:10])}{more}", fails=late)
+    def _untested(self, kernels: Iterable[tuple[str, str]]) -> Iterator[NoCases]:
+        untried = [(op, f"{op}/{kernel}") for op, kernel in kernels if (op, kernel) not in self._tried]
+        late = [name for op, name in untried if op in self._waiting]
+        yield from NoCases.of("--budget ran out before any case of {}", late, fails=True)
+        undrawn = [name for op, name in untried if op not in self._waiting]
+        yield from NoCases.of("no case could be drawn for {}", undrawn, fails=False)
+        # A refusal of a drawn size is of low severity, so `--fail-on` would let a kernel pass that never computed.
+        refusing = sorted(f"{space.grid.prefix}/{kernel}" for space, kernel in self._refusals.keys() - self._computed)
+        yield from NoCases.of("{} refused every case that was drawn: state the limits in `where`", refusing, fails=True)
 
     def _fails_run(self, result: Result) -> bool:
         return result.status == "fail" and not (self.excuses and self.excuses(result))
@@ -126,6 +132,8 @@ class Search:
             space, group = owners[result.id]
             self._tried.add((space.grid.prefix, result.kernel))
             self._waiting.discard(space.grid.prefix)
+            if is_judged(result) and not is_refusal(result):
+                self._computed.add((space, result.kernel))
             if result.status == "fail":
                 result = result._replace(extra={**(result.extra or {}), **_to_paste(space, group)})
                 self.failed[result.id], self._faults[result.id] = (space.spec, group), _fault(result)

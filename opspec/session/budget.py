@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
+from itertools import chain
 from time import monotonic
 
 from opspec.plan.case import CaseGroup
@@ -24,14 +25,11 @@ def most_telling_first(groups: Iterable[CaseGroup], failed: Container[str]) -> l
     Each gets all its variants before it repeats one, and each variant starts at another shape.
     """
     streams: defaultdict[object, defaultdict[str, list[CaseGroup]]] = defaultdict(lambda: defaultdict(list))
-    groups = list(groups)
-    again = {id(group) for group in groups if any(case.id in failed for case in group.cases)}
-    # One with neighbours must be its kernel's first call, so it goes before its spec's failures.
-    leading = {group.workload.op.key: id(group) for group in reversed(groups) if group.neighbours}
-    again |= {leading.get(group.workload.op.key, id(group)) for group in groups if id(group) in again}
-    first = sorted((group for group in groups if id(group) in again), key=lambda group: not group.neighbours)
+    first = []
     for group in groups:
-        if id(group) not in again:
+        if any(case.id in failed for case in group.cases):
+            first.append(group)
+        else:
             streams[group.workload.op.key, group.workload.dtype][group.workload.variant].append(group)
     rounds: defaultdict[int, list[CaseGroup]] = defaultdict(list)
     for number, variants in enumerate(streams.values()):
@@ -42,7 +40,9 @@ def most_telling_first(groups: Iterable[CaseGroup], failed: Container[str]) -> l
             turns += [(turn, place, group) for turn, group in enumerate(_by_size(waiting, position + number))]
         for index, (*_, group) in enumerate(sorted(turns, key=lambda each: each[:2])):
             rounds[index].append(group)
-    return first + [group for each in rounds.values() for group in each]
+    # One with neighbours must be its kernel's first call, so it goes even before its spec's failures.
+    early, order = {group.workload.op.key for group in first}, chain(first, *rounds.values())
+    return sorted(order, key=lambda group: not (group.neighbours and group.workload.op.key in early))
 
 
 def _by_size(groups: list[CaseGroup], start: int) -> list[CaseGroup]:

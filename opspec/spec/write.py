@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from opspec.dtypes import DType
 from opspec.spec.yaml_nodes import typed
 
 WIDTH = 120
@@ -20,6 +21,8 @@ def flow(value: Any) -> str:
         return "{" + ", ".join(f"{flow(key)}: {flow(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list | tuple):
         return "[" + ", ".join(map(flow, value)) + "]"
+    if isinstance(value, DType):
+        return f"torch.{value}"
     if isinstance(value, str):
         plain = _WORD.fullmatch(value) and isinstance(typed(value), str)
         return value if plain else json.dumps(value, ensure_ascii=not value.isprintable())

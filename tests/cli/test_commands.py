@@ -17,7 +17,7 @@ import pytest
         (["--shard", "3/2"], "I from 1 to N"),
         (["--dtype", "flaot16"], "did you mean 'float16'"),
         (["--timeout", "nan"], "positive"),
-        (["--sanitize", "--scheduler", "127.0.0.1:1"], "cannot go with --scheduler"),
+        (["--sanitize", "--scheduler", "no-such-scheme://"], "cannot go with --scheduler"),
         (["-j", "0"], "--jobs"),
         (["--json", "k.py/out.json"], "cannot write k.py/out.json"),
         (["--json", "_bare.yaml"], "is a spec's"),

@@ -37,6 +37,9 @@ KERNELS = """
         assert x.size(0) % 2 == 0
         return _wrong_if(x.size(1) > 200, x)
 
+    def refuses_all(x):
+        raise NotImplementedError
+
     def at_least_16(x):
         if 0 < x.size(1) < 16:
             raise ValueError("too narrow")
@@ -112,6 +115,7 @@ def test_all_skips_a_size_that_is_refused_unless_sizes_is_named(project):
 FUZZED = {
     "bands": {"shapes": "[{M: 4, N: 40}, {M: 256, N: 256}]"},
     "refuses_odd_rows": {},
+    "refuses_all": {"more": "where: M <= 2 and N <= 4"},
     "strided_nan": {"dtypes": "float32", "variants": "[nan, strided]"},
 }
 
@@ -141,6 +145,11 @@ def test_the_fuzzer_finds_two_narrow_bands_and_shrinks_to_their_corner(fuzzed, s
 def test_a_refusal_does_not_end_the_search(fuzzed):
     assert fuzzed.kinds(kernel="refuses_odd_rows") == {"exception", "mismatch"}
     assert smallest(fuzzed, "refuses_odd_rows")["symbols"] == {"M": 2, "N": 201}
+
+
+def test_a_kernel_that_never_computed_fails_the_search_whatever_is_excused(fuzzed):
+    message = "refuses_all/refuses_all refused every case that was drawn: state the limits in `where`"
+    assert fuzzed.report["run"]["no_cases"] == [{"message": message, "fails": True}]
 
 
 def test_the_row_and_the_id_give_the_same_failure_again(fuzzed, shared_project):

@@ -101,7 +101,7 @@ def test_a_budget_that_suffices_changes_nothing(project, write):
 
 
 def test_an_old_failure_follows_the_case_that_must_be_its_kernels_first_call(loader):
-    groups = loader.groups("shapes: [[2], [3]]\ndtypes: [float32, float16]\nvariants: [nan]")
+    groups = loader.groups("dtypes: [float32, float16]\nvariants: [nan]")
     first, second, *rest = most_telling_first(groups, {groups[-1].cases[0].id})
     assert (first, second, len(rest)) == (groups[0], groups[-1], len(groups) - 2)
     assert "float16" in {each.dtype for each in first.neighbours}
