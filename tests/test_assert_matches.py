@@ -104,8 +104,9 @@ def test_inputs_take_the_settings_of_a_spec():
 
 
 def test_a_variant_that_cannot_apply_is_pointed_out():
-    with pytest.warns(UserWarning, match="no variant"):
-        assert_matches(torch.neg, torch.neg, torch.arange(5), variants="grad")
+    with pytest.warns(UserWarning, match="did not test the variant 'grad'") as caught:
+        assert_matches(torch.neg, torch.neg, torch.arange(5), variants=["strided", "grad"])
+    assert len(caught) == 1
 
 
 def overruns(x):

@@ -31,6 +31,7 @@ from opspec.report import details, text
 from opspec.spec import write
 from opspec.spec.errors import SpecError
 from opspec.spec.load import Text, load_texts
+from opspec.spec.variants import named
 from opspec.tensors import name_of
 from opspec.verdict import BAD, Result
 from opspec.workers.outcomes import Recorder
@@ -76,9 +77,12 @@ def assert_matches(
     results = _run(arguments, wanted, _plain(tolerance), written, settings)
     if complaint := _complaint(_name(kernel), results):
         raise AssertionError(complaint)
-    if set(wanted) - {"base"} and not any(each.status == "pass" for each in results if each.variant != "base"):
-        why = next((each.message for each in results if each.status == "skip"), "none applies to these arguments")
-        warnings.warn(f"assert_matches tested the given values alone, and no variant: {why}", stacklevel=2)
+    for word in wanted:
+        labels = {variant.label for variant in named(word)}
+        own = [each for each in results if each.variant in labels]
+        if not any(each.status == "pass" for each in own):
+            why = own[0].message if own else "it does not apply to these arguments"
+            warnings.warn(f"assert_matches did not test the variant {word!r}: {why}", stacklevel=2)
 
 
 def _several(given: Any) -> list[Any]:
