@@ -14,7 +14,7 @@ import click
 
 from opspec.backends import within
 from opspec.cli import Refusal
-from opspec.cli.options import FOLDER, writable_folder
+from opspec.cli.options import FOLDER, Reports, writable_folder
 from opspec.cli.run import all_options, run_specs
 from opspec.report import text
 
@@ -64,7 +64,9 @@ def command(
     else:
         library = library if library is None else _module(library)
         output = output and writable_folder("--output", output)
-        run_specs(partial(_whole_library, op, library, context, output, given["verbosity"]), None, **given)
+        run_specs(
+            partial(_whole_library, op, library, context, output, given["verbosity"], given["reports"]), None, **given
+        )
 
 
 def _module(library: str) -> str:
@@ -93,22 +95,30 @@ def _one_kernel(op: str, reference: str, args: str | None, where: str | None, se
 
 
 def _whole_library(
-    op: str | None, library: str | None, context: str | None, output: Path | None, verbosity: int, session: Session
+    op: str | None,
+    library: str | None,
+    context: str | None,
+    output: Path | None,
+    verbosity: int,
+    reports: Reports,
+    session: Session,
 ) -> list[Spec]:
+    from opspec.cli.delivery import takes_stdout
     from opspec.library.survey import Survey
     from opspec.spec.write import create
 
     survey = Survey(session, library, context, op)
     survey.run()
+    say = partial(click.echo, err=takes_stdout(reports))
     listed = verbosity >= 0 or not (survey.functions or survey.replaced)
     if library:
         ops = text.counted(len({op for op, _ in survey.functions.values()}), "catalog op")
         total = text.counted(len(survey.functions) + len(survey.unmatched), "function")
-        click.echo(f"{text.inline(library)}: matched {len(survey.functions)} of {total}, to {ops}.")
-        _reasons("Not matched", survey.unmatched if listed and not op else {})
+        say(f"{text.inline(library)}: matched {len(survey.functions)} of {total}, to {ops}.")
+        say(_reasons("Not matched", survey.unmatched if listed and not op else {}), nl=False)
     if context:
-        click.echo(f"{text.inline(context)} replaces {text.counted(len(survey.replaced), 'catalog op')}.")
-        _reasons("Skipped", survey.left_out if listed else {})
+        say(f"{text.inline(context)} replaces {text.counted(len(survey.replaced), 'catalog op')}.")
+        say(_reasons("Skipped", survey.left_out if listed else {}), nl=False)
     if not (survey.functions or survey.replaced):
         raise Refusal("there is nothing to test. `opspec list --catalog` shows the ops, and how each is called")
     if output:
@@ -119,18 +129,16 @@ def _whole_library(
             except FileExistsError:
                 kept.append(path.name)
         said = f" Not overwritten: {text.listed(kept)}." if kept else ""
-        click.echo(f"Wrote {text.counted(len(texts) - len(kept), 'spec')} to {text.inline(str(output))}.{said}")
-    click.echo()
+        say(f"Wrote {text.counted(len(texts) - len(kept), 'spec')} to {text.inline(str(output))}.{said}")
+    say()
     return survey.specs()
 
 
-def _reasons(title: str, reasons: Mapping[str, str]) -> None:
+def _reasons(title: str, reasons: Mapping[str, str]) -> str:
     names = defaultdict(list)
     for name, reason in sorted(reasons.items()):
         names[reason].append(name)
-    if names:
-        click.echo(f"{title}:")
-    width = shutil.get_terminal_size().columns
-    for reason, those in sorted(names.items(), key=lambda item: len(item[1])):
-        line = text.inline(f"{', '.join(those)}: {reason}")
-        click.echo(textwrap.fill(line, width, initial_indent="  ", subsequent_indent="    "))
+    fill = textwrap.TextWrapper(shutil.get_terminal_size().columns, "  ", "    ").fill
+    ordered = sorted(names.items(), key=lambda item: len(item[1]))
+    lines = [fill(text.inline(f"{', '.join(those)}: {reason}")) for reason, those in ordered]
+    return "\n".join([f"{title}:", *lines, ""]) if lines else ""

@@ -20,6 +20,7 @@ from opspec.spec.load import Spec, Text, catalog, load_catalog_op, load_texts
 from opspec.verdict import Result
 
 NOT_TORCH, NOT_REPLACED = "torch has no such op", "the context does not replace it"
+NOT_TRIED = "it has no case that could be tried here, at the selected dtypes"
 
 
 @dataclass
@@ -72,8 +73,8 @@ class Survey:
             first.setdefault((workload.op.name, workload.dtype, repr(workload.attrs)), CaseGroup(workload, cases))
         results = self._results([*first.values()], "opspec.library.job:probe")
         changed = {each.op for each in results if each.status != "skip" or each.message == within.REPLACED}
-        unchanged = {each.op for each in results if each.message == within.NOT_REPLACED} - changed
-        self.left_out |= dict.fromkeys(unchanged, NOT_REPLACED)
+        unchanged = {each.op for each in results if each.message == within.NOT_REPLACED}
+        self.left_out |= {op: NOT_REPLACED if op in unchanged else NOT_TRIED for op in {*self.replaced} - changed}
         self.replaced = [op for op in self.replaced if op in changed]
 
     def _within(self, op: str, folder: Path) -> dict[str, Any]:

@@ -100,6 +100,7 @@ def test_a_library_runs_into_one_table(whole):
         "rebound, registered, tune: no catalog op has the name",
         "replaces 2 catalog ops",
         "xlogy: the context does not replace it",
+        "it has no case that could be tried here",
         "Not overwritten: silu.yaml",
     ],
 )
