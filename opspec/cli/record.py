@@ -63,9 +63,10 @@ def _run(words: list[str]) -> int:
     # The compiler would trace the recorder, and fuse the ops out of its sight.
     with subprocess.Popen(words, env={**os.environ, "TORCH_COMPILE_DISABLE": "1"}) as program:
         before = {
-            signal.SIGTERM: signal.signal(signal.SIGTERM, lambda number, _: program.send_signal(number)),
-            signal.SIGINT: signal.signal(signal.SIGINT, signal.SIG_IGN),  # the terminal sends it to the program too
+            each: signal.signal(each, lambda number, _: program.send_signal(number))
+            for each in (signal.SIGTERM, signal.SIGHUP)
         }
+        before[signal.SIGINT] = signal.signal(signal.SIGINT, signal.SIG_IGN)  # the terminal sends it to the program too
         status = program.wait()
     for number, handler in before.items():
         signal.signal(number, handler)
