@@ -24,6 +24,11 @@ class Workload(NamedTuple):
     grad: bool = False
     derived_shape: bool = False  # a variant changed the shapes
 
+    @property
+    def may_be_slow(self) -> bool:
+        """Along an axis as long as `many` makes it, correct code on a CPU may well take hours."""
+        return "many" in self.variant
+
 
 class Xfail(NamedTuple):
     """An `xfail` that applies."""

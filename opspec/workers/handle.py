@@ -25,7 +25,7 @@ from opspec.workers import ipc
 from opspec.workers.ipc import Batch, Hello
 from opspec.workers.outcomes import death_verdict, with_xfail
 from opspec.workers.resources import host_bytes
-from opspec.workers.time_limits import LEAST_AFTER_HANG, TimeLimits, may_be_slow
+from opspec.workers.time_limits import LEAST_AFTER_HANG, TimeLimits
 from opspec.workers.work_queue import footprint
 
 TICK = 0.05
@@ -148,17 +148,12 @@ class WorkerHandle:
             return None
         now, compiled_at = monotonic(), self._status[ipc.COMPILED_AT]
         if phase == "kernel" and compiled_at > since:
-            if now - since > self._limits.of(*due, "load", self.device)[0]:
+            if now - since > self._limits.of(*due, "load", self.device).seconds:
                 phase = "load"
             else:
                 since = compiled_at
-        seconds, words = self._limits.of(*due, phase, self.device)
-        if now - since <= seconds:
-            return None
-        verdict = death_verdict(phase, "timeout", "ran past the time limit")
-        if may_be_slow(due[0], phase, self.device):
-            return Verdict("skip", message=f"too slow at the size that `many` made: {verdict.message} of {words}")
-        return verdict._replace(message=f"{verdict.message} of {words}", code="time_limit")
+        limit = self._limits.of(*due, phase, self.device)
+        return limit.verdict(phase) if now - since > limit.seconds else None
 
     def cut_short(self, not_run: Verdict) -> Outcome | None:
         """The outcome of the case in flight when a run halts, if it has taken so long that it may be a hang."""
