@@ -115,7 +115,7 @@ def test_all_skips_a_size_that_is_refused_unless_sizes_is_named(project):
 FUZZED = {
     "bands": {"shapes": "[{M: 4, N: 40}, {M: 256, N: 256}]"},
     "refuses_odd_rows": {},
-    "refuses_all": {"more": "where: M <= 2 and N <= 4"},
+    "refuses_all": {"shapes": "[{M: 2, N: 4}]", "more": "where: M <= 2 and N <= 4"},
     "strided_nan": {"dtypes": "float32", "variants": "[nan, strided]"},
 }
 
