@@ -9,6 +9,8 @@ from importlib.metadata import version
 
 import pytest
 
+from opspec.cli.options import duration
+
 
 @pytest.mark.parametrize(
     ("words", "complaint"),
@@ -164,3 +166,10 @@ def test_dtypes_inside_an_attr_are_torchs(project):
     text = "op: a\ngolden: x.int()\nkernel: x.to(via[0]).to(to['dtype'])\nshapes: [[4]]\ndtypes: int8\nvariants: []\n"
     run = project.run(project.write("a.yaml", text + "attrs: [{via: [torch.int64], to: {dtype: torch.int32}}]"))
     assert run.statuses() == {"pass"}
+
+
+@pytest.mark.parametrize(
+    ("typed", "seconds"), [("1e-3", 0.001), ("30 s", 30), ("5M", 300), ("2min", 120), (".5h", 1800)]
+)
+def test_a_time_may_have_a_unit(typed, seconds):
+    assert duration(None, None, typed) == seconds

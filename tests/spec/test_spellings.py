@@ -33,3 +33,12 @@ def test_a_size_is_not_silently_eight(project, key):
 def test_a_call_of_a_modules_function_names_the_spelling_that_works(project):
     project.write("a.yaml", "{op: a, golden: -x, kernel: mylib.ops.f(x), shapes: [[4]]}")
     assert "mylib.ops:f" in project.opspec("list", "a.yaml").err
+
+
+def test_a_property_may_have_a_hyphen_as_on_the_command_line(loader):
+    assert loader.specs("properties: batch-invariant")[0].properties == ("batch_invariant",)
+
+
+@pytest.mark.parametrize(("word", "meant"), [("TF32", "tfloat32"), ("bf16", "bfloat16"), ("int32", None)])
+def test_the_precision_that_a_kernel_admits_to(loader, word, meant):
+    assert loader.specs(f"tolerance: {{compute: {word}}}")[0].tolerance["default"].compute == meant

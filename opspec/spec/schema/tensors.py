@@ -67,6 +67,11 @@ def _share(low: float, high: float, usual: float) -> Rule:
     return Rule({"type": "number", "minimum": low, "exclusiveMaximum": high}, number().then(check).read)
 
 
+def _compute(name: str, node: Node) -> str | None:
+    """A sum in integers does not round, so it is granted nothing."""
+    return "tfloat32" if name in ("tf32", "tfloat32") else name if dtypes.is_inexact(name) else None
+
+
 _LIMITS = {
     "rtol": number().about("Passes when abs(out - golden) <= atol + rtol * abs(golden)"),
     "atol": number(),
@@ -76,9 +81,7 @@ _LIMITS = {
     "cosine": _share(0.5, 1, 0.999).about("Passes when the cosine similarity to the golden is at least this"),
 }
 _SETTINGS = {
-    "compute": rules.dtype("tfloat32", "tf32")
-    .then(lambda name, node: "tfloat32" if name == "tf32" else name)
-    .about("The precision that the kernel admits to inside"),
+    "compute": rules.dtype("tfloat32", "tf32").then(_compute).about("The precision that the kernel admits to inside"),
     "subnormals": choice("setting", "flush", "exact").about(
         "Whether a flush to zero passes; by default, in all but float16"
     ),
