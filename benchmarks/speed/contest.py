@@ -38,6 +38,8 @@ class Contest:
             "PYTHONPATH": os.pathsep.join(map(str, [ROOT, *inherited])),
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",  # whatever else is installed must not slow pytest down
             "TRITON_INTERPRET": str(int(options.device == "cpu")),
+            "GEMS_VENDOR": "nvidia",
+            "FLAGGEMS_DB_URL": "sqlite:///:memory:",  # where FlagGems keeps what it has tuned
         }
 
     def write(self, name, *specs):
@@ -49,9 +51,9 @@ class Contest:
         self.sound = False
 
     def python(self, name, *words, status=0):
-        """Run to its end, with an empty Triton cache of its own."""
+        """Run to its end, with empty caches of its own for Triton and FlagGems."""
         cache = tempfile.mkdtemp(dir=self.folder)
-        environment = {**self.environment, "TRITON_CACHE_DIR": cache}
+        environment = {**self.environment, "TRITON_CACHE_DIR": cache, "FLAGGEMS_CACHE_DIR": cache}
         peaks = [0]
         with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
             start = time.perf_counter()

@@ -1,4 +1,4 @@
-"""The benchmarks that are meant for a GPU. On the CPU they run in Triton's interpreter, only to show that they work."""
+"""The benchmarks that are meant for a GPU. On the CPU they run only to show that they work."""
 
 import json
 from statistics import median
@@ -44,11 +44,34 @@ def compiling(contest):
     ours = contest.opspec(count, "run", contest.write("compile.yaml", *specs), *DEVICE)
     rivals = contest.rivals(count, "test_compile.py", [4, 8, 16])
     if cases.DEVICE == "cuda":
-        print(f"  kernels compiled: {', '.join(f'{run.name} {run.compiled}' for run in (ours, *rivals))}")
-        for run in (ours, *rivals):
-            if run.compiled < kernels:
-                run.sound = False
-                contest.complain(f"{run.name} compiled {run.compiled} kernels, not {kernels}")
+        require_compiled(contest, [ours, *rivals], kernels)
+    ratios(ours, rivals)
+
+
+def require_compiled(contest, runs, least):
+    print(f"  kernels compiled: {', '.join(f'{run.name} {run.compiled}' for run in runs)}")
+    for run in runs:
+        if run.compiled < least:
+            run.sound = False
+            contest.complain(f"{run.name} compiled {run.compiled} kernels, not {least}")
+
+
+def library(contest):
+    """FlagGems' ops behind their wrappers, from cold caches"""
+    on_gpu, specs = cases.DEVICE == "cuda", []
+    for op, shapes in cases.LIBRARY_INPUTS.items():
+        values = {"values": {"uniform": cases.POSITIVE}} if op in cases.POSITIVE_OPS else {}
+        specs.append(
+            {"op": op, "golden": f"goldens.py:{op}", "kernel": f"{cases.LIBRARY}.py:{op}", "variants": []}
+            | {"inputs": {name: {"shape": shape, **values} for name, shape in shapes.items()}}
+            | {"shapes": cases.LIBRARY_SIZES, "dtypes": cases.LIBRARY_DTYPES[op], "requires": ["triton"] * on_gpu}
+        )
+    least = sum(map(len, cases.LIBRARY_DTYPES.values()))
+    count = least * len(cases.LIBRARY_SIZES)
+    ours = contest.opspec(count, "run", contest.write("library.yaml", *specs), *DEVICE)
+    rivals = contest.rivals(count, "test_library.py", [8, 16] if on_gpu else [2])
+    if on_gpu:
+        require_compiled(contest, [ours, *rivals], least)
     ratios(ours, rivals)
 
 

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from contest import ROOT, Contest
 
-CPU_NAMES, GPU_NAMES = ("small", "rounding", "list", "million", "limits"), ("compile", "large", "timer")
+CPU_NAMES = ("small", "rounding", "list", "million", "limits")
+GPU_NAMES = ("compile", "library", "large", "timer")
 HAS_GPU = bool(shutil.which("nvidia-smi"))
 
 
@@ -55,7 +56,7 @@ def main():
     from refusals import refusals
 
     functions = [on_cpu.small, on_cpu.rounding, on_cpu.listing, on_cpu.million, refusals]
-    functions += [on_gpu.compiling, on_gpu.large, on_gpu.timer]
+    functions += [on_gpu.compiling, on_gpu.library, on_gpu.large, on_gpu.timer]
     benchmarks = dict(zip(CPU_NAMES + GPU_NAMES, functions, strict=True))
     sys.stdout.reconfigure(line_buffering=True)
     show_hardware(options)
@@ -66,10 +67,12 @@ def main():
         contest.python("the warm-up", "-c", "import torch, opspec.cli.run, opspec.execute.case")
         if "compile" in options.names:  # and the compilers. Its Triton cache is thrown away
             contest.python("the warm-up", "-m", "pytest", "test_compile.py", "-k", "add and float32 and 2048")
+        if "library" in options.names:  # and the library, whose bytecode may not have been written yet
+            contest.python("the warm-up", "-m", "pytest", "test_library.py", "-k", "abs and float32")
         for name in options.names:
             print(f"\n{name}: {benchmarks[name].__doc__}{f', at scale {options.scale:g}' * (options.scale < 1)}")
             if name in GPU_NAMES and options.device == "cpu":
-                print("  in Triton's interpreter: these times mean nothing")
+                print("  without a GPU these times mean nothing")
             benchmarks[name](contest)
     return 0 if contest.sound else 1
 

@@ -38,6 +38,27 @@ FLOAT_DTYPES = ["float32", "float16", "bfloat16"]
 COMPILE_SHAPES = [[3, 37], [5, 781], [7, 2051]]
 BLOCKS, WARPS = first([2048, 1024, 512, 256, 128, 64]), first([4, 2, 1])
 
+LIBRARY = "gems" if DEVICE == "cuda" else "goldens"  # the module that has the kernels
+LIBRARY_SIZES = first([{"M": 3, "N": 37}, {"M": 64, "N": 256}, {"M": 33, "N": 781}])
+POSITIVE_OPS, POSITIVE = ["log", "rsqrt", "reciprocal", "div"], [0.1, 4.0]
+_UNARY = "abs neg exp sin tanh sigmoid silu gelu relu log rsqrt reciprocal clamp triu tril"
+_ALONG_ROWS = "sum mean amax norm cumsum softmax log_softmax"
+_BINARY = "add sub mul div maximum minimum silu_and_mul"
+LIBRARY_INPUTS = {
+    **{op: {"x": ["M", "N"]} for op in f"{_UNARY} {_ALONG_ROWS}".split()},
+    **{op: {"x": ["M", "N"], "y": ["M", "N"]} for op in _BINARY.split()},
+    "rms_norm": {"x": ["M", "N"], "weight": ["N"]},
+    "layer_norm": {"x": ["M", "N"], "weight": ["N"], "bias": ["N"]},
+    "bmm": {
+        "a": [2, "M", 256],
+        "b": [2, 256, "N"],
+    },  # its masked loads have no `other`, so no tile of the sum is partial
+    "addmm": {"bias": [96], "a": ["M", "N"], "b": ["N", 96]},
+}
+LIBRARY_INPUTS = dict(first(sorted(LIBRARY_INPUTS.items())))
+# In float32, the configs of the two products would take longer to compile than all the rest.
+LIBRARY_DTYPES = {op: HALF_DTYPES if op.endswith("mm") else FLOAT_DTYPES for op in LIBRARY_INPUTS}
+
 LARGE_COUNT, LARGE_REPEATS = scaled(2**27), 6
 
 # On an H100, a float32 add of these sizes takes about 50 us, 200 us and over 1 ms.
