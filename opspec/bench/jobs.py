@@ -1,4 +1,4 @@
-"""The jobs that time and profile cases which have passed."""
+"""The jobs that check cases, and time and profile those which have passed."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ from opspec.bench import timer
 from opspec.bench.record import KEY, Timing
 from opspec.bench.timer import Measurement, Work
 from opspec.compare.outputs import Counts
+from opspec.execute.case import run_group
 from opspec.execute.case_run import STATEFUL
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.guarded_call import GuardedCall
@@ -38,6 +39,11 @@ PROFILED_LAUNCHES = 5
 _goldens: dict[tuple[str, str], float | None] = {}  # a workload's cases may come in several groups
 
 
+def check_group(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
+    backend.wanted = True  # a library may store what its autotuner chooses here, and use it when it is timed
+    return run_group(group, settings, ctx)
+
+
 def time_group(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator[Verdict]:
     return _each(group, settings, ctx, _time)
 
@@ -49,7 +55,7 @@ def profile_group(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> I
 def _each(
     group: CaseGroup, settings: Settings, ctx: WorkerContext, act: Callable[[GuardedCall, Sample], Any]
 ) -> Iterator[Verdict]:
-    device = devices.select(settings.device or "cpu")
+    device, backend.wanted = devices.select(settings.device or "cpu"), True
     samples = Samples(group.workload, settings.seed, device, ctx)
     for case in group.cases:
         try:

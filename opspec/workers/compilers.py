@@ -18,6 +18,7 @@ FILES = (
     "jax/_src/compiler.py",
     "jax/_src/interpreters/mlir.py",
     "numba/core/compiler.py",
+    "opspec/backends/triton/compiling.py",
     "torch/_dynamo/convert_frame.py",
     "torch/_inductor/compile_fx.py",
     "torch/utils/cpp_extension.py",

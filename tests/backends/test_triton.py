@@ -32,7 +32,9 @@ def test_right_kernels_pass(run):
     assert [(case["id"], case["message"]) for case in right if case["status"] != "pass"] == []
 
 
-@pytest.mark.parametrize(("op", "kernel"), [("add", "wrong"), ("cast", "truncates"), ("as_golden", "wrong")])
+@pytest.mark.parametrize(
+    ("op", "kernel"), [("add", "wrong"), ("cast", "truncates"), ("as_golden", "wrong"), ("copy", "no_reset")]
+)
 def test_wrong_kernels_fail(run, op, kernel):
     assert run.statuses(op=op, kernel=kernel) - {"skip"} == {"fail"}
     assert run.kinds(op=op, kernel=kernel) == {"mismatch"}

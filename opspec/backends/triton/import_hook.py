@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from opspec.backends import launching
-from opspec.verdict import skip, stop
+from opspec.verdict import stop
 
 golden_on_host = False  # whether a golden is running there, because the run's device has no float64
 
@@ -26,23 +26,17 @@ def install(interpret: bool) -> None:
 
 
 def _adapt(interpret: bool) -> None:
-    from opspec.backends.triton import autotune
+    from opspec.backends.triton import autotune, compiling
 
     autotune.install(interpret)
     if interpret:
-        from triton.runtime import KernelInterface, interpreter
+        from opspec.backends.triton.interpreter import versions
 
-        if not issubclass(interpreter.InterpretedFunction, KernelInterface):
-            _launch_through_run(interpreter.InterpretedFunction, KernelInterface)
-        if hasattr(interpreter, "interpreter_semantic"):
-            from opspec.backends.triton.interpreter import launch
-
-            launch.install()
-        else:
-            interpreter.InterpretedFunction.run = interpreter.InterpretedFunction.warmup = _too_old
+        versions.install()
     else:
         _count_launches()
         _let_kernels_name_torch()
+        compiling.install()
 
 
 def _count_launches() -> None:
@@ -78,22 +72,6 @@ def _let_kernels_name_torch() -> None:
 
     for visitor in (CodeGenerator, DependenciesFinder):
         visitor.visit_Name = with_plain_torch(visitor.visit_Name)
-
-
-def _launch_through_run(kernel_class: Any, interface: Any) -> None:
-    """Before Triton 3.6, neither `kernel.run` nor `kernel[grid]` calls the class's `run`, which opspec replaces."""
-    initialise = kernel_class.__init__
-
-    def without_run(self: Any, *args: Any, **keywords: Any) -> None:
-        initialise(self, *args, **keywords)
-        vars(self).pop("run", None)
-
-    kernel_class.__init__, kernel_class.__getitem__ = without_run, interface.__getitem__
-    kernel_class.warmup = lambda *args, **keywords: None  # missing before 3.6; later it returns None too
-
-
-def _too_old(*args: object, **keywords: object) -> None:
-    raise skip("this Triton's interpreter is too old for opspec to trust: it needs Triton 3.4 or later")
 
 
 class _TritonFinder:

@@ -99,6 +99,26 @@ def wrapped_halves(x):
 
 
 @triton.jit
+def accumulate(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
+    i = tl.arange(0, BLOCK)
+    tl.atomic_add(out_ptr + i, tl.load(x_ptr + i, mask=i < n), mask=i < n)
+
+
+def add_to_zeros(x, **options):
+    out, configs = torch.zeros_like(x), [triton.Config({"BLOCK": size}) for size in (64, 128)]
+    triton.autotune(configs, key=["n"], **options)(accumulate)[(1,)](x, out, x.numel())
+    return out
+
+
+def with_reset(x):
+    return add_to_zeros(x, reset_to_zero=["out_ptr"])
+
+
+def without_reset(x):
+    return add_to_zeros(x)
+
+
+@triton.jit
 def long_copy(x, out, n, WIDE: tl.constexpr):
     program = tl.program_id(0)
     if WIDE:

@@ -19,6 +19,8 @@ kernels:
   asserts: {triton: launches.py:asserts, grid: 1, config: {debug: [true]}}
   tuned_halves: {triton: launches.py:tuned_halves, grid: 1}
   wrapped_halves: launches.py:wrapped_halves
+  right_reset: launches.py:with_reset
+  no_reset: launches.py:without_reset
   bad_range: {triton: launches.py:bad_range, grid: 1}
   bad_grid: {triton: launches.py:copy, grid: "n / 8", config: {BLOCK: [8]}}
   no_block: {triton: launches.py:copy, grid: 1}
