@@ -7,7 +7,8 @@ from contextlib import suppress
 
 import torch
 
-from opspec.execute.invocation import Invocation, default_form, load, result_names, scope_at
+from opspec.execute.invocation import Invocation, default_form, result_names, scope_at
+from opspec.execute.loading import load
 from opspec.inputs.generate import make_inputs
 from opspec.inputs.sample_specs import FIRST, is_large, sample_specs
 from opspec.job import Settings, WorkerContext
