@@ -69,10 +69,10 @@ def leaves(
     value: Any, name: str = "", objects: bool = True, seen: set[int] | None = None
 ) -> Iterator[tuple[str, Tensor]]:
     """The tensors in a value or a mapping of values, each with its name. `objects`: in attributes too."""
-    if isinstance(value, Tensor):
-        yield name, value
-        return
     if type(value) not in _PLAIN:
+        if isinstance(value, Tensor):
+            yield name, value
+            return
         seen = set() if seen is None else seen
         if isinstance(value, _OPAQUE) or (objects and id(value) in seen):
             return
@@ -104,11 +104,11 @@ def by_storage(values: Values) -> list[list[tuple[str, Tensor]]]:
 
 def mapped(change: Callable[[Tensor], Any], value: Any, copies: dict[int, Any] | None = None) -> Any:
     """The same structure and classes, with each of its `leaves` changed. An object without tensors is not copied."""
-    if isinstance(value, Tensor):
-        return change(value)
     kind = type(value)
     if kind is dict:
         return {key: change(t) if type(t) is Tensor else mapped(change, t, copies) for key, t in value.items()}
+    if isinstance(value, Tensor):
+        return change(value)
     if kind in _PLAIN:
         return kind(mapped(change, item, copies) for item in value)
     if isinstance(value, _OPAQUE) or not any(leaves(value)):

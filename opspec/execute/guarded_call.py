@@ -172,8 +172,9 @@ class GuardedCall:
             self.ctx.retire()
             advice = "register it only for the length of the kernel's call"
             raise stop("golden", f"the golden uses aten::{replaced}, which loaded code has replaced: {advice}")
-        for name in (name for name, t in actual.items() if t.is_meta):
-            raise stop("unwritten", f"{name} is a meta tensor, which holds no values", "meta")
+        for name, t in actual.items():
+            if t.is_meta:
+                raise stop("unwritten", f"{name} is a meta tensor, which holds no values", "meta")
         self._returned = actual
         self.actual = {name: materialized(t, sample.device) for name, t in actual.items()}
         self._check_forms(sample)

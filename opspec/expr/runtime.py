@@ -104,4 +104,4 @@ def _real(value: Any) -> Any:
 
 def realised(values: Mapping[str, Any]) -> dict[str, Any]:
     """Attrs or config as a kernel gets them, with torch's dtypes in place of dtype names."""
-    return {key: _real(value) for key, value in values.items()}
+    return {key: value if type(value) is int else _real(value) for key, value in values.items()}

@@ -49,6 +49,7 @@ class Arena:
     def __init__(self, device: torch.device, make_buffer: Callable[..., Buffer] = new_buffer) -> None:
         self.device, self._make_buffer = device, make_buffer
         self._inputs: list[_Shared] = []
+        self._members: dict[str, _Placed] = {}  # of all those, by name
         self._outputs: list[tuple[str, Buffer]] = []
 
     def place(self, values: Values, writable: Collection[str]) -> dict[str, Any]:
@@ -63,11 +64,11 @@ class Arena:
             buffer = self._make_buffer(count, dtype, self.device, around, None if dense else around, start)
             shared = _Shared(buffer, [])
             for name, t in group:
-                shape, strides = t.shape, t.stride()
-                view = buffer.body.as_strided(shape, strides, buffer.body.storage_offset() + t.storage_offset())
+                shape, strides, body = t.shape, t.stride(), buffer.body
+                view = body.as_strided(shape, strides, body.storage_offset() + t.storage_offset())
                 given = copies.setdefault(id(t), view.detach())
-                layout = shape, strides, dtype
-                shared.members.append(_Placed(name, t, view, given, input_of(name) in writable, layout))
+                self._members[name] = _Placed(name, t, view, given, input_of(name) in writable, (shape, strides, dtype))
+                shared.members.append(self._members[name])
             shared.load()
             self._inputs.append(shared)
         placed: dict[str, Any] = mapped(lambda t: copies[id(t)] if id(t) in copies else t.to(self.device), values)
@@ -75,19 +76,21 @@ class Arena:
 
     def refill(self, values: Values) -> dict[str, Any] | None:
         """New values in the buffers that hold the old ones; None if they are laid out differently."""
-        members = {member.name: member for shared in self._inputs for member in shared.members}
-        fresh = dict(leaves(values))
-        if fresh.keys() != members.keys() or any(_layout(t) != members[n].layout for n, t in fresh.items()):
+        fresh, copies = dict(leaves(values)), {}
+        if fresh.keys() != self._members.keys():
             return None
         for name, t in fresh.items():
-            member = members[name]
+            if _layout(t) != self._members[name].layout:
+                return None
+        for name, t in fresh.items():
+            member = self._members[name]
             member.original = t
             # What the last call did to the tensor itself, as `t_()` or `backward()` does, is no part of the new input.
             if member.is_moved() or member.given.grad is not None:
                 member.given = member.view.detach()
+            copies[id(t)] = member.given
         for shared in self._inputs:
             shared.load()
-        copies = {id(t): members[name].given for name, t in fresh.items()}
         placed: dict[str, Any] = mapped(lambda t: copies[id(t)], values)
         return placed
 
@@ -114,13 +117,14 @@ class Arena:
         """Raise the first thing that the call should not have done to memory."""
         flags: list[Any] = [buffer.is_touched(None) for _, buffer in self._outputs]
         flags += [shared.buffer.is_touched(shared.snapshot) for shared in self._inputs]
-        if flags and isinstance(flags[0], Tensor):
+        if flags and type(flags[0]) is not bool:
             flags = torch.stack(flags).tolist()  # one wait for all
-        for (name, buffer), touched in zip(self._outputs, flags, strict=False):
-            if touched and (access := buffer.stray_access()):
+        touched = iter(flags)
+        for name, buffer in self._outputs:
+            if next(touched) and (access := buffer.stray_access()):
                 raise _outside(name, buffer, access)
-        for shared, touched in zip(self._inputs, flags[len(self._outputs) :], strict=True):
-            if touched:
+        for shared in self._inputs:
+            if next(touched):
                 _explain(shared)
             for member in shared.members:
                 if not member.writable and member.is_moved():

@@ -31,6 +31,7 @@ _DOT = {dis.opmap[name] for name in ("LOAD_ATTR", "LOAD_METHOD") if name in dis.
 # Triton's autotuner takes 256 MiB for each config that it times. Guarded, all of them would last until the case ends.
 _TUNER_BUFFER = "get_empty_cache_for_benchmark"
 _lock = threading.RLock()
+_active: GuardedAllocations | None = None  # not in the class, where each change would empty the method cache
 
 
 class Outgrown(Stop):
@@ -40,19 +41,19 @@ class Outgrown(Stop):
 class GuardedAllocations:
     """A context in which new uninitialised tensors on the arena's device belong to the arena."""
 
-    active: GuardedAllocations | None = None
-
     def __init__(self, arena: Arena, guards: bool = True) -> None:
         self.arena, self.limit, self.count = arena, GUARDED if guards else 0, 0
         # Where a storage cannot be cut to size, as on an NPU, torch resizes a tensor into its guards without an error.
         self.uncut: list[tuple[Tensor, int, int]] = []  # each with its extent, and its storage's size
 
     def __enter__(self) -> None:
-        GuardedAllocations.active = self
+        global _active
+        _active = self
         torch.__class__ = _WatchedTorch
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        GuardedAllocations.active = None
+        global _active
+        _active = None
         torch.__class__ = ModuleType
         refused = self.count and isinstance(error, RuntimeError) and "storage that is not resizable" in str(error)
         if resized := any(_is_resized(*each) for each in self.uncut):
@@ -108,7 +109,7 @@ def _watched(allocate: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def watched(*args: Any, **kwargs: Any) -> Tensor:
         if torch.compiler.is_compiling() or "out" in kwargs or kwargs.get("pin_memory"):
             return allocate(*args, **kwargs)
-        watch = GuardedAllocations.active
+        watch = _active
         if watch and watch.arena.is_sparse and allocate.__name__.endswith("strided"):
             form = allocate(*args, **{**kwargs, "device": "meta"})
             if extent(form.shape, form.stride()) >= SPARSE and not _is_recorded(form):  # torch would take all of it
@@ -151,7 +152,7 @@ def _movable(resize: Callable[..., Tensor]) -> Callable[..., Tensor]:
     @functools.wraps(resize)
     def movable(t: Tensor, /, *args: Any, **kwargs: Any) -> Tensor:
         plain = not torch.compiler.is_compiling() and type(t) is Tensor and t.layout == torch.strided
-        if plain and GuardedAllocations.active and not _is_recorded(t):
+        if plain and _active and not _is_recorded(t):
             storage, count = t.untyped_storage(), resize(torch.zeros(0, device="meta"), *args, **kwargs).numel()
             if not storage.resizable() and (t.storage_offset() + count) * t.element_size() > storage.nbytes():
                 t.set_(storage.clone(), t.storage_offset(), t.shape, t.stride())
@@ -165,7 +166,7 @@ def _after_poison(enter: Callable[[Any], None]) -> Callable[[Any], None]:
 
     @functools.wraps(enter)
     def entered(context: Any) -> None:
-        watch = None if torch.compiler.is_compiling() else GuardedAllocations.active
+        watch = None if torch.compiler.is_compiling() else _active
         if watch and watch.count and context.stream is not None and not torch.cuda.is_current_stream_capturing():
             context.stream.wait_stream(torch.cuda.current_stream())
         enter(context)
