@@ -19,7 +19,7 @@ from opspec.expr.references import is_reference, resolve
 from opspec.expr.runtime import BUILT_IN, evaluate, realised, torch_dtype
 from opspec.inputs.contracts import is_moderate, under_contract
 from opspec.inputs.quantize import with_unequal_blocks
-from opspec.inputs.sample_specs import SampleSpec, is_large
+from opspec.inputs.sample_specs import LARGE, SampleSpec, is_large
 from opspec.inputs.sampler import Sampler, usual
 from opspec.inputs.structured import Structured
 from opspec.inputs.value_styles import ORDINARY, Ordinary, Style
@@ -159,7 +159,7 @@ def _moved_to(address: int, storage: torch.UntypedStorage, t: Tensor) -> Tensor:
 
 
 def make_upstream(like: Tensor, sample_spec: SampleSpec, seed: int) -> Tensor:
-    device = like.device if like.numel() >= 2**22 else CPU
+    device = like.device if like.numel() >= LARGE else CPU
     work = torch.complex128 if like.is_complex() else torch.float32
     drawn = torch.randn(like.shape, dtype=work, device=device, generator=_generator(device).manual_seed(seed))
     return LAYOUTS[sample_spec.upstream].lay(drawn.to(like.dtype), 0) if sample_spec.upstream else drawn.to(like.dtype)
