@@ -12,7 +12,6 @@ from torch import Tensor
 from opspec.backends.protocol import Call
 from opspec.execute.arrays import as_shared_tensors, with_own_arrays
 from opspec.execute.loading import Loaded
-from opspec.execute.loading import load as load
 from opspec.execute.seeds import SEED, seed_generators, with_seed
 from opspec.expr.runtime import realised, torch_dtype
 from opspec.inputs.generate import workload_scope
