@@ -24,7 +24,7 @@ from opspec.session.session import Session
 from opspec.spec.spec import Spec
 from opspec.spec.variants import BASE, Variant, named
 from opspec.verdict import Result
-from opspec.workers.outcomes import INTERRUPTED, Recorder
+from opspec.workers.outcomes import Recorder, not_run
 
 FIRST_ROUND, LARGEST_ROUND = 16, 128  # groups
 MISSES = 300  # draws in a row without a new case, after which a spec is taken to have no more
@@ -125,8 +125,8 @@ class Search:
         owners = {case.id: (space, group._replace(cases=(case,))) for space, group in groups for case in group.cases}
         recorder, found = Recorder(), {}
         for result in self.session.executor.run([group for _, group in groups], recorder):
-            if monotonic() > deadline:
-                recorder.halted = INTERRUPTED
+            if monotonic() > deadline:  # to halt would drop a case that hangs
+                recorder.closed = not_run("the time is up")
             if result.code == "not_run" and result.status == "skip":
                 continue
             space, group = owners[result.id]

@@ -63,6 +63,7 @@ class Recorder:
         # A failure that the run excuses must not stop it, or it would end green with cases left out.
         self.max_failures, self.exit_first, self.excuses = max_failures, exit_first, excuses
         self.halted: Verdict | None = None  # once nothing more is to run: the verdict of all that is left
+        self.closed: Verdict | None = None  # the same, but the cases that workers hold are run to their end
         self._results: list[Result] = []
         self._dropped: dict[KernelKey, Verdict] = {}  # for the remaining cases of a kernel that was given up on
         self._failures: Counter[KernelKey] = Counter()
@@ -99,7 +100,7 @@ class Recorder:
 
     def admit(self, group: CaseGroup) -> CaseGroup | None:
         """The part of `group` that is still to run. Its other cases are recorded as skips."""
-        if not (self.halted or self._dropped):
+        if not (self.halted or self.closed or self._dropped):
             for case in group.cases:
                 if case.skip is not None:
                     break
@@ -109,7 +110,7 @@ class Recorder:
         for case in group.cases:
             if case.skip is not None:
                 self.record(group.workload, case, Verdict("skip", message=case.skip))
-            elif verdict := self._dropped.get(_key(group.workload, case), self.halted):
+            elif verdict := self._dropped.get(_key(group.workload, case), self.halted or self.closed):
                 self.record(group.workload, case, verdict)
             else:
                 kept.append(case)

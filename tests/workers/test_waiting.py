@@ -105,3 +105,10 @@ def test_an_old_failure_follows_the_case_that_must_be_its_kernels_first_call(loa
     first, second, *rest = most_telling_first(groups, {groups[-1].cases[0].id})
     assert (first, second, len(rest)) == (groups[0], groups[-1], len(groups) - 2)
     assert "float16" in {each.dtype for each in first.neighbours}
+
+
+def test_a_case_that_hangs_as_the_fuzzers_time_ends_is_waited_for(project, write):
+    rule = "variants: [], where: x.numel() == 3 or variant == 'base'"
+    write(spec("stuck", "k.py:hangs", "[[4]]", more=rule), spec("fine", "k.py:neg", "[[50]]"))
+    run = project.run(".", "--budget", 0.001, "--timeout", 1, "-j", 2, command="fuzz")
+    assert (run.code, run.kinds(op="stuck")) == (1, {"timeout"})
