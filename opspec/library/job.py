@@ -40,7 +40,7 @@ def survey(group: CaseGroup, settings: Settings, ctx: WorkerContext) -> Iterator
         module = _imported(library, folder)
         members = {name: getattr(module, name, None) for name in dir(module) if not name.startswith("_")}
     except Exception as error:
-        raise verdict_from_exception(error, "load", f"{library} cannot be imported") from None
+        raise verdict_from_exception(error, "load", "it cannot be imported") from None
     ops = {name.replace("_", ""): name for name in calls}
     affixes = AFFIXES | {*_words(package_of(module.__name__))}
     matched, unmatched = {}, {}

@@ -13,6 +13,7 @@ from opspec.job import RunError
 from opspec.plan import matrix
 from opspec.plan.case import CaseGroup
 from opspec.plan.selection import Selection
+from opspec.report import text
 from opspec.session.session import Session
 from opspec.spec import write
 from opspec.spec.catalog_calls import catalog_calls
@@ -46,18 +47,18 @@ class Survey:
         if self.context:
             self._try_context()
 
-    def _results(self, groups: list[CaseGroup], job: str) -> list[Result]:
+    def _results(self, groups: list[CaseGroup], job: str, given: str | None) -> list[Result]:
         executor = self.session.executor
         results = list(executor.run(groups, settings=replace(executor.settings, job=job)))
         if results and all(each.kind == "load" for each in results):
-            message = results[0].message  # the traceback of a missing module shows only Python's importer
-            raise RunError(message.partition("\n")[0] if results[0].exception == "ModuleNotFoundError" else message)
+            lines = (line for line in text.excerpt(results[0].message, 40) if "<frozen importlib" not in line)
+            raise RunError(f"{text.inline(str(given))}: " + "\n".join(lines))
         return results
 
     def _match_functions(self) -> None:
         group = next(matrix.groups(load_catalog_op("abs", kernel="torch.abs"), Selection(), self.device))  # any case
         group = CaseGroup(group.workload, group.cases, job_input=(self.library, Path.cwd(), self.calls))
-        (result,) = self._results([group], "opspec.library.job:survey")
+        (result,) = self._results([group], "opspec.library.job:survey", self.library)
         if not result.extra:
             raise RunError(f"{self.library} cannot be read: {result.message}")
         self.functions, self.unmatched = result.extra["matched"], result.extra["unmatched"]
@@ -71,7 +72,7 @@ class Survey:
         first: dict[object, CaseGroup] = {}
         for workload, cases, *_ in matrix.groups(specs, selection, self.device):
             first.setdefault((workload.op.name, workload.dtype, repr(workload.attrs)), CaseGroup(workload, cases))
-        results = self._results([*first.values()], "opspec.library.job:probe")
+        results = self._results([*first.values()], "opspec.library.job:probe", self.context)
         changed = {each.op for each in results if each.status != "skip" or each.message == within.REPLACED}
         unchanged = {each.op for each in results if each.message == within.NOT_REPLACED}
         self.left_out |= {op: NOT_REPLACED if op in unchanged else NOT_TRIED for op in {*self.replaced} - changed}

@@ -108,6 +108,8 @@ class Recorder(TorchFunctionMode):
     def watch(self, reference: str) -> None:
         """Record each call of a function, under whichever name a loaded module has it."""
         place, _, name = reference.rpartition(":" if ":" in reference else ".")
+        if not place:
+            raise ValueError("name its module too, as in my_kernels:name or my_kernels.py:name")
         module = _imported(place)
         function = getattr(module, name)
         if not callable(function) or isinstance(function, type) or hasattr(function, "__getitem__"):

@@ -189,7 +189,7 @@ def test_bad_usage(words, message):
         ("softmax torch.softmax --args 'x, dimm'", "--args: unknown name 'dimm'; did you mean 'dim'?"),
         ("softmax torch.softmax --where 'dim ='", "--where: 'dim =' is not an expression"),
         ("softmax torch.softmax --where 'dim == 0, x.ndim == 2'", "--where: join conditions with `and`"),
-        ("abs --library no_such_module -j 1", "no_such_module cannot be imported"),
+        ("abs --library no_such_module -j 1", "no_such_module: it cannot be imported"),
     ],
 )
 def test_bad_options(folder, words, message):
