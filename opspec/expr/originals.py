@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from operator import is_, itemgetter
-from types import FunctionType, ModuleType
+from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
 from opspec.expr.reach import Owner, Reach, is_outside_python, package_of
@@ -98,12 +98,18 @@ def _package(value: object) -> str | None:
     return package_of(function.__globals__.get("__name__")) if type(function) is FunctionType else None
 
 
+def _is_reloaded(owner: Owner, name: str, found: object) -> bool:
+    """An extension that is loaded again gets new functions. Triton does that with its launcher for each kernel."""
+    return type(found) is BuiltinFunctionType and (found.__module__, found.__name__) == (owner.__name__, name)
+
+
 def _rebindings() -> Iterator[tuple[Owner, str, Any]]:
     for owner, noted in list(_noted.values()):
         now = vars(owner) if isinstance(owner, type) else _namespace(owner)
         if len(now) != len(noted) or not all(map(is_, now.values(), noted.values())):
             for name, found in list(now.items()):
-                if found is not noted.get(name) and _is_function(owner, name) and _package(found) != "opspec":
+                changed = found is not noted.get(name) and not _is_reloaded(owner, name, found)
+                if changed and _is_function(owner, name) and _package(found) != "opspec":
                     yield owner, name, found
 
 
