@@ -80,7 +80,7 @@ def command(
         raise click.UsageError("timing needs a device to itself, which a cluster does not promise; use --shard")
     if threshold is not None and baseline is None:
         raise click.UsageError("--threshold needs --baseline")
-    with common.start(run, selection, reports) as session:
+    with common.start(run, selection, reports, "opspec.bench.jobs:check_group") as session:
         from opspec.bench.session import BenchSession
         from opspec.spec.load import load
 

@@ -8,10 +8,12 @@ import pytest
 
 KERNELS = """
     import collections, os, torch
+    from opspec.backends import timing
 
     calls = collections.Counter()
 
     def chunked(x, y, CHUNK):
+        assert timing.wanted, "an autotuner would not get its full time"
         with open("pids.txt", "a") as file:
             print(os.getpid(), file=file)
         out = torch.cat([a + b for a, b in zip(x.split(CHUNK), y.split(CHUNK))])
