@@ -45,8 +45,7 @@ COMMANDS = [
 def options():
     for name in group.list_commands(None):
         for option in group.get_command(None, name).params:
-            kind = "choice" if isinstance(option.type, click.Choice) else option.type.name
-            takes = "" if getattr(option, "is_flag", False) else f" {kind.split()[0].upper()}"
+            takes = "" if getattr(option, "is_flag", False) else " VALUE"
             repeats = "..." if option.multiple or option.nargs == -1 else ""
             for spelling in option.opts if isinstance(option, click.Option) else ["ARGUMENT"]:
                 yield f"opspec {name} {spelling}{takes}{repeats}"

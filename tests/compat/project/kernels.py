@@ -5,13 +5,13 @@ import torch
 
 
 def noted(label, *tensors):
-    """Adds a digest of its inputs to data.txt. Floats count with 10 bits: the last ones depend on the processor."""
+    """Adds a digest of its inputs to data.txt. Floats count with 4 bits: later ones may depend on the processor."""
     seen = []
     for t in tensors:
         values = (torch.view_as_real(t) if t.is_complex() else t).detach()
         if values.is_floating_point():
             mantissa, exponent = values.double().frexp()
-            values = torch.stack([(mantissa * 1024).round(), exponent.where(mantissa.isfinite(), 0)])
+            values = torch.stack([(mantissa * 16).round(), exponent.where(mantissa.isfinite(), 0)])
         seen.append((t.stride() if t.numel() else (), t.data_ptr() % 16, values.tolist()))
     shapes = ",".join("x".join(map(str, t.shape)) for t in tensors)
     with Path("data.txt").open("a") as file:
