@@ -13,6 +13,7 @@ _NO_CUDA = ("Torch not compiled with CUDA", "Found no NVIDIA driver", "No CUDA G
 # `Call.is_blank` of the launch in progress. The patched Triton autotuner reads it, to poison outputs again.
 is_blank: Callable[[Any], bool] = lambda tensor: False  # noqa: E731
 launches = 0  # of Triton kernels, in this process
+golden_on_host = False  # whether a golden is running there, because the run's device has no float64
 most_programs: int | None = None  # a larger launch is too slow to interpret, and its case is skipped
 
 

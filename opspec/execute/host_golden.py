@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opspec.backends.triton import import_hook
+from opspec.backends import launching
 from opspec.oracle.dispatch_modes import WIDER, Mode
 from opspec.tensors import CPU, leaves, mapped
 
@@ -20,11 +20,11 @@ class HostGolden(Mode):
         self.device = device
 
     def __enter__(self) -> Any:
-        import_hook.golden_on_host = True
+        launching.golden_on_host = True
         return super().__enter__()  # type: ignore[no-untyped-call]
 
     def __exit__(self, *exception: Any) -> None:
-        import_hook.golden_on_host = False
+        launching.golden_on_host = False
         super().__exit__(*exception)  # type: ignore[no-untyped-call]
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

@@ -8,12 +8,6 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
-
-from opspec.backends import launching
-from opspec.verdict import stop
-
-golden_on_host = False  # whether a golden is running there, because the run's device has no float64
 
 
 def install(interpret: bool) -> None:
@@ -26,7 +20,7 @@ def install(interpret: bool) -> None:
 
 
 def _adapt(interpret: bool) -> None:
-    from opspec.backends.triton import autotune, compiling
+    from opspec.backends.triton import autotune, compiling, launch_count, plain_torch
 
     autotune.install(interpret)
     if interpret:
@@ -34,44 +28,9 @@ def _adapt(interpret: bool) -> None:
 
         versions.install()
     else:
-        _count_launches()
-        _let_kernels_name_torch()
+        launch_count.install()
+        plain_torch.install()
         compiling.install()
-
-
-def _count_launches() -> None:
-    """Each launch asks for its metadata, also that of a compiled kernel which a wrapper has kept."""
-    from triton.compiler import CompiledKernel
-
-    metadata = CompiledKernel.launch_metadata
-
-    def counted(*args: Any) -> Any:
-        if golden_on_host:  # triton-ascend would hand the host's addresses to the device
-            raise stop("golden", "the golden launches a Triton kernel, so it needs `promote: false` on this device")
-        launching.launches += 1
-        return metadata(*args)
-
-    CompiledKernel.launch_metadata = counted
-
-
-def _let_kernels_name_torch() -> None:
-    """During a call, torch has a subclass of ModuleType, and Triton lets a kernel name only a plain module."""
-    import torch
-    from triton.compiler.code_generator import CodeGenerator
-    from triton.runtime.jit import DependenciesFinder
-
-    def with_plain_torch(visit: Any) -> Any:
-        def visit_name(*args: Any) -> Any:
-            before, torch.__class__ = torch.__class__, ModuleType
-            try:
-                return visit(*args)
-            finally:
-                torch.__class__ = before
-
-        return visit_name
-
-    for visitor in (CodeGenerator, DependenciesFinder):
-        visitor.visit_Name = with_plain_torch(visitor.visit_Name)
 
 
 class _TritonFinder:

@@ -16,3 +16,11 @@ def plain_torch() -> Iterator[None]:
         yield
     finally:
         torch.__class__ = before
+
+
+def install() -> None:
+    from triton.compiler.code_generator import CodeGenerator
+    from triton.runtime.jit import DependenciesFinder
+
+    for visitor in (CodeGenerator, DependenciesFinder):
+        visitor.visit_Name = plain_torch()(visitor.visit_Name)
