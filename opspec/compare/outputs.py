@@ -218,7 +218,7 @@ def _measure(c: Comparison, resolution: float | None, counts: Counts) -> None:
         resolution = None  # the output has passed, and lacks only this figure
     if resolution:
         counts.resolutions[c.name] = min(resolution, 1.0, counts.resolutions.get(c.name, math.inf))
-    elif left.expected.any():
+    elif any(part.any() for part in left.expected.split(CHUNK)):
         counts.tell_zeros(c.name, True)
 
 

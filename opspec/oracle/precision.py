@@ -90,8 +90,8 @@ def repeats(t: Tensor, terms: float, eps: float, zeros: bool = False) -> float:
     share = 0.0
     for axis in range(t.ndim if terms > 32 and t.layout == torch.strided and t.numel() else 0):
         if t.shape[axis] >= 8:
-            index = (*[0] * axis, slice(None, None, t.shape[axis] // 96 | 1), *[0] * (t.ndim - axis - 1))
-            line = [x for x in widened(t[index]).real.tolist() if math.isfinite(x) and (x or zeros)]
+            some = t.movedim(axis, -1)[(0,) * (t.ndim - 1)][:: t.shape[axis] // 96 | 1]
+            line = [x for x in widened(some).real.tolist() if math.isfinite(x) and (x or zeros)]
             if min(line, default=0) < 0:
                 line = [x * x for x in line]  # as a variance or a norm sums them
             line.sort()
