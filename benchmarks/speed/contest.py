@@ -1,5 +1,6 @@
 """Runs contenders as whole processes, checks what they passed, and prints their times."""
 
+import compileall
 import contextlib
 import os
 import re
@@ -32,6 +33,7 @@ class Outcome:
 class Contest:
     def __init__(self, folder, options):
         self.folder, self.options, self.sound = folder, options, True
+        compileall.compile_dir(ROOT / "opspec", quiet=1)  # as pip has done for pytest and torch
         inherited = [Path(entry).absolute() for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
         self.environment = {
             **os.environ,
