@@ -28,6 +28,7 @@ from opspec.verdict import Stop, stop
 
 LARGE = 2**24  # elements; a larger output is not worth a further run of the golden for its resolution
 COARSE = 0.25  # a resolution at which it is in doubt whether zeros would fail
+NOISE = 2**24  # a resolution at which the golden itself says nothing
 GLANCE = 2**16  # elements
 
 
@@ -206,8 +207,8 @@ def _measure(c: Comparison, resolution: float | None, counts: Counts) -> None:
             resolution = auto.resolution(c)
         if resolution > COARSE if resolution else not near():
             zeros = Mismatches(torch.zeros_like(left.raw).view(left.shape), left.expected)
-            # So far below the bound, the golden is zero but for its own rounding in float64.
-            if not zeros.count or (resolution or 0) > 2**24:
+            # So far below the bound of `auto`, the golden is zero but for its own rounding in float64.
+            if not zeros.count or ((resolution or 0) > NOISE and (auto.resolution(c) or 0) > NOISE):
                 return
             tolerances.apply(replace(c, left=zeros))
             if not zeros.count:

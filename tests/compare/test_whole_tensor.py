@@ -73,14 +73,15 @@ def test_a_float8_cast_in_the_golden_does_not_open_the_bound(passes):
     assert not passes(golden, lambda a, b: golden(a, b) * 0.8, inputs)
 
 
-@pytest.mark.parametrize(("atol", "resolution"), [(1e-3, 1e-2), (1.0, math.inf)])
+@pytest.mark.parametrize(("atol", "resolution"), [(1e-3, 1e-2), (1.0, math.inf), (1e9, math.inf)])
 def test_a_tolerance_that_passes_zeros_has_no_resolution(atol, resolution, compare):
     counts = compare(torch.neg, torch.neg, [torch.tensor([0.01, 0.1])], form="close", atol=atol)
     assert counts.resolutions == {"out": pytest.approx(resolution)}
 
 
-def test_a_golden_that_is_zero_but_for_its_own_rounding_is_not_held_against_the_case(compare):
-    counts = compare(lambda x: (x - x.mean()).sum(), lambda x: x.new_zeros(()), [A])
+@pytest.mark.parametrize("tolerance", [{}, {"form": "close", "atol": 1e-2}])
+def test_a_golden_that_is_zero_but_for_its_own_rounding_is_not_held_against_the_case(tolerance, compare):
+    counts = compare(lambda x: (x - x.mean()).sum(), lambda x: x.new_zeros(()), [A], **tolerance)
     assert counts.resolutions == {}
 
 
