@@ -56,7 +56,8 @@ def _counts(specs: Sequence[Spec], groups: Iterable[CaseGroup], selection: Selec
             rows.append((name, kernels, cases, op.source[1]))
     if rows[1:]:
         _table(rows, numbers=2)
-    click.echo(f"{counted(sum(counts.values()), 'case')} in {counted(len(rows) - 1, 'spec')}")
+    total = f"{counted(sum(counts.values()), 'case')} in {counted(len(rows) - 1, 'spec')}"
+    click.echo(total.replace(",", ""))  # scripts read this number
 
 
 def _call(suites: Sequence[Spec]) -> str:

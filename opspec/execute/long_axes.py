@@ -21,7 +21,7 @@ INTERPRETED_PROGRAMS = 2**12  # each takes a millisecond or more
 
 
 def limited(workload: Workload, device: torch.device) -> AbstractContextManager[None]:
-    return _limits(device) if "many" in workload.variant else nullcontext()
+    return _limits(device) if workload.may_be_slow else nullcontext()
 
 
 @contextmanager

@@ -63,6 +63,6 @@ def side_by_side(warmups: Iterable[Callable[[], Any]]) -> None:
     finally:
         _deferring.reset(token)
     # Left to the threads, one could put back the class of torch that it saw while another had swapped it.
-    with plain_torch(), ThreadPoolExecutor(min(THREADS, os.cpu_count() or 1)) as threads:
+    with plain_torch(), ThreadPoolExecutor(min(THREADS, len(os.sched_getaffinity(0)))) as threads:
         for compilation in compilations:
             threads.submit(compilation)
