@@ -235,9 +235,9 @@ def oracle_of():
     # Imported here, since most tests need no torch in this process.
     import torch
 
+    from opspec.containers import mapped_floats
     from opspec.oracle.build import build_oracle
     from opspec.oracle.op_traits import Probes
-    from opspec.tensors import mapped_floats
 
     def make(function, *inputs, name="out", promote=True):
         values, traits = dict(zip("xyzw", inputs, strict=False)), {}

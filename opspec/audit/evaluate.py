@@ -14,6 +14,7 @@ import torch
 from opspec.audit.cases import AuditCase
 from opspec.audit.operators import Mutant, MutationInput, Operator
 from opspec.compare.outputs import Counts, compare_outputs
+from opspec.containers import Values
 from opspec.devices import for_golden
 from opspec.execute.draws import judge_draws, redrawn
 from opspec.execute.errors import verdict_from_exception
@@ -24,7 +25,7 @@ from opspec.inputs.sample_specs import AGAIN, sample_specs
 from opspec.job import WorkerContext
 from opspec.oracle.reference import Outputs
 from opspec.spec.op import Output, Tolerances
-from opspec.tensors import Values, bits
+from opspec.tensors import bits
 from opspec.verdict import Stop, Verdict
 
 KEPT_ELEMENTS = 2**20  # of the inputs whose samples and oracles are held for later cases

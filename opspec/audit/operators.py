@@ -9,12 +9,13 @@ from functools import cached_property
 import torch
 from torch import Tensor
 
+from opspec.containers import Values
 from opspec.execute.samples import Sample
 from opspec.oracle.reference import Outputs
 from opspec.plan.case import Workload
 from opspec.spec.op import is_passed
 from opspec.spec.structures import BlockTable, Indices, Lengths
-from opspec.tensors import Values, bits, by_parts, computable, expands_to
+from opspec.tensors import bits, by_parts, computable, expands_to
 
 OPERANDS = 3  # the inputs that get mutants of their own
 

@@ -20,6 +20,7 @@ from opspec.bench import timer
 from opspec.bench.record import KEY, Timing
 from opspec.bench.timer import Measurement, Work
 from opspec.compare.outputs import Counts
+from opspec.containers import leaves
 from opspec.execute.case import run_group
 from opspec.execute.case_run import STATEFUL
 from opspec.execute.errors import verdict_from_exception
@@ -31,7 +32,7 @@ from opspec.inputs.sample_specs import sample_specs
 from opspec.job import Phase, Settings, WorkerContext
 from opspec.plan.case import Case, CaseGroup, Workload
 from opspec.spec.op import KernelSpec, is_passed
-from opspec.tensors import extent, fill_view, leaves
+from opspec.tensors import extent, fill_view
 from opspec.verdict import Stop, Verdict, skip
 
 GOLDEN = "\0golden"  # its name as a kernel, apart from those of any spec

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from opspec.compare.mismatches import Mismatches
 from opspec.compare.whole_tensor import one_sided, too_noisy_or_scaled
+from opspec.containers import leaves
 from opspec.oracle import nonfinite
 from opspec.oracle.bound import Bound, last_places
 from opspec.oracle.noise import low_bits
@@ -20,7 +21,7 @@ from opspec.oracle.precision import Precision
 from opspec.oracle.reference import flat
 from opspec.oracle.spread import STAGES, spreads, trace_of
 from opspec.spec.op import Tolerance
-from opspec.tensors import inexact, is_discrete, leaves, parts, rounded, same, widened
+from opspec.tensors import inexact, is_discrete, parts, rounded, same, widened
 
 FLUSHED = "subnormals are flushed to zero; `subnormals: exact` would forbid that"
 LIMIT = "is finite where the golden's NaN comes from an input on which the result does not depend"

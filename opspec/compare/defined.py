@@ -10,12 +10,13 @@ import torch
 from torch import Tensor
 
 from opspec.compare.settings import declared, grouped
+from opspec.containers import leaves
 from opspec.expr.names import names_in
 from opspec.expr.runtime import evaluate
 from opspec.oom import may_be_oom
 from opspec.oracle.reference import Outputs
 from opspec.spec.op import Op
-from opspec.tensors import computable, expands_to, inexact, leaves, name_of
+from opspec.tensors import computable, expands_to, inexact, name_of
 from opspec.verdict import stop
 
 Masks = Mapping[str, Tensor]

@@ -19,11 +19,12 @@ from opspec.compare.mismatches import CHUNK, Mismatches
 from opspec.compare.predicates import run_checks
 from opspec.compare.quantised import Quantised
 from opspec.compare.settings import Settings, declared, is_compared, is_only_checked, is_part_of_value, tolerance_of
+from opspec.containers import Values
 from opspec.memory.poison import MANTISSA_BITS, Role, holds
 from opspec.oom import may_be_oom
 from opspec.oracle.oracle import Oracle
 from opspec.spec.op import Tolerance, Tolerances
-from opspec.tensors import Values, bits, inexact, name_of, widened
+from opspec.tensors import bits, inexact, name_of, widened
 from opspec.verdict import Stop, stop
 
 LARGE = 2**24  # elements; a larger output is not worth a further run of the golden for its resolution

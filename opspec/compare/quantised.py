@@ -14,12 +14,13 @@ from torch import Tensor
 from opspec.compare.diagnose.evidence import mismatch
 from opspec.compare.mismatches import Mismatches
 from opspec.compare.settings import rounding_of
+from opspec.containers import mapped_floats
 from opspec.expr.names import names_in
 from opspec.expr.runtime import evaluate
 from opspec.oom import may_be_oom
 from opspec.oracle.oracle import Oracle
 from opspec.spec.op import Tolerance
-from opspec.tensors import bits, computable, mapped_floats
+from opspec.tensors import bits, computable
 from opspec.verdict import stop
 
 STEPS = 1.5  # half a step of the golden's, and half a step of a kernel whose scale is up to twice as large

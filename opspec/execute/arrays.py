@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils._pytree import tree_leaves, tree_map_only
 
-from opspec.tensors import Values
+from opspec.containers import Values
 from opspec.verdict import stop
 
 _PLAIN = {Tensor, int, float}

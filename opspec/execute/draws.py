@@ -14,6 +14,7 @@ from opspec.compare.distributions import real_numbers, studied_places
 from opspec.compare.outputs import Counts, check_outputs, check_written, compare_output, owed
 from opspec.compare.settings import Settings, declared, is_compared, tolerance_of
 from opspec.compare.standalone import close
+from opspec.containers import Values
 from opspec.execute.golden_draws import Draw, GoldenDraws, equal, golden_draws, stacked
 from opspec.execute.loading import for_checks
 from opspec.execute.samples import Sample
@@ -21,7 +22,7 @@ from opspec.execute.seeds import with_seed
 from opspec.oracle.reference import Reference, run_golden
 from opspec.plan.case import Workload
 from opspec.spec.op import Tolerances
-from opspec.tensors import Values, inexact, parts
+from opspec.tensors import inexact, parts
 from opspec.verdict import Stop, skip, stop
 
 REPEATED = 4  # calls that are made again with the same seed

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from opspec.compare.defined import NO_MASKS, Masks, zeroed
+from opspec.containers import Values, moved
 from opspec.execute.host_golden import HostGolden
 from opspec.execute.invocation import BUFFER, UPSTREAM, WEIGHT, Invocation, default_form, result_names, scope_at
 from opspec.execute.loading import Loaded, originals_of
@@ -20,7 +21,7 @@ from opspec.inputs.sample_specs import SampleSpec
 from opspec.job import WorkerContext
 from opspec.oracle.reference import Golden, Outputs, run_golden
 from opspec.plan.case import Workload
-from opspec.tensors import CPU, Values, at_precision, inexact, materialized, moved
+from opspec.tensors import CPU, at_precision, inexact, materialized
 
 
 def seeded(workload: Workload, sample_spec: SampleSpec, run_seed: int, values: dict[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from opspec.compare.distributions import (
     unexplained,
 )
 from opspec.compare.settings import Settings, is_compared, rounding_of, tolerance_of
+from opspec.containers import Values, leaves
 from opspec.execute.samples import Sample
 from opspec.execute.second_point import SecondPoint
 from opspec.execute.seeds import SEED, next_seeds, with_seed
@@ -25,7 +26,7 @@ from opspec.oracle.reference import Outputs
 from opspec.plan.case import Workload
 from opspec.spec.op import Tolerance, Tolerances
 from opspec.spec.schema.randomness import FEWEST_CALLS
-from opspec.tensors import Values, computable, inexact, leaves, parts, same
+from opspec.tensors import computable, inexact, parts, same
 from opspec.verdict import Stop, stop
 
 USUAL_ELEMENTS, USUAL_CALLS = 2**19, 512  # the most of each that one sample gets, unless the spec says

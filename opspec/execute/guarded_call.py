@@ -13,6 +13,7 @@ from torch import Tensor
 from opspec import devices
 from opspec.backends import launching
 from opspec.compare.outputs import Counts, compare_outputs, same_form
+from opspec.containers import Values
 from opspec.execute.arrays import check_arrays
 from opspec.execute.aten_overrides import replaced_in
 from opspec.execute.draws import judge_draws
@@ -36,7 +37,7 @@ from opspec.memory.patch_empty import GuardedAllocations, Outgrown, watch_method
 from opspec.oom import may_be_oom
 from opspec.oracle.reference import Outputs
 from opspec.plan.case import Case, Workload
-from opspec.tensors import CPU, Values, bits, materialized
+from opspec.tensors import CPU, bits, materialized
 from opspec.verdict import Stop, skip, stop
 
 Kept = dict[str, tuple[Tensor, Tensor]]

@@ -8,8 +8,9 @@ import torch
 from torch import Tensor
 
 from opspec.backends import launching
+from opspec.containers import leaves, mapped
 from opspec.oracle.dispatch_modes import WIDER, Mode
-from opspec.tensors import CPU, leaves, mapped
+from opspec.tensors import CPU
 
 
 class HostGolden(Mode):

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from opspec.backends.protocol import Call
+from opspec.containers import Values, leaves
 from opspec.execute.arrays import as_shared_tensors, with_own_arrays
 from opspec.execute.loading import Loaded
 from opspec.execute.seeds import SEED, seed_generators, with_seed
@@ -19,7 +20,7 @@ from opspec.memory.poison import is_blank
 from opspec.oracle.reference import Outputs
 from opspec.plan.case import Case, Workload
 from opspec.spec.op import is_passed
-from opspec.tensors import Values, at_precision, inexact, leaves, name_of
+from opspec.tensors import at_precision, inexact, name_of
 from opspec.verdict import stop
 
 # Values that are no inputs of the spec travel with the inputs, under these prefixes.

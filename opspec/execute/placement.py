@@ -8,8 +8,9 @@ from typing import NamedTuple
 import torch
 
 from opspec import devices
+from opspec.containers import Values, moved
 from opspec.plan.case import Workload
-from opspec.tensors import CPU, Values, moved
+from opspec.tensors import CPU
 
 JUDGED_ON_HOST = 2**17  # elements
 

@@ -7,13 +7,14 @@ from contextlib import suppress
 
 import torch
 
+from opspec.containers import Values
 from opspec.execute.invocation import Invocation, default_form, result_names, scope_at
 from opspec.execute.loading import load
 from opspec.inputs.generate import make_inputs
 from opspec.inputs.sample_specs import FIRST, is_large, sample_specs
 from opspec.job import Settings, WorkerContext
 from opspec.plan.case import Case, CaseGroup, Workload
-from opspec.tensors import CPU, Values
+from opspec.tensors import CPU
 from opspec.verdict import Stop, Verdict
 
 

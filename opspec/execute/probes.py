@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache, partial
 from typing import Any
 
+from opspec.containers import Values
 from opspec.dtypes import is_inexact
 from opspec.execute.golden import SpecGolden
 from opspec.inputs.generate import make_inputs
@@ -13,7 +14,6 @@ from opspec.inputs.sample_specs import FIRST, SampleSpec
 from opspec.inputs.value_styles import ORDINARY, WIDE
 from opspec.oracle.op_traits import Probe, Probes
 from opspec.plan.case import Workload
-from opspec.tensors import Values
 
 INFLATED = 5  # the size that a probe gives an axis of fewer than two elements
 

@@ -10,6 +10,7 @@ import torch
 
 from opspec import devices
 from opspec.compare.defined import NO_MASKS, Masks, masks_of, zeroed
+from opspec.containers import Values, differ
 from opspec.execute.errors import summary_of, verdict_from_exception
 from opspec.execute.golden import SpecGolden, seeded
 from opspec.execute.invocation import UPSTREAM, result_names, scope_at
@@ -26,7 +27,6 @@ from opspec.oracle.op_traits import operations_of
 from opspec.oracle.oracle import Oracle
 from opspec.oracle.reference import Outputs
 from opspec.plan.case import Workload
-from opspec.tensors import Values, differ
 from opspec.verdict import Stop, Verdict, skip
 
 UNPACKING = {"bitwise_right_shift", "__rshift__", "bitwise_and"}

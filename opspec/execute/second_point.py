@@ -7,8 +7,9 @@ from collections.abc import Collection
 import torch
 from torch import Tensor
 
+from opspec.containers import Values, leaves, mapped
 from opspec.execute.invocation import UPSTREAM, WEIGHT
-from opspec.tensors import Values, leaves, mapped, widened
+from opspec.tensors import widened
 
 STEP = 1 / 8  # short enough for the trapezoid rule, and long enough to show beside 16-bit rounding
 

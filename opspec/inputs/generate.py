@@ -15,6 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from opspec.containers import Values, mapped
 from opspec.expr.references import is_reference, resolve
 from opspec.expr.runtime import BUILT_IN, evaluate, realised, torch_dtype
 from opspec.inputs.contracts import is_moderate, under_contract
@@ -27,7 +28,7 @@ from opspec.plan.applicability import takes_layout
 from opspec.plan.case import Workload
 from opspec.spec.op import Input, ValueSource
 from opspec.spec.structures import Number
-from opspec.tensors import CPU, Values, extent, fill_view, inexact, mapped, name_of
+from opspec.tensors import CPU, extent, fill_view, inexact, name_of
 from opspec.variants.layouts import LAYOUTS
 from opspec.verdict import stop
 

@@ -12,10 +12,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opspec.containers import input_of, leaves, mapped
 from opspec.expr.runtime import BUILT_IN
 from opspec.spec.errors import unknown
 from opspec.spec.validate import CONTEXT
-from opspec.tensors import CPU, input_of, leaves, mapped
+from opspec.tensors import CPU
 
 _RESERVED = frozenset({*BUILT_IN, *CONTEXT, "variant", "kernel"})
 _OUTPUT = re.compile(r"out\d*")  # an input of such a name would be taken for a result

@@ -9,8 +9,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opspec.containers import leaves
 from opspec.matching.arguments import Arguments
-from opspec.tensors import CPU, leaves
+from opspec.tensors import CPU
 from opspec.verdict import stop
 
 

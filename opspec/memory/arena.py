@@ -9,9 +9,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opspec.containers import Values, by_storage, input_of, leaves, mapped
 from opspec.memory.poison import Role
 from opspec.memory.redzones import Buffer, StrayAccess, new_buffer
-from opspec.tensors import Values, bits, by_storage, extent, fill_view, input_of, leaves, mapped, span
+from opspec.tensors import bits, extent, fill_view, span
 from opspec.verdict import Stop, stop
 
 

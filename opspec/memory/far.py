@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from opspec.containers import Values
 from opspec.memory import address_ranges
 from opspec.memory.arena import Arena
 from opspec.memory.cuda_driver import DriverError
 from opspec.memory.poison import Role, word
-from opspec.tensors import CPU, Values, bits, extent
+from opspec.tensors import CPU, bits, extent
 from opspec.verdict import skip
 
 SPARSE = 2**30  # elements; no tensor of a `far` case spans so many, unless its rows lie far apart

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 
 import torch
 
+from opspec.containers import Values, leaves
 from opspec.oom import may_be_oom
 from opspec.oracle.op_traits import NO_PROBES, Probes
 from opspec.oracle.oracle import Oracle
 from opspec.oracle.reference import Golden, Reference, run_golden
-from opspec.tensors import Values, inexact, leaves
+from opspec.tensors import inexact
 
 
 def build_oracle(

@@ -10,7 +10,8 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from opspec.tensors import at_precision, inexact, leaves, mapped, parts
+from opspec.containers import leaves, mapped
+from opspec.tensors import at_precision, inexact, parts
 
 WIDER = {torch.float32: torch.float64, torch.complex64: torch.complex128}
 Args = tuple[Any, ...]

@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from opspec.containers import leaves, mapped
 from opspec.oracle.dispatch_modes import WIDER, Args, also_written, float64s
 from opspec.oracle.noise import by_place, by_value, low_bits
 from opspec.oracle.op_traits import FEW, SMALL, operation_terms
 from opspec.oracle.precision import ROUNDING, Precision, Terms
-from opspec.tensors import at_precision, by_parts, inexact, leaves, mapped, widened
+from opspec.tensors import at_precision, by_parts, inexact, widened
 
 ARITHMETIC = ("add", "sub", "rsub", "mul", "div")  # these hide no step of their own
 PRODUCTS = ("mm", "bmm", "addmm", "baddbmm", "mv", "dot")  # a kernel gives these to tensor cores, however short

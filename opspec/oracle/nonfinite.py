@@ -11,10 +11,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from opspec.containers import leaves, mapped, mapped_floats
 from opspec.oracle.dispatch_modes import Args, float64s
 from opspec.oracle.oracle import Oracle
 from opspec.oracle.reference import Outputs, Reference, flat
-from opspec.tensors import by_parts, inexact, leaves, mapped, mapped_floats, rounded, same, widened
+from opspec.tensors import by_parts, inexact, rounded, same, widened
 
 ENORMOUS, MINUTE = 1e100, 1e-90  # both lie far outside float32, and their product is large
 MODERATE = 16.0  # no formula overflows on inputs of this size

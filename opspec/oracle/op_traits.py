@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from opspec.containers import Values, leaves, mapped
 from opspec.oom import may_be_oom
 from opspec.oracle.dispatch_modes import Args, Listing, float64s
 from opspec.oracle.noise import low_bits, shorten
 from opspec.oracle.reference import Golden, Reference, run_golden
-from opspec.tensors import Values, computable, inexact, leaves, mapped, parts, same, widened
+from opspec.tensors import computable, inexact, parts, same, widened
 from opspec.verdict import Stop
 
 # Probes hold this many significant bits. What only moves or selects values gives no more; arithmetic does, even

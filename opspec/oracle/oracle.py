@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from opspec.containers import Values, leaves, mapped
 from opspec.oom import may_be_oom
 from opspec.oracle.op_traits import FEW, UNPROBED, Probes, fan_in, moved, rounding_operations
 from opspec.oracle.reference import Reference
-from opspec.tensors import Values, inexact, leaves, mapped, widened
+from opspec.tensors import inexact, widened
 from opspec.verdict import Stop, stop
 
 T = TypeVar("T")

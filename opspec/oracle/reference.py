@@ -10,20 +10,10 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor
 
+from opspec.containers import Values, leaves, mapped, mapped_floats
 from opspec.oom import may_be_oom
 from opspec.oracle.dispatch_modes import Float64, Intercept
-from opspec.tensors import (
-    Values,
-    at_precision,
-    by_parts,
-    computable,
-    inexact,
-    leaves,
-    mapped,
-    mapped_floats,
-    parts,
-    widened,
-)
+from opspec.tensors import at_precision, by_parts, computable, inexact, parts, widened
 from opspec.verdict import Stop
 
 T = TypeVar("T")

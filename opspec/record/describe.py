@@ -13,11 +13,12 @@ import torch
 from torch import Tensor
 
 from opspec.backends.signatures import fit
+from opspec.containers import leaves
 from opspec.dtypes import ITEMSIZE
 from opspec.record import parameters
 from opspec.record.log import Call
 from opspec.spec.catalog_calls import CatalogCall
-from opspec.tensors import bits, computable, inexact, leaves, name_of
+from opspec.tensors import bits, computable, inexact, name_of
 
 MAX_TENSORS, MAX_ITEMS = 8, 64  # in one list
 _NO_PART_OF_THE_OP = ("out", "inplace", "_stacklevel", "memory_format")

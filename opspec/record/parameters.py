@@ -14,7 +14,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opspec.tensors import leaves
+from opspec.containers import leaves
 
 # The words of which a schema's type must hold one, to take a value of this class.
 _TYPES: dict[type, tuple[str, ...]] = {

@@ -5,7 +5,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opspec.tensors import bits, computable, leaves, rounded
+from opspec.containers import leaves
+from opspec.tensors import bits, computable, rounded
 
 FEW, MANY = 16, 64  # a tensor of up to FEW elements is always listed in full, and one of over MANY never
 MAX_ODD = 4  # a tensor with at most this many odd values is shown as "all 0, but 1 at [5]"

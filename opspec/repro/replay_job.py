@@ -9,6 +9,7 @@ import torch
 
 from opspec import devices
 from opspec.compare.outputs import Counts
+from opspec.containers import leaves
 from opspec.execute.checks import races
 from opspec.execute.guarded_call import GuardedCall, Kept, check_survived
 from opspec.execute.invocation import WEIGHT
@@ -19,7 +20,6 @@ from opspec.plan.case import CaseGroup
 from opspec.repro.example import Example
 from opspec.repro.format import format_value
 from opspec.repro.simplify import editor
-from opspec.tensors import leaves
 from opspec.verdict import Stop, Verdict, skip
 
 

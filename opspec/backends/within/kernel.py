@@ -18,10 +18,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from opspec.backends.protocol import Call, Form
 from opspec.backends.python import kernel as python
 from opspec.backends.within import NOT_REPLACED, REPLACED, split
+from opspec.containers import leaves, mapped
 from opspec.expr import importer, references
 from opspec.expr.names import names_in
 from opspec.expr.runtime import BUILT_IN, evaluate
-from opspec.tensors import inexact, leaves, mapped
+from opspec.tensors import inexact
 from opspec.verdict import skip
 
 # opspec guards a kernel's allocations with these while the kernel runs, so they stay torch's own.

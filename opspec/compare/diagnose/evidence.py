@@ -13,9 +13,10 @@ from torch import Tensor
 from opspec.compare.diagnose.location import MAPPED, locate
 from opspec.compare.diagnose.symptoms import SYMPTOMS, Symptom, Wrong, trigger
 from opspec.compare.mismatches import Mismatches
+from opspec.containers import Values, leaves
 from opspec.memory.poison import MANTISSA_BITS, Role, holds, stems_from
 from opspec.oracle.bound import Places
-from opspec.tensors import Values, bits, computable, expands_to, inexact, leaves, widened
+from opspec.tensors import bits, computable, expands_to, inexact, widened
 from opspec.verdict import DETAIL, NOT_FINITE, Evidence, Stop, Verdict, WrongElement
 
 SAMPLES = 3

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from opspec import devices
 from opspec.compare.outputs import Counts
+from opspec.containers import by_storage
 from opspec.execute.case_run import CaseRun
 from opspec.execute.loading import load_kernel
 from opspec.execute.samples import Sample
@@ -17,7 +18,7 @@ from opspec.memory import cuda_driver
 from opspec.memory.arena import Arena
 from opspec.memory.far import FarArena, near
 from opspec.spec.structures import BlockTable, Indices, Lengths
-from opspec.tensors import CPU, by_storage, inexact
+from opspec.tensors import CPU, inexact
 from opspec.variants.layouts import FAR, far_axes
 from opspec.verdict import Stop, Verdict, skip
 

@@ -16,6 +16,7 @@ from torch import Tensor
 from opspec import devices
 from opspec.backends.python import framework_of
 from opspec.compare.outputs import Counts
+from opspec.containers import Values, by_storage
 from opspec.execute.case_run import CaseRun
 from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.invocation import Invocation
@@ -23,7 +24,7 @@ from opspec.execute.samples import Sample
 from opspec.inputs.sample_specs import AGAIN, FIRST, is_large
 from opspec.memory import cuda_driver
 from opspec.oracle.reference import Outputs
-from opspec.tensors import Values, bits, by_storage
+from opspec.tensors import bits
 from opspec.verdict import Stop, stop
 
 CALLS = 4  # work on a stream that could not be delayed may finish in time by chance

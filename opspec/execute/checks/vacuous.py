@@ -9,13 +9,14 @@ from torch import Tensor
 
 from opspec.compare.defined import fitted
 from opspec.compare.outputs import Counts
+from opspec.containers import differ, leaves
 from opspec.execute.case_run import CaseRun
 from opspec.execute.loading import load_golden, load_kernel
 from opspec.execute.samples import Sample
 from opspec.inputs.generate import make_inputs
 from opspec.inputs.sample_specs import FIRST, is_large
 from opspec.plan.case import Workload
-from opspec.tensors import CPU, computable, differ, leaves
+from opspec.tensors import CPU, computable
 from opspec.variants.properties import property_of
 from opspec.verdict import Stop, Verdict, skip
 

@@ -10,12 +10,13 @@ from torch import Tensor
 
 from opspec import devices
 from opspec.backends.triton import schedule
+from opspec.containers import Values, leaves, mapped
 from opspec.execute.case_run import CaseRun
 from opspec.execute.properties.same_bits import difference, results
 from opspec.execute.samples import Sample, Samples
 from opspec.plan.case import Workload
 from opspec.spec.structures import BlockTable, Lengths
-from opspec.tensors import Values, computable, inexact, leaves, mapped, same, widened
+from opspec.tensors import computable, inexact, same, widened
 from opspec.verdict import Stop, skip, stop
 
 

@@ -11,13 +11,13 @@ import torch
 from opspec import devices
 from opspec.backends.python import framework_of
 from opspec.compare.outputs import Counts
+from opspec.containers import mapped
 from opspec.execute.case_run import STATEFUL, CaseRun
 from opspec.execute.errors import verdict_from_exception
 from opspec.execute.guarded_call import GuardedCall
 from opspec.execute.invocation import Invocation
 from opspec.execute.samples import Sample
 from opspec.inputs.sample_specs import AGAIN
-from opspec.tensors import mapped
 from opspec.verdict import Stop, Verdict, skip
 
 WARM_UPS = 2

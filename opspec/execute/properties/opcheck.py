@@ -11,9 +11,10 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from opspec import devices
+from opspec.containers import leaves, mapped
 from opspec.execute.case_run import CaseRun
 from opspec.execute.errors import verdict_from_exception
-from opspec.tensors import computable, leaves, mapped
+from opspec.tensors import computable
 from opspec.verdict import Stop, skip
 
 _TORCHS_OWN = ("aten", "prim", "prims", "profiler", "inductor", "streams")

@@ -13,11 +13,12 @@ from opspec.compare.defined import fitted, zeroed
 from opspec.compare.outputs import quantised
 from opspec.compare.quantised import value_of
 from opspec.compare.settings import is_compared, is_only_checked, tolerance_of
+from opspec.containers import leaves
 from opspec.execute.golden_draws import golden_draws
 from opspec.execute.invocation import check_scope
 from opspec.repro.dump.bounds import Bounds, bounds_of
 from opspec.repro.replay_job import Replay
-from opspec.tensors import computable, leaves
+from opspec.tensors import computable
 
 
 class Answers:

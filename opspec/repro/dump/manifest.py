@@ -14,9 +14,10 @@ import torch
 from torch import Tensor
 
 from opspec.backends.codegen import Unsupported
+from opspec.containers import by_storage, leaves, mapped
 from opspec.dtypes import DType, canonical
 from opspec.repro.dump import MANIFEST, MAX_BYTES, VERSION
-from opspec.tensors import by_storage, fill_view, leaves, mapped, name_of, span
+from opspec.tensors import fill_view, name_of, span
 
 POISON = 0x7FFB  # as 16-bit words, it is NaN in every float dtype of two bytes or more
 SECTIONS = ("symbols", "attrs", "config", "inputs", "earlier_inputs", "output", "golden", "also_right", "allowed")
