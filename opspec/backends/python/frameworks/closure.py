@@ -13,7 +13,7 @@ Run = Callable[[Callable[..., Any], Args, Keywords], Any]  # calls a function, t
 
 
 def replaced(tree: Any, chosen: Callable[[Any], bool], change: Callable[[Any], Any]) -> Any:
-    """Unlike `opspec.containers.mapped`, it finds any kind of value, also in the named tuples that frameworks return."""
+    """Unlike `containers.mapped`, it finds any kind of value, also in the named tuples that frameworks return."""
     if chosen(tree):
         return change(tree)
     if isinstance(tree, dict):
