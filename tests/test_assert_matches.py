@@ -303,3 +303,11 @@ def test_under_pytest_with_a_triton_kernel(project):
     assert "1 failed, 1 passed" in out
     assert "\ntest_double.py:22: AssertionError\n" in out
     assert "assertion.py" not in out
+
+
+@pytest.mark.filterwarnings("ignore:assert_matches")
+def test_a_kernel_may_refuse_another_rank_unless_the_variant_is_named():
+    square = randn(8, 8), randn(8, 8)
+    assert_matches(torch.mm, torch.matmul, square, variants="all")
+    with pytest.raises(AssertionError, match="broadcast"):
+        assert_matches(torch.mm, torch.matmul, square, variants="broadcast")

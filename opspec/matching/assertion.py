@@ -33,7 +33,7 @@ from opspec.spec.errors import SpecError
 from opspec.spec.load import Text, load_texts
 from opspec.spec.variants import named
 from opspec.tensors import name_of
-from opspec.verdict import BAD, Result
+from opspec.verdict import BAD, Result, Verdict
 from opspec.workers.outcomes import Recorder
 
 __tracebackhide__ = True  # pytest ends a traceback at the caller's line
@@ -120,6 +120,9 @@ def _run(
             edit = None if group.workload.values else partial(_given, group.workload, draws)
             verdicts = run_group(group, Settings(str(device)), InProcess(), edit)
             for case, verdict in zip(group.cases, verdicts, strict=True):
+                # One call does not say which ranks its kernel takes.
+                if verdict.kind == "exception" and group.workload.variant in {"scalar", "broadcast"} - {*variants}:
+                    verdict = Verdict("skip", message="the kernel refuses these shapes; name the variant to fail that")
                 recorder.record(group.workload, case, verdict)
     return recorder.take()
 
