@@ -96,6 +96,6 @@ def repeats(t: Tensor, terms: float, eps: float, zeros: bool = False) -> float:
                 line = [x * x for x in line]  # as a variance or a norm sums them
             line.sort()
             gap = sum(line) / (len(line) or 1) * min(terms, LONGEST_DRIFT) * eps / 2
-            pairs = sum(bisect_right(line, x + gap, i) - i - 1 for i, x in enumerate(line))
+            pairs = sum(bisect_right(line, x + gap, i) - i - 1 for i, x in enumerate(line) if x < math.inf)
             share = max(share, 2 * pairs / max(len(line), 2) ** 2)
     return math.sqrt(max(share - 1 / 128, 0))

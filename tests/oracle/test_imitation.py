@@ -5,6 +5,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
+from opspec.oracle.precision import repeats
+
 generator = torch.Generator().manual_seed(0)
 X, Y, Z = (torch.randn(16, 512, generator=generator) for _ in range(3))
 PLACES = torch.tensor([7, 7, 7, 1, 2, 3, 4, 5])
@@ -231,3 +233,8 @@ def test_a_backward_may_read_a_result_that_was_stored_in_16_bits(passes):
     inputs = [(X * 2).bfloat16(), Y.bfloat16()]
     assert passes(gradient, from_result(1), inputs)
     assert not passes(gradient, from_result(1.02), inputs)
+
+
+def test_terms_are_not_alike_because_their_squares_overflow():
+    assert repeats(X.double() * 1e200, 512, 2**-52) == 0
+    assert repeats(torch.full([512], 1e200, dtype=torch.float64), 512, 2**-52) > 0.9
