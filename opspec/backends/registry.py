@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from opspec.backends import c, command, cuda, launching, pypto, python, triton, within
 from opspec.backends.protocol import Backend, Form, Kernel
 from opspec.backends.triton import import_hook
+from opspec.expr.names import package_of
 
 if TYPE_CHECKING:
     import torch
@@ -61,7 +62,7 @@ def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -
     """
     modules = [python.BACKEND.loader.partition(":")[0]]
     needed = {*requires, *(name for form in forms for name in backends()[form.backend].requires(form))}
-    needed = {name.partition(".")[0] for name in needed}
+    needed = set(map(package_of, needed))
     if "jax" in needed:
         modules.append("jax")
     if "triton" in needed and accelerated:
@@ -70,7 +71,7 @@ def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -
 
 
 def install_hint(requirement: str) -> str:
-    if requirement.partition(".")[0] == "triton":  # the extra would overwrite a vendor's
+    if package_of(requirement) == "triton":  # the extra would overwrite a vendor's
         return "pip install triton, or your device vendor's build of it"
     extra = EXTRAS.get(requirement)
     return f'pip install ".[{extra}]"' if extra else ""

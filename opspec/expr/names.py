@@ -63,3 +63,7 @@ def by_dtype_name(node: ast.Compare) -> ast.Compare:
         return node
     first, *rest = map(_quoted, sides)
     return ast.Compare(first, [_BY_VALUE.get(type(op), op) for op in node.ops], rest)
+
+
+def package_of(module_name: object) -> str:
+    return str(module_name).partition(".")[0]

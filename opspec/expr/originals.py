@@ -16,7 +16,8 @@ from operator import is_, itemgetter
 from types import BuiltinFunctionType, FunctionType, ModuleType
 from typing import Any, TypeVar
 
-from opspec.expr.reach import Owner, Reach, is_outside_python, package_of
+from opspec.expr.names import package_of
+from opspec.expr.reach import Owner, Reach, is_outside_python
 
 T = TypeVar("T")
 _COMPUTING = ("math", "cmath", "operator")  # of the standard library

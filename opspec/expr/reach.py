@@ -15,6 +15,8 @@ from typing import Any
 
 from torch import Tensor
 
+from opspec.expr.names import package_of
+
 MAX_VALUES = 20_000  # the nearest are found first
 _OPERATORS = "add sub mul matmul truediv floordiv mod pow and or xor lshift rshift"
 _OTHERS = "call init getitem setitem neg pos abs invert lt le gt ge eq ne"
@@ -25,10 +27,6 @@ _IMPLICIT = frozenset(
     | {f"__{name}__" for name in _OTHERS.split()}
 )
 Owner = ModuleType | type
-
-
-def package_of(module_name: object) -> str:
-    return str(module_name).partition(".")[0]
 
 
 @cache

@@ -18,7 +18,8 @@ from opspec.backends.within.kernel import WithinKernel
 from opspec.execute.case import run_group
 from opspec.execute.errors import verdict_from_exception
 from opspec.expr import importer
-from opspec.expr.reach import is_outside_torch, package_of
+from opspec.expr.names import package_of
+from opspec.expr.reach import is_outside_torch
 from opspec.job import Settings, WorkerContext
 from opspec.plan.case import CaseGroup
 from opspec.spec.catalog_calls import CatalogCall

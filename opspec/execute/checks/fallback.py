@@ -7,7 +7,8 @@ from functools import cache
 from opspec.backends import launching
 from opspec.execute.case_run import CaseRun
 from opspec.execute.loading import Loaded, load_golden, load_kernel
-from opspec.expr.reach import Reach, is_outside_torch, package_of
+from opspec.expr.names import package_of
+from opspec.expr.reach import Reach, is_outside_torch
 from opspec.spec.op import KernelSpec
 from opspec.tensors import CPU
 from opspec.verdict import skip
