@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from opspec.containers import Values, by_storage, input_of, leaves, mapped
-from opspec.memory.poison import Role
+from opspec.memory.poison import Role, holds
 from opspec.memory.redzones import Buffer, StrayAccess, new_buffer
 from opspec.tensors import bits, extent, fill_view, span
 from opspec.verdict import Stop, stop
@@ -142,19 +142,27 @@ def _layout(t: Tensor) -> tuple[object, ...]:
     return t.shape, t.stride(), t.dtype
 
 
-def _outside(name: str, buffer: Buffer, access: StrayAccess) -> Stop:
-    count = buffer.body.numel()
-    side = "before the start" if access.element < 0 else "past the end"
+def _outside(name: str, buffer: Buffer, access: StrayAccess, start: int = 0) -> Stop:
+    """`start` is the element of the buffer at which the named tensor begins."""
+    element, count = access.element - start, buffer.body.numel() - start
+    side = "before the start" if element < 0 else "past the end"
     verb, kind = ("wrote", "overrun") if access.wrote else ("read", "overread")
-    message = f"the kernel {verb} {side} of {name}: element {access.element}, where it has {count}"
+    message = f"the kernel {verb} {side} of {name}: element {element}, where it has {count}"
     return stop(kind, message, f"{verb} {side}")
+
+
+def _write_before(shared: _Shared) -> StrayAccess | None:
+    """A view with a storage offset leaves part of its buffer in front of it."""
+    front = shared.buffer.body[: min(int(member.original.storage_offset()) for member in shared.members)]
+    changed = (~holds(front, Role.AROUND_INPUT)).nonzero()
+    return StrayAccess(int(changed[-1]), wrote=True) if len(changed) else None
 
 
 def _explain(shared: _Shared) -> None:
     """Something in or around these inputs changed, or a fence was touched. Raise, unless that was allowed."""
-    name = shared.members[0].name
-    if access := shared.buffer.stray_access():
-        raise _outside(name, shared.buffer, access)
+    name, start = shared.members[0].name, int(shared.members[0].original.storage_offset())
+    if access := shared.buffer.stray_access() or _write_before(shared):
+        raise _outside(name, shared.buffer, access, start)
     written = [(member, member.view.clone()) for member in shared.members if member.writable]
     _fill((member, member.original) for member, _ in written)
     try:

@@ -66,6 +66,15 @@ def test_message(run, name, pattern):
     assert any(re.search(pattern, message) for message in messages), messages
 
 
+@pytest.mark.parametrize(("place", "side"), [(37, "past the end"), (-1, "before the start")])
+def test_a_stray_write_is_counted_from_the_first_element_of_a_view(project, place, side):
+    project.write("k.c", f"void k(float *x, float *out) {{ x[{place}] = 0; }}")
+    spec = 'op: copy\ngolden: x.clone()\nshapes: [[37]]\nvariants: [misaligned]\nkernel: {c: "k.c:k", args: "x, out"}'
+    messages = {case["variant"]: case["message"] for case in project.run(project.write("a.yaml", spec)).cases}
+    wanted = f"the kernel wrote {side} of x: element {place}, where it has 37"
+    assert messages == {"base": wanted, "misaligned": wanted}
+
+
 def test_a_flush_to_zero_passes_with_a_note(run):
     assert any("flushed" in note for case in cases_of(run, "subnormals/ok_flushes") for note in case.get("notes", ()))
     assert not any(case.get("notes") for case in cases_of(run, "subnormals/ok_keeps"))
