@@ -61,16 +61,22 @@ def at_precision(dtype: torch.dtype, real: torch.dtype) -> torch.dtype:
 
 
 def widened(t: Tensor) -> Tensor:
-    return t.to(at_precision(t.dtype, torch.float64))
+    return t if t.dtype == torch.float64 else t.to(at_precision(t.dtype, torch.float64))
+
+
+@cache
+def _computable(dtype: torch.dtype) -> torch.dtype:
+    if dtype.is_floating_point and dtype.itemsize == 1:
+        return torch.float32
+    if dtype == torch.complex32:
+        return torch.complex64
+    return torch.int64 if dtype in (torch.uint16, torch.uint32, torch.uint64) else dtype
 
 
 def computable(t: Tensor) -> Tensor:
     """The same values in a dtype for which torch has arithmetic."""
-    if t.dtype.is_floating_point and t.element_size() == 1:
-        return t.float()
-    if t.dtype == torch.complex32:
-        return t.to(torch.complex64)
-    return t.long() if t.dtype in (torch.uint16, torch.uint32, torch.uint64) else t
+    dtype = _computable(t.dtype)
+    return t if dtype == t.dtype else t.to(dtype)
 
 
 def rounded(t: Tensor, dtype: torch.dtype) -> Tensor:
@@ -82,6 +88,12 @@ def same(a: Tensor, b: Tensor) -> Tensor:
     if a.is_complex() and b.is_complex():
         return same(a.real, b.real) & same(a.imag, b.imag)
     return (a == b) | ((a != a) & (b != b))
+
+
+def peak(t: Tensor) -> float:
+    """The greatest magnitude among floats, or NaN if one is NaN. Of real ones it makes no temporary."""
+    least, most = (t.abs() if t.is_complex() else t).aminmax() if t.numel() else (0.0, 0.0)
+    return max(-float(least), float(most))
 
 
 def ulp(size: Tensor, dtype: torch.dtype) -> Tensor:

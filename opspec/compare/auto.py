@@ -114,7 +114,7 @@ def within_bound(c: Comparison, stages: tuple[int, ...] = STAGES[:2]) -> None:
         if not len(at):
             return
         # So many so far off will not be accepted by a sharper estimate of the bound.
-        if runs > 4 and (errors > 16 * c.bound(runs // 2).allowed(at)).sum() >= max(8, len(c.left.mask) // 8):
+        if runs > 4 and (errors > 16 * c.bound(runs // 2).allowed(at)).sum() >= max(8, c.left.size // 8):
             return
         c.left.accept_within(c.bound(runs).allowed)
         flushed(c)
@@ -271,7 +271,7 @@ def _wrong_as_a_whole(c: Comparison) -> tuple[str, str] | None:
 def resolution(c: Comparison) -> float | None:
     if not c.has_bound:
         return None if is_discrete(c.left.dtype) else torch.finfo(c.left.dtype).eps
-    if len(c.left.mask) > MEASURED and not trace_of(c.oracle).rounds:
+    if c.left.size > MEASURED and not trace_of(c.oracle).rounds:
         return None
     # One run tells the noise of many elements well enough to state it, but not that of a few.
-    return too_noisy_or_scaled(c.left, c.bound(1 if len(c.left.mask) >= 32 else 4))[1]
+    return too_noisy_or_scaled(c.left, c.bound(1 if c.left.size >= 32 else 4))[1]

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from opspec.oracle.bound import Places
 from opspec.oracle.spread import studied
-from opspec.tensors import computable, inexact, rounded, same, ulp, widened
+from opspec.tensors import computable, inexact, peak, rounded, same, widened
 
 CHUNK = 2**22  # elements handled at once, which bounds the temporaries
 BLOCK = 2**16  # the same on a CPU, where temporaries that stay in the cache are several times as fast
@@ -30,8 +30,11 @@ class Mismatches:
         self.unjudged = 0
         self.symptom: tuple[str, str] | None = None  # a cause and its words, where the whole tensor shows the fault
         self.worst = 0.0  # the largest finite error among those that a bound accepted
-        self.mask = torch.empty(len(self.actual), dtype=torch.bool, device=actual.device)
-        self.studied = studied(len(self.mask))
+        self.size = self.actual.numel()
+        self._peak = peak(self.actual) if inexact(self.dtype) else 0.0
+        self.finite = math.isfinite(self._peak)  # whether all actual values are
+        self.mask = torch.empty(self.size, dtype=torch.bool, device=actual.device)
+        self.studied = studied(self.size)
         # Among the studied elements: those that are right, or not judged, for another reason than a small error.
         self.excused = torch.zeros_like(self.mask[self.studied])
         self.reject()
@@ -40,27 +43,34 @@ class Mismatches:
     def reject(self, symptom: tuple[str, str] | None = None) -> None:
         """Mark all that differ, whatever was accepted before."""
         self.symptom = symptom
-        for part in self._blocks():
-            torch.logical_not(same(self.actual[part], rounded(self.expected[part], self.dtype)), out=self.mask[part])
-        self.count = self._recount()
+        for part in self._blocks(4 * CHUNK):
+            self._differs(self.expected, part, out=self.mask[part])
+        self._recount()
+
+    def _differs(self, answer: Tensor, at: Places, out: Tensor | None = None) -> Tensor:
+        """To take NaN for equal to NaN costs several more passes over the elements, and most outputs hold none."""
+        pair = self.actual[at], rounded(answer[at], self.dtype)
+        return torch.ne(*pair, out=out) if self.finite else torch.logical_not(same(*pair), out=out)
 
     def mark(self, wrong: Tensor) -> None:
         """Mark these and no others, whatever their values."""
         self.mask = wrong
-        self.count = self._recount()
+        self._recount()
 
-    def _recount(self) -> int:
-        if len(self.mask) <= CHUNK:
-            return int(self.mask.count_nonzero())
-        return int(sum(part.count_nonzero() for part in self.mask.split(4 * CHUNK)))
+    def _recount(self) -> None:
+        self._places: Tensor | None = None
+        if self.size <= CHUNK:
+            self.count = int(self.mask.count_nonzero())
+        else:
+            self.count = int(sum(part.count_nonzero() for part in self.mask.split(4 * CHUNK)))
 
-    def _blocks(self) -> list[slice]:
-        step = BLOCK if self.mask.is_cpu else CHUNK
-        return [slice(start, start + step) for start in range(0, len(self.mask), step)]
+    def _blocks(self, on_device: int = CHUNK) -> list[slice]:
+        step = BLOCK if self.mask.is_cpu else on_device
+        return [slice(start, start + step) for start in range(0, self.size, step)]
 
     def _are_many(self) -> bool:
         """Whether picking the mismatches out would cost more than it saves."""
-        return self.count > len(self.mask) // 8 or self.count > CHUNK
+        return self.count > self.size // 8 or self.count > CHUNK
 
     def parts(self) -> list[Places]:
         """Places that together hold all mismatches. Slices hold other elements too."""
@@ -70,25 +80,27 @@ class Mismatches:
 
     def places(self) -> Tensor:
         """The first mismatches: all, if there are no more than CHUNK."""
-        step = len(self.mask) if self.count <= CHUNK and len(self.mask) < 2**31 else CHUNK
-        found = (
-            self.mask[start : start + step].nonzero()[:, 0] + start for start in range(0, len(self.mask), step or 1)
-        )
-        return torch.cat([self.mask[:0].long(), *islice(filter(len, found), None if self.count <= CHUNK else 1)])
+        if self._places is None and self.count <= CHUNK and self.size < 2**31:
+            self._places = self.mask.nonzero().view(-1)
+        elif self._places is None:
+            found = (self.mask[start : start + CHUNK].nonzero()[:, 0] + start for start in range(0, self.size, CHUNK))
+            kept = islice(filter(len, found), None if self.count <= CHUNK else 1)
+            self._places = torch.cat([self.mask[:0].long(), *kept])
+        return self._places
 
     def accept(self, right: Callable[[Places], Tensor], note: str = "", excuses: bool = True) -> int:
         """Drop the mismatches for which `right(places)` holds, and count them."""
-        before, marked = self.count, self.mask[self.studied].clone()
+        before, marked = self.count, self.mask[self.studied].clone() if excuses else None
         if self._are_many():
             for block in self._blocks():
                 self.mask[block] &= ~right(block)
-            self.count = self._recount()
+            self._recount()
         elif before:
             places = self.places()
-            left = ~right(places)
-            self.mask[places] = left
-            self.count = int(left.count_nonzero())
-        if excuses and self.count < before:
+            self.mask[places] = left = ~right(places)
+            self._places = places[left]
+            self.count = self._places.numel()
+        if marked is not None and self.count < before:
             self.excused |= marked & ~self.mask[self.studied]
         if note and self.count < before and note not in self.notes:
             self.notes.append(note)
@@ -99,7 +111,7 @@ class Mismatches:
 
     def accept_equal(self, answer: Tensor, note: str = "") -> None:
         answer = computable(answer.reshape(-1))
-        self.accept(lambda at: same(self.actual[at], rounded(answer[at], self.dtype)), note)
+        self.accept(lambda at: ~self._differs(answer, at), note)
 
     def accept_within(self, allowed: Allowed, answer: Tensor | None = None, note: str = "") -> None:
         """Drop those within a bound of the golden, or of another right answer."""
@@ -112,7 +124,7 @@ class Mismatches:
             near = (error <= slack) & (error < math.inf)
             if answer is None:
                 self.worst = max(self.worst, float(error.where(near & self.mask[at], 0).max()))
-            if actual.is_complex() or not (infinite := actual.abs() == math.inf).any():
+            if self.finite or actual.is_complex() or not (infinite := actual.abs() == math.inf).any():
                 return near
             # An error within the bound can carry a result past the largest finite value.
             return near | (infinite & goal.isfinite() & (goal * actual.sign() + slack > torch.finfo(self.dtype).max))
@@ -132,6 +144,9 @@ class Mismatches:
         worst = max(self.worst, unaccepted)
         if not worst:
             return 0.0
-        values = self.expected if self.count or len(self.actual) <= CHUNK else self.actual
-        largest = torch.stack([values[block].abs().nan_to_num_(0, 0).max() for block in self._blocks()]).max().double()
-        return min(worst / float(ulp(largest, self.dtype.to_real())), 1e300)
+        values = self.expected if self.count or self.size <= CHUNK else self.actual
+        if not math.isfinite(largest := self._peak if values is self.actual else peak(values)):
+            largest = max(peak(values[block].abs().nan_to_num_(0, 0)) for block in self._blocks())
+        info = torch.finfo(self.dtype)
+        exponent = math.frexp(min(max(largest, info.tiny), info.max))[1]
+        return min(worst / math.ldexp(info.eps, exponent - 1), 1e300)

@@ -184,8 +184,9 @@ def compare_output(name: str, actual: Tensor, oracle: Oracle, tolerance: Toleran
     pair = (bits(actual), bits(expected)) if boolean else (actual, expected)
     if not floating and actual.dtype == expected.dtype and torch.equal(*pair):
         return
-    check_written(name, actual, oracle)
     left = Mismatches(bits(actual) != 0 if boolean else actual, expected)  # any byte but 0 is true
+    if boolean or not left.finite:
+        check_written(name, actual, oracle)
     comparison = Comparison(left, name, oracle, tolerance)
     resolution = tolerances.apply(comparison)
     if left.count:
@@ -204,7 +205,7 @@ def _measure(c: Comparison, resolution: float | None, counts: Counts) -> None:
     left = c.left
     near = partial(_is_near, left.actual, left.expected)
     try:
-        if c.tolerance.form == "auto" and not ((len(left.mask) > LARGE or c.oracle.reference.giant) and near()):
+        if c.tolerance.form == "auto" and not ((left.size > LARGE or c.oracle.reference.giant) and near()):
             resolution = auto.resolution(c)
         if resolution > COARSE if resolution else not near():
             zeros = Mismatches(torch.zeros_like(left.raw).view(left.shape), left.expected)

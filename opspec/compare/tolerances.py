@@ -123,7 +123,7 @@ def apply(c: Comparison) -> float | None:
         auto.flushed(c)
     elif inexact(left.dtype) or c.oracle.reference.floats:
         auto.apply(c)
-    if 0 < left.count <= tolerance.may_miss * len(left.mask) and not left.symptom:
+    if 0 < left.count <= tolerance.may_miss * left.size and not left.symptom:
         left.set_aside(left.actual.isfinite() & left.expected.isfinite())
     if tolerance.signed_zero and inexact(left.dtype) and not left.count:
         actual, expected = parts(left.actual), parts(rounded(left.expected, left.dtype))

@@ -25,18 +25,19 @@ def too_noisy_or_scaled(left: Mismatches, bound: Bound) -> tuple[tuple[str, str]
     expected, sigma = widened(bound.expected[at]), bound.sigma(at)
     z = unclipped = (widened(left.actual[at]) - expected) / sigma
     # A zero that is right says nothing of the others.
-    used = z.isfinite() & ~left.excused & ((expected != 0) | (z != 0))
-    signal = (expected / sigma).where(used, 0)
-    z = z.where(used, 0) / (z.abs().nan_to_num(0, 0) / SIGMAS).clamp(min=1)  # a crossed tie must not outweigh the rest
-    count, power = int(used.sum()), float(torch.linalg.vector_norm(signal)) ** 2
-    if not power:
+    used = (z.abs() < math.inf) & ~left.excused & expected.logical_or(z)
+    count, signal, distinct = int(used.count_nonzero()), expected / sigma, expected
+    if count < used.numel():
+        signal, z, distinct = signal.where(used, 0), z.where(used, 0), expected[used]
+    z = z / z.abs().div_(SIGMAS).clamp_(min=1)  # a crossed tie must not outweigh the rest
+    if not (power := float(torch.linalg.vector_norm(signal)) ** 2):
         return None, None
 
     def slope(error: Tensor) -> float:
         return float((signal.conj() * error.nan_to_num(0.0, 0.0, 0.0)).sum().real) / power
 
     # Equal values err alike, so only distinct ones make an average surer.
-    chance = len((expected if count == len(used) else expected[used])[:: count // 512 | 1].abs().unique()) ** -0.5
+    chance = len(distinct[:: count // 512 | 1].abs().unique()) ** -0.5
     noise, ratio = math.sqrt(count / power), float(torch.linalg.vector_norm(z)) / math.sqrt(count)
     # One run makes some elements seem far quieter than they are, and later stages forgive more.
     most = RMS_RATIO * (1.25 if bound.chunked else 1) + 6 * chance**1.6
@@ -62,20 +63,21 @@ def one_sided(mismatches: Mismatches) -> tuple[str, str] | None:
     dtype = mismatches.dtype
     if not dtype.is_floating_point or dtype.itemsize > 2 or mismatches.expected.dtype != torch.float64:
         return None
-    if mismatches.differing < max(DISTINCT // 4, len(mismatches.actual) // 16):
+    if mismatches.differing < max(DISTINCT // 4, mismatches.size // 16):
         return None
     expected, actual = mismatches.expected[:STUDIED], mismatches.actual[:STUDIED].double()
     info = torch.finfo(dtype)
-    usable = (expected.abs() > info.tiny) & (expected.abs() < info.max) & (rounded(expected, dtype) != expected)
-    expected, actual = expected[usable], actual[usable]
-    if len(expected) < DISTINCT:
+    size = expected.abs()
+    usable = (size > info.tiny) & (size < info.max) & (rounded(expected, dtype) != expected)
+    if (count := int(usable.count_nonzero())) < DISTINCT:
         return None
-    error = (actual - expected) / ulp(expected.abs(), dtype)
-    outward = error * expected.sign()
-    sides = {"towards zero": -outward, "away from zero": outward, "down": -error, "up": error}
-    for side, drift in sides.items():
-        # An error that a whole row shares, such as a rounded scale, also drifts; but not within exactly one place.
-        within = float(((drift > -0.02) & (drift < 1.02)).double().mean())
-        if within > 0.95 and float(drift.clamp(-2, 2).mean()) > 0.375 and len(expected.unique()) >= DISTINCT:
-            return "truncated", f"is rounded {side}, not to the nearest value"
+    upward = (actual - expected).div_(ulp(size, dtype)).clamp_(-2, 2).where(usable, 0)
+    outward = upward * expected.sign().nan_to_num_(0)
+    for error, sides in ((outward, ("towards zero", "away from zero")), (upward, ("down", "up"))):
+        if abs(mean := float(error.sum()) / count) > 0.375:
+            # An error that a whole row shares, such as a rounded scale, also drifts; but not within exactly one place.
+            drift = error[usable] * math.copysign(1, mean)
+            within = float(((drift > -0.02) & (drift < 1.02)).double().mean())
+            if within > 0.95 and len(expected[usable].unique()) >= DISTINCT:
+                return "truncated", f"is rounded {sides[mean > 0]}, not to the nearest value"
     return None

@@ -40,7 +40,7 @@ class Bound:
         self.spread = spreads(oracle, precision, runs)[name] if runs else None
         info = torch.finfo(precision.arithmetic)
         self.underflow = (1024 if info.bits > 16 else 1) * info.tiny * (1 if flushes else info.eps)
-        self._rows, self._relative, self.chunked = None, 0.0, False
+        self._rows, self._jumps, self._relative, self.chunked = None, None, 0.0, False
         if not self.spread:
             return
         sums, self.chunked = trace_of(oracle).sums, trace_of(oracle).coarse and bool(precision.inputs)
@@ -57,16 +57,18 @@ class Bound:
             usual = rows.nanmedian().nan_to_num(0.0)
             self._rows = rows.fmax(usual) if self.chunked else rows.where(~rows.isnan(), usual)
             # One that jumps in some runs, as a saturated softmax does between keys, may jump elsewhere too.
-            jumps = self.spread.jumps.abs().minimum(self.spread.reach).view(-1, self._row)
-            self._jumps = 5 * _row_medians(jumps).nan_to_num(0.0)
+            if self.spread.jumps.ndim:
+                jumps = self.spread.jumps.abs().minimum(self.spread.reach).view(-1, self._row)
+                self._jumps = 5 * _row_medians(jumps).nan_to_num(0.0)
             some = slice(0, None, len(self.expected) // 256 | 1)
             typical = (self.spread.norm[some] / self.expected[some].abs()).nanmedian()
             share = precision.step / math.hypot(precision.step, ROUNDING * precision.inputs)
             self._relative = min(float(typical.nan_to_num(0.0, 0.0)) * share / 2, 2**-6)
 
-    def _rows_of(self, at: Places) -> Tensor:
-        count, device = len(self.expected), self.expected.device
-        return (at if isinstance(at, Tensor) else torch.arange(*at.indices(count), device=device)) // self._row
+    def _at(self, by_row: Tensor, at: Places) -> Tensor:
+        if isinstance(at, slice):
+            at = torch.arange(*at.indices(self.expected.numel()), device=by_row.device)
+        return by_row.index_select(0, at.div(self._row, rounding_mode="trunc"))
 
     def sigma(self, at: Places) -> Tensor:
         """The RMS error of a correct kernel. The golden at the case's own dtypes is one."""
@@ -77,7 +79,7 @@ class Bound:
         if self.spread:
             norm = self.spread.norm[at]
             if self._rows is not None:
-                norm = norm.maximum(self._rows[self._rows_of(at)]).maximum(size * self._relative)
+                norm = norm.maximum(self._at(self._rows, at)).maximum(size * self._relative)
             sigma = sigma.hypot(norm / math.sqrt(self.runs))
         native = (widened(self.native[at]) - expected).abs().nan_to_num_(0.0, 0.0)
         return sigma.maximum(native / 2).add_(self.underflow / SIGMAS)
@@ -85,6 +87,6 @@ class Bound:
     def allowed(self, at: Places) -> Tensor:
         assert self.spread
         allowed = self.spread.reach[at].maximum(self.sigma(at) * SIGMAS * (1 + self.chunked))
-        if self._rows is not None:
-            allowed = allowed.maximum(self._jumps[self._rows_of(at)])
+        if self._jumps is not None:
+            allowed = allowed.maximum(self._at(self._jumps, at))
         return allowed.add_(last_places(self.expected[at], self.dtype))

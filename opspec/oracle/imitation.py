@@ -116,7 +116,7 @@ class Imitation:
             result = func(*args, **kwargs)
         for i, t in enumerate(float64s(result)):
             # A value that fits float32 is exact in a kernel too, unless it multiplies by a rounded reciprocal.
-            rounds = low_bits(t, 24) != 0
+            rounds = low_bits(t, 24).bool()
             if name == "div" and not kwargs.get("rounding_mode") and not result.is_complex():
                 rounds |= (low_bits(torch.as_tensor(args[1], dtype=torch.float64), 1) != 0).to(t.device)
             self.trace.rounds = self.trace.rounds or bool(rounds.any())
@@ -158,9 +158,9 @@ class Imitation:
         # What combines inputs, as a residual or logits do, may be stored in 16 bits before it is summed.
         stored = use.terms and (precision.inputs or len(origin.inputs) > 1)
         if is_input and precision.inputs:
-            steps, exact = by_value(t, draws), (low_bits(t, 1) == 0) & use.sums_exactly
+            steps = by_value(t, draws)
             if use.terms:  # partial sums may be rounded too, so terms that cancel leave an error, unless they are exact
-                steps.addcmul_(by_place(t, draws), ~exact, value=0.6)
+                steps.addcmul_(by_place(t, draws), low_bits(t, 1).bool() | (not use.sums_exactly), value=0.6)
             if not use.factor:
                 # A difference, a norm or a softmax takes a common offset away before it rounds. An input that is
                 # kept wider than the others, such as a log gate, is narrowed only to be multiplied.

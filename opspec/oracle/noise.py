@@ -29,8 +29,8 @@ def by_place(t: Tensor, draws: random.Random) -> Tensor:
 
 def by_value(t: Tensor, draws: random.Random) -> Tensor:
     """Values with the same significand get the same step, as they round alike. The factor drops sign and exponent."""
-    hashed = (bits(t) * (draws.getrandbits(50) * 2 + 1 << 12)).add_(draws.getrandbits(63))
-    return _table(t.device).take(hashed.bitwise_right_shift_(48))
+    hashed = (bits(t).flatten() * (draws.getrandbits(50) * 2 + 1 << 12)).add_(draws.getrandbits(63))
+    return _table(t.device).index_select(0, hashed.bitwise_right_shift_(48).add_(PERIOD)).view(t.shape)
 
 
 def low_bits(t: Tensor, kept: int) -> Tensor:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
+from itertools import repeat
 from typing import NamedTuple
 
 import torch
@@ -91,11 +92,12 @@ def repeats(t: Tensor, terms: float, eps: float, zeros: bool = False) -> float:
     for axis in range(t.ndim if terms > 32 and t.layout == torch.strided and t.numel() else 0):
         if t.shape[axis] >= 8:
             some = t.movedim(axis, -1)[(0,) * (t.ndim - 1)][:: t.shape[axis] // 96 | 1]
-            line = [x for x in widened(some).real.tolist() if math.isfinite(x) and (x or zeros)]
-            if min(line, default=0) < 0:
-                line = [x * x for x in line]  # as a variance or a norm sums them
-            line.sort()
+            values = widened(some).real.tolist()
+            line = sorted(filter(math.isfinite, values if zeros else filter(None, values)))
+            if line and line[0] < 0:
+                line = sorted([x * x for x in line])  # as a variance or a norm sums them
             gap = sum(line) / (len(line) or 1) * min(terms, LONGEST_DRIFT) * eps / 2
-            pairs = sum(bisect_right(line, x + gap, i) - i - 1 for i, x in enumerate(line) if x < math.inf)
+            ends = [x + gap for x in line[: bisect_left(line, math.inf)]]
+            pairs = sum(map(bisect_right, repeat(line), ends)) - len(ends) * (len(ends) + 1) // 2
             share = max(share, 2 * pairs / max(len(line), 2) ** 2)
     return math.sqrt(max(share - 1 / 128, 0))

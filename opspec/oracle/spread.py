@@ -15,7 +15,7 @@ from opspec.oracle.op_traits import FEW, UNSEEN
 from opspec.oracle.oracle import Oracle
 from opspec.oracle.precision import ROUNDING, Precision, repeats
 from opspec.oracle.reference import Outputs, flat
-from opspec.tensors import by_parts, is_discrete, rounded, same, widened
+from opspec.tensors import by_parts, is_discrete, peak, rounded, same, widened
 
 STAGES = (1, 2, 4, 8, 16)  # runs; an output goes on to the next stage only while it has not passed
 GAIN = 4.0  # of the runs after the second. They come in opposite pairs, so one of each pair crosses a tie
@@ -84,7 +84,9 @@ def _with_run(old: Spread | None, oracle: Oracle, name: str, t: Tensor, gain: fl
         t, expected = rounded(t, dtype).double(), rounded(expected, dtype).double()
         error, unsettled = t - expected, ~same(t, expected) & (excess < 4)
     else:
-        error, unsettled = (widened(t) - widened(expected)) / excess, t.isfinite() != expected.isfinite()
+        error = (widened(t) - widened(expected)).div_(excess)
+        finite = math.isfinite(peak(error))
+        unsettled = torch.zeros_like(t, dtype=torch.bool) if finite else t.isfinite() != expected.isfinite()
     reach, errors = error.nan_to_num_(0.0, 0.0, 0.0).abs(), (error[studied(len(error))] / gain,)
     if old is None:
         return Spread(reach, reach, error.new_zeros(()), unsettled, errors)

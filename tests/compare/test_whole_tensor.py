@@ -115,3 +115,22 @@ def test_subnormals_may_be_as_many_places_off_as_other_values(passes):
     x = (A[0] * 2e-5).half()
     assert passes(torch.tanh, lambda x: (2 * torch.sigmoid(2 * x.float()) - 1).half(), [x])
     assert not passes(torch.tanh, lambda x: x + 2**-23 * A[1].sign().half(), [x])
+
+
+SIDES = {
+    "down": lambda x: torch.full_like(x, -math.inf),
+    "up": lambda x: torch.full_like(x, math.inf),
+    "towards zero": torch.zeros_like,
+    "away from zero": lambda x: x * math.inf,
+}
+
+
+@pytest.mark.parametrize("side", SIDES)
+def test_rounding_to_one_side_is_named(side, compare):
+    def kernel(x):
+        exact, nearest = x.double() / 3, x / 3
+        other = nearest.nextafter(SIDES[side](x))
+        return other.where((other - exact) * (nearest - exact) < 0, nearest)
+
+    x = torch.cat([torch.tensor([math.nan, math.inf, 0]), A[0]]).half()
+    assert f"is rounded {side}, not to the nearest" in compare(lambda x: x / 3, kernel, [x])

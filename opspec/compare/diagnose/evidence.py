@@ -55,7 +55,7 @@ def _text(value: Tensor, dtype: torch.dtype) -> str:
 
 
 def _heat(mismatches: Mismatches) -> tuple[tuple[int, ...], ...]:
-    if len(mismatches.mask) > MAPPED:
+    if mismatches.size > MAPPED:
         return ()
     grid = mismatches.mask.view(1, -1, mismatches.shape[-1] if mismatches.shape else 1).cpu().float()
     size = (min(HEAT[0], grid.shape[1]), min(HEAT[1], grid.shape[2]))
@@ -157,15 +157,15 @@ def mismatch(name: str, m: Mismatches, inputs: Values) -> Stop:
     aligned, survey = _aligned(inputs, m.shape), _survey(m)
     (part, where), kind, when, right_within = locate(name, m.mask, m.shape, m.count), "mismatch", "", None
     if m.symptom:
-        (cause, words), part, where = m.symptom, name, f"{m.count} of {len(m.mask)} values differ"
+        (cause, words), part, where = m.symptom, name, f"{m.count} of {m.size} values differ"
     elif poison := _poison(m, survey):
         (kind, cause, words), count = poison
         when = f"; that shows in {count} of them" * (count < m.count)
     else:
         wrong = Wrong.of(m, aligned)
         cause, words = _symptom(m, wrong, survey)
-        if " throughout" in words and m.count < len(m.mask):
-            part, where = name, f"{m.count} of {len(m.mask)} values exceed their bounds"
+        if " throughout" in words and m.count < m.size:
+            part, where = name, f"{m.count} of {m.size} values exceed their bounds"
         elif wrong:
             when, right_within = trigger(wrong)
     unit = "x" if m.allowed else ""

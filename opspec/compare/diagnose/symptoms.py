@@ -35,7 +35,7 @@ class Wrong(NamedTuple):
         def flat(t: Tensor) -> Tensor:
             return computable(t).reshape(-1).to("cpu", torch.float64 if inexact(t.dtype) else torch.int64)
 
-        if len(m.mask) > STUDIED or m.dtype.is_complex:
+        if m.size > STUDIED or m.dtype.is_complex:
             return None
         at, actual, expected = m.places().cpu(), flat(m.actual), flat(m.expected)
         allowed = ulp(expected.abs().nan_to_num(0, 0), m.dtype) / 2 if inexact(m.dtype) else torch.zeros(len(actual))
