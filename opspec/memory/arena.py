@@ -42,6 +42,11 @@ class _Shared:
             fill_view(member.view, member.original)
         self.snapshot = self.buffer.snapshot()
 
+    def places(self, member: _Placed) -> range:
+        """The elements of the buffer that it spans."""
+        start = int(member.view.storage_offset() - self.buffer.body.storage_offset())
+        return range(start, start + extent(member.view.shape, member.view.stride()))
+
 
 class Arena:
     is_sparse = False  # whether it holds tensors whose strides span far more memory than they use
@@ -123,7 +128,7 @@ class Arena:
         touched = iter(flags)
         for name, buffer in self._outputs:
             if next(touched) and (access := buffer.stray_access()):
-                raise _outside(name, buffer, access)
+                raise _outside(name, range(buffer.body.numel()), access)
         for shared in self._inputs:
             if next(touched):
                 _explain(shared)
@@ -142,27 +147,21 @@ def _layout(t: Tensor) -> tuple[object, ...]:
     return t.shape, t.stride(), t.dtype
 
 
-def _outside(name: str, buffer: Buffer, access: StrayAccess, start: int = 0) -> Stop:
-    """`start` is the element of the buffer at which the named tensor begins."""
-    element, count = access.element - start, buffer.body.numel() - start
+def _outside(name: str, places: range, access: StrayAccess) -> Stop:
+    """`places` are the elements of the buffer that the named tensor spans."""
+    element, count = access.element - places.start, len(places)
     side = "before the start" if element < 0 else "past the end"
     verb, kind = ("wrote", "overrun") if access.wrote else ("read", "overread")
     message = f"the kernel {verb} {side} of {name}: element {element}, where it has {count}"
     return stop(kind, message, f"{verb} {side}")
 
 
-def _write_before(shared: _Shared) -> StrayAccess | None:
-    """A view with a storage offset leaves part of its buffer in front of it."""
-    front = shared.buffer.body[: min(int(member.original.storage_offset()) for member in shared.members)]
-    changed = (~holds(front, Role.AROUND_INPUT)).nonzero()
-    return StrayAccess(int(changed[-1]), wrote=True) if len(changed) else None
-
-
 def _explain(shared: _Shared) -> None:
     """Something in or around these inputs changed, or a fence was touched. Raise, unless that was allowed."""
-    name, start = shared.members[0].name, int(shared.members[0].original.storage_offset())
-    if access := shared.buffer.stray_access() or _write_before(shared):
-        raise _outside(name, shared.buffer, access, start)
+    spans = [(member.name, shared.places(member)) for member in shared.members]
+    first, last = min(spans, key=lambda each: each[1].start), max(spans, key=lambda each: each[1].stop)
+    if access := shared.buffer.stray_access():
+        raise _outside(*(first if access.element < 0 else last), access)
     written = [(member, member.view.clone()) for member in shared.members if member.writable]
     _fill((member, member.original) for member, _ in written)
     try:
@@ -176,7 +175,10 @@ def _explain(shared: _Shared) -> None:
                 count = f"{int(changed.sum())} of {changed.numel()} values, first at [{place}]"
                 what = member.name.replace(":", " of ")
                 raise stop("mutated", f"the kernel changed its input {what} ({count}){advice}", what)
-        message = f"the kernel wrote between the elements of {name}, which is not dense"
+        front = ~holds(shared.buffer.body[: first[1].start], Role.AROUND_INPUT)  # what a storage offset leaves
+        if front.any():
+            raise _outside(*first, StrayAccess(int(front.nonzero()[-1]), wrote=True))
+        message = f"the kernel wrote between the elements of {shared.members[0].name}, which is not dense"
         raise stop("overrun", message, "wrote in gaps", "wrote_in_gaps")
     finally:
         _fill(written)

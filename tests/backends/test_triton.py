@@ -97,6 +97,25 @@ def test_the_interpreter_names_a_stray_access(run_on, kernel, kind, words):
     assert words in case["message"]
 
 
+ONE_TOO_MANY = """
+import triton
+import triton.language as tl
+
+@triton.jit
+def copy(x, out, n):
+    at = tl.arange(0, 64)
+    tl.store(out + at, tl.load(x + at, mask=at <= n), mask=at < n)
+"""
+
+
+def test_the_interpreter_gives_the_length_of_a_view_and_not_of_its_storage(project):
+    project.write("k.py", ONE_TOO_MANY)
+    kernel = '{triton: "k.py:copy", grid: "1", args: "x, out, x.numel()"}'
+    spec = f"op: copy\ngolden: x.clone()\nshapes: [[37]]\nvariants: [misaligned]\nkernel: {kernel}"
+    (case,) = project.run(project.write("a.yaml", spec)).where(variant="misaligned")
+    assert "1 element past the end of x (offset 37; it holds 37)" in case["message"]
+
+
 def test_masked_lanes_without_other_are_undefined_in_the_interpreter(run_on):
     run = run_on("cpu")
     assert run.statuses(op="sum", kernel="no_other") == run.statuses(op="max", kernel="no_other") == {"fail"}

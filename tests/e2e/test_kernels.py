@@ -75,6 +75,12 @@ def test_a_stray_write_is_counted_from_the_first_element_of_a_view(project, plac
     assert messages == {"base": wanted, "misaligned": wanted}
 
 
+def test_a_view_whose_offset_differs_between_samples_may_be_written(project):
+    slot = '{values: {python: "torch.randn(64, *x.shape)[int(torch.randint(64, ()))]"}}'
+    spec = f"op: neg\ngolden: -x\nkernel: x.neg_()\ninputs: {{x: {slot}}}\noutputs: [x]\nvariants: []\n"
+    assert project.run(project.write("a.yaml", spec + "shapes: [[8], [9], [37], [64], [100]]")).statuses() == {"pass"}
+
+
 def test_a_flush_to_zero_passes_with_a_note(run):
     assert any("flushed" in note for case in cases_of(run, "subnormals/ok_flushes") for note in case.get("notes", ()))
     assert not any(case.get("notes") for case in cases_of(run, "subnormals/ok_keeps"))

@@ -40,16 +40,16 @@ def check(origin: Origin, addresses: Array, mask: Array, itemsize: int, writes: 
 
 
 def _out_of_bounds(origin: Origin, addresses: Array, itemsize: int, writes: bool) -> Stop:
-    lowest, highest = int(addresses.min()), int(addresses.max())
+    lowest, highest, end = int(addresses.min()), int(addresses.max()), origin.start + origin.size
     if lowest < origin.start:
-        address, side, distance = lowest, "before the start", origin.start - lowest
+        address, side, distance = lowest, "before the start", origin.pointer - lowest
     else:
-        address, side, distance = highest, "past the end", highest + itemsize - origin.start - origin.size
+        address, side, distance = highest, "past the end", highest + itemsize - end
     count = -(-distance // itemsize)
     place, verb = user_line(), "writes" if writes else "reads"
     message = (
         f"{place} {verb} up to {count} element{'s' * (count != 1)} {side} of {origin.name}"
-        f" (offset {(address - origin.pointer) // itemsize}; it holds {origin.size // itemsize})"
+        f" (offset {(address - origin.pointer) // itemsize}; it holds {(end - origin.pointer) // itemsize})"
         f"\nno mask keeps {addresses.size} lane{'s' * (addresses.size != 1)} of this access inside the tensor"
     )
     return stop("overrun" if writes else "overread", message, f"{place} {verb} {side} of {origin.name}")
