@@ -64,19 +64,13 @@ def widened(t: Tensor) -> Tensor:
     return t if t.dtype == torch.float64 else t.to(at_precision(t.dtype, torch.float64))
 
 
-@cache
-def _computable(dtype: torch.dtype) -> torch.dtype:
-    if dtype.is_floating_point and dtype.itemsize == 1:
-        return torch.float32
-    if dtype == torch.complex32:
-        return torch.complex64
-    return torch.int64 if dtype in (torch.uint16, torch.uint32, torch.uint64) else dtype
-
-
 def computable(t: Tensor) -> Tensor:
     """The same values in a dtype for which torch has arithmetic."""
-    dtype = _computable(t.dtype)
-    return t if dtype == t.dtype else t.to(dtype)
+    if t.dtype.is_floating_point and t.element_size() == 1:
+        return t.float()
+    if t.dtype == torch.complex32:
+        return t.to(torch.complex64)
+    return t.long() if t.dtype in (torch.uint16, torch.uint32, torch.uint64) else t
 
 
 def rounded(t: Tensor, dtype: torch.dtype) -> Tensor:
