@@ -11,7 +11,7 @@ from torch import Tensor
 
 from opspec.oracle.bound import Places
 from opspec.oracle.spread import studied
-from opspec.tensors import computable, inexact, peak, rounded, same, widened
+from opspec.tensors import computable, inexact, peak, rounded, same, ulp, widened
 
 CHUNK = 2**22  # elements handled at once, which bounds the temporaries
 BLOCK = 2**16  # the same on a CPU, where temporaries that stay in the cache are several times as fast
@@ -145,8 +145,8 @@ class Mismatches:
         if not worst:
             return 0.0
         values = self.expected if self.count or self.size <= CHUNK else self.actual
-        if not math.isfinite(largest := self._peak if values is self.actual else peak(values)):
+        largest = self._peak if values is self.actual else peak(values)
+        if not math.isfinite(largest):
             largest = max(peak(values[block].abs().nan_to_num_(0, 0)) for block in self._blocks())
-        info = torch.finfo(self.dtype)
-        exponent = math.frexp(min(max(largest, info.tiny), info.max))[1]
-        return min(worst / math.ldexp(info.eps, exponent - 1), 1e300)
+        place = ulp(torch.tensor(largest, dtype=torch.float64, device="cpu"), self.dtype.to_real())
+        return min(worst / float(place), 1e300)

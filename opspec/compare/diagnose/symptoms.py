@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from opspec.compare.mismatches import Mismatches
-from opspec.tensors import computable, inexact, name_of, rounded, same, ulp
+from opspec.tensors import computable, inexact, name_of, peak, rounded, same, ulp
 
 STUDIED = 2**20  # elements; a larger output is not searched for these symptoms
 FEW = 512  # wrong elements, on which a symptom is tried first
@@ -108,7 +108,7 @@ def _integer(w: Wrong) -> Symptom | None:
         return "offset", f"is too {side} by {abs(int(error[0]))}"
     if len(error) > 7 and ((w.actual > w.expected).all() or (w.actual < w.expected).all()):
         signs = ", and not negative where the golden is" if ((w.expected < 0) & (w.actual >= 0)).all() else ""
-        return "one-sided", f"is always too {side}, by up to {float(error.double().abs().max()):.3g}{signs}"
+        return "one-sided", f"is always too {side}, by up to {peak(error.double()):.3g}{signs}"
     return None
 
 
