@@ -8,6 +8,7 @@ import random
 import subprocess
 import sys
 import weakref
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -169,6 +170,34 @@ def test_written_arguments_are_judged():
     assert_matches(lambda x, work: work.copy_(x) * 2, lambda x, work: x * 2, (x, out), scratch="work")
     assert not out.any()
     assert torch.equal(x, randn(40))
+
+
+@pytest.mark.parametrize("writes", [(), "y"])
+def test_dicts_with_the_same_keys_count_by_name(writes):
+    def golden(x, y):
+        return {"low": x.amin(-1), "high": x.amax(-1)}
+
+    def right(x, y):
+        return {"high": x.amax(-1), "low": x.amin(-1)}
+
+    def swapped(x, y):
+        return {"high": x.amin(-1), "low": x.amax(-1)}
+
+    def writing(function):
+        return lambda x, y: function(x, y.copy_(x) if writes else y)
+
+    args = torch.randn(4, 9), torch.zeros(4, 9)
+    assert_matches(writing(right), writing(golden), args, writes=writes)
+    with pytest.raises(AssertionError, match="mismatch"):
+        assert_matches(writing(swapped), writing(golden), args, writes=writes)
+
+
+def test_a_tensor_inside_a_returned_object_is_pointed_out():
+    def function(x):
+        return -x, SimpleNamespace(state=x + 1)
+
+    with pytest.warns(UserWarning, match=r"not compared, such as the golden's out\[1\]\.state"):
+        assert_matches(function, function, torch.randn(3))
 
 
 def test_any_name_may_be_a_parameters():

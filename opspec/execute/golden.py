@@ -12,7 +12,17 @@ from torch import Tensor
 from opspec.compare.defined import NO_MASKS, Masks, zeroed
 from opspec.containers import Values, moved
 from opspec.execute.host_golden import HostGolden
-from opspec.execute.invocation import BUFFER, UPSTREAM, WEIGHT, Invocation, default_form, result_names, scope_at
+from opspec.execute.invocation import (
+    BUFFER,
+    UPSTREAM,
+    WEIGHT,
+    Invocation,
+    default_form,
+    in_objects,
+    result_names,
+    results_of,
+    scope_at,
+)
 from opspec.execute.loading import Loaded, originals_of
 from opspec.execute.placement import Placement
 from opspec.execute.seeds import SEED, next_seeds, with_seed
@@ -37,6 +47,8 @@ class SpecGolden:
         self.loaded, self.placement, self.seed, self.ctx = loaded, placement, seed, ctx
         self._device = CPU if loaded.host else placement.golden
         self._stays_on_host = placement.golden != placement.kernel and not loaded.host
+        self.paths: tuple[str, ...] = ()  # of the results of its first call, if that gave a container
+        self.notes: tuple[str, ...] = ()
 
     def on(self, workload: Workload, defined: Masks = NO_MASKS) -> Golden:
         """It gives zeros outside `defined`."""
@@ -74,6 +86,8 @@ class SpecGolden:
         invocation = self._invocation(workload, values, precision)
         with HostGolden(self.placement.kernel) if self._stays_on_host else nullcontext():
             returned = invocation.bind({}, self._device)()
+            if not (self.paths or isinstance(returned, Tensor)):
+                self.paths, self.notes = (*results_of(returned, invocation.names, True),), in_objects(returned)
             outputs = invocation.with_gradients(invocation.outputs(returned, golden=True))
         outputs = {name: materialized(t, self.placement.outputs) for name, t in outputs.items()}
         return zeroed(outputs, defined) if defined else outputs

@@ -92,7 +92,7 @@ class GuardedCall:
         scope.setdefault("kernel", self.case.kernel)
         try:
             placed = (again and self.arena.refill(sample.values)) or self.arena.place(sample.values, self.writable)
-            invocation = Invocation(self.loaded, workload, placed, scope, names, allocate)
+            invocation = Invocation(self.loaded, workload, placed, scope, names, allocate, sample.paths)
         except Exception as error:
             raise verdict_from_exception(error, "input", "the inputs cannot be copied for the kernel") from None
         self.ctx.enter("load")

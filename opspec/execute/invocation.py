@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ from opspec.verdict import stop
 # Values that are no inputs of the spec travel with the inputs, under these prefixes.
 WEIGHT, UPSTREAM = "weight:", "upstream gradient:"
 BUFFER = "module."  # the prefix of the outputs that are a module's buffers
+IN_OBJECT = "a tensor inside an object is not compared"
 
 
 def result_names(workload: Workload) -> list[str]:
@@ -44,11 +45,18 @@ def default_form(workload: Workload, name: str, values: Values) -> tuple[tuple[i
     return shape, torch_dtype(workload.dtypes.get(name, workload.dtype))
 
 
-def _results(returned: Any, names: list[str], golden: bool) -> list[Tensor]:
-    """Tensors in an object's attributes are no results: a kernel may return its workspace or a context."""
+def results_of(returned: Any, names: Sequence[str] = (), golden: bool = False) -> Outputs:
+    """By path, such as `out[1]['lse']`. An object's attributes are no results: it may be a workspace or a context."""
     by_name = names and isinstance(returned, dict) and returned.keys() >= {*names}
     by_name = by_name and (golden or len(returned) == len(names))
-    return [t for _, t in leaves([returned[name] for name in names] if by_name else returned, objects=False)]
+    return dict(leaves([returned[name] for name in names] if by_name else returned, "out", objects=False))
+
+
+def in_objects(returned: Any) -> tuple[str, ...]:
+    """A note on the tensors that a golden returns where they are no results, if there are any."""
+    results = set(map(id, results_of(returned).values()))
+    paths = [path for path, t in leaves(returned, "out") if id(t) not in results]
+    return (f"{IN_OBJECT}, such as the golden's {paths[0]}: return it in a tuple or a dict",) if paths else ()
 
 
 class _Loss(torch.autograd.Function):
@@ -75,9 +83,10 @@ class Invocation:
         scope: dict[str, Any],
         names: list[str],
         allocate: Callable[[str], Tensor],
+        paths: Sequence[str] = (),
     ) -> None:
-        """`names` are the outputs to expect; none: as many as are returned."""
-        self.loaded, self.workload, self.scope, self.names = loaded, workload, scope, names
+        """`names` are the outputs to expect; none: as many as are returned. `paths` are those of the golden's."""
+        self.loaded, self.workload, self.scope, self.names, self.paths = loaded, workload, scope, names, paths
         self.values = with_own_arrays(values)
         self.has_arrays, values = self.values is not values, self.values
         self.leaves: dict[str, Tensor] = {}
@@ -142,9 +151,14 @@ class Invocation:
             results |= {BUFFER + name: t for name, t in buffers().items()}
         return results
 
+    def _in_order(self, returned: Any, golden: bool) -> list[Tensor]:
+        """The golden's order, if the paths are the same: a dict may have its keys in any."""
+        results = results_of(returned, self.names, golden)
+        return [results[path] for path in (self.paths if results.keys() == {*self.paths} else results)]
+
     def _named(self, returned: Any, golden: bool) -> Outputs:
         """A golden may return what a kernel has to leave in an input or in a tensor that it was handed."""
-        given = [returned] if isinstance(returned, Tensor) else _results(returned, self.names, golden)
+        given = [returned] if isinstance(returned, Tensor) else self._in_order(returned, golden)
         if not self.names and not self.filled:
             if not given:
                 raise TypeError(f"it returned {type(returned).__name__}, not a tensor")

@@ -38,6 +38,7 @@ class Sample(NamedTuple):
     oracle: Oracle
     device: torch.device  # where the outputs are judged
     defined: Masks = NO_MASKS  # the golden gives zeros outside these
+    paths: tuple[str, ...] = ()  # of the golden's results, within what it returns
 
 
 class Samples:
@@ -105,7 +106,9 @@ class Samples:
             expected = oracle.reference.expected.get(name)
             if name in values and expected is not None and expected.shape != workload.shapes[name]:
                 raise skip(f"the result does not fit in {name} at the shapes that `{workload.variant}` made")
-        return Sample(sample_spec, self._for_kernel(sample_spec, values), oracle, placement.outputs, defined)
+        oracle.reference.notes += golden.notes
+        given = self._for_kernel(sample_spec, values)
+        return Sample(sample_spec, given, oracle, placement.outputs, defined, golden.paths)
 
     def _load_golden(self) -> SpecGolden:
         self.ctx.enter("load")

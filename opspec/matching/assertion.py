@@ -15,6 +15,7 @@ import torch
 from torch import Tensor
 
 from opspec.execute.case import run_group
+from opspec.execute.invocation import IN_OBJECT
 from opspec.inputs.generate import seed_of
 from opspec.inputs.sample_specs import FIRST
 from opspec.inputs.sampler import Sampler
@@ -77,6 +78,8 @@ def assert_matches(
     results = _run(arguments, wanted, _plain(tolerance), written, settings)
     if complaint := _complaint(_name(kernel), results):
         raise AssertionError(complaint)
+    for note in {note for each in results for note in each.notes if note.startswith(IN_OBJECT)}:
+        warnings.warn(f"assert_matches: {note}", stacklevel=2)
     for word in wanted:
         labels = {variant.label for variant in named(word)}
         own = [each for each in results if each.variant in labels]

@@ -9,16 +9,21 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from opspec.containers import leaves
+from opspec.execute.invocation import results_of
 from opspec.matching.arguments import Arguments
+from opspec.oracle.reference import Outputs
 from opspec.tensors import CPU
 from opspec.verdict import stop
 
 
-def _apart(results: Sequence[Tensor], inputs: Sequence[Tensor]) -> list[Tensor]:
+def _apart(results: Outputs, inputs: Sequence[Tensor]) -> Outputs:
     """The results that are no view of these inputs."""
     storages = {t.untyped_storage().data_ptr() for t in inputs}
-    return [t for t in results if t.layout != torch.strided or t.untyped_storage().data_ptr() not in storages]
+    return {
+        path: t
+        for path, t in results.items()
+        if t.layout != torch.strided or t.untyped_storage().data_ptr() not in storages
+    }
 
 
 class Call:
@@ -37,7 +42,7 @@ class Call:
         if versions != [t._version for t in self.earlier]:
             message = "a second call overwrote what the first had returned: they share a buffer"
             raise stop("unstable", message, "shared buffer", "shared_buffer")
-        self.earlier = _apart([t for _, t in leaves(returned, objects=False) if not t.is_inference()], given)
+        self.earlier = [t for t in _apart(results_of(returned), given).values() if not t.is_inference()]
         return returned
 
     def _results(self, given: Sequence[Tensor], golden: bool) -> Any:
@@ -60,7 +65,7 @@ class Call:
             returned = self.arguments.call(inputs, golden)
         if not written:
             return returned
-        results = [t for _, t in leaves(returned, objects=False)]
+        results = results_of(returned)
         if golden and len(results) >= len(written) and versions == [t._version for t in written]:
             return results  # a golden may return what the kernel has to write
-        return [*_apart(results, written), *written]
+        return _apart(results, written), written

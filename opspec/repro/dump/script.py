@@ -133,7 +133,7 @@ def write_script(
         calls.insert(0, _Call(replay, *replay.earlier, stored["earlier_inputs"], "earlier_"))
     for file in last.context.get("files", ()):
         shutil.copyfile(file, folder / file.name)
-    given, lists = last.invocation.names or ["out"], last.invocation.updated
+    given, lists, paths = last.invocation.names or ["out"], last.invocation.updated, last.invocation.paths
     names = [key for name in given for key in lists.get(name, [name])]
     in_lists = _places((key for tensors in lists.values() for key in tensors), last.invocation)
     parameters = [*dict.fromkeys([*last.values, *given])]
@@ -182,6 +182,7 @@ def write_script(
         ],
         names=names,
         returned=[name for name in names if name not in last.values and name not in in_lists],
+        paths=[*paths] if any("['" in path for path in paths) else [],
         in_lists=in_lists,
         training=op.training,
         buffers={name: name.removeprefix(BUFFER) for name in stored["golden"] if name.startswith(BUFFER)},
