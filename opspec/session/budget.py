@@ -12,7 +12,7 @@ from opspec.plan.case import CaseGroup
 from opspec.report.untested import is_judged
 from opspec.session.session import Session
 from opspec.verdict import Result
-from opspec.workers.outcomes import Recorder, not_run
+from opspec.workers.outcomes import MAY_HANG, Recorder, not_run
 from opspec.workers.work_queue import footprint
 
 WHY = "--budget ran out"
@@ -62,13 +62,14 @@ class Budget:
     def run(
         self, session: Session, groups: Iterable[CaseGroup], recorder: Recorder, failed: Container[str]
     ) -> Iterator[Result]:
-        """As an executor's `run`. The kernels that got no case are added to the session's `no_cases`."""
+        """As an executor's `run`. The kernels that got no case, or may hang, are added to the session's `no_cases`."""
         from opspec.plan.no_cases import NoCases
 
         def halt() -> None:
             recorder.halted = recorder.halted or not_run(WHY)
 
         untested: dict[str, bool] = {}
+        waiting: dict[str, None] = {}
         timer = threading.Timer(min(self._deadline - monotonic(), threading.TIMEOUT_MAX), halt)
         timer.daemon = session.executor.in_order = True
         timer.start()
@@ -76,9 +77,12 @@ class Budget:
             kernel = "/".join(filter(None, (result.op, result.suite, result.kernel)))
             if result.cause == WHY:
                 untested.setdefault(kernel, True)
+                if result.message.endswith(MAY_HANG):
+                    waiting[kernel] = None
             elif is_judged(result):
                 untested[kernel] = False
             yield result
         timer.cancel()
         names = [kernel for kernel, left in untested.items() if left]
         session.no_cases += NoCases.of(f"{WHY} before any case of {{}} was judged", names, fails=True)
+        session.no_cases += NoCases.of(f"{WHY} during a long call of {{}}, which {MAY_HANG}", [*waiting], fails=False)

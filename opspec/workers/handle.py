@@ -23,7 +23,7 @@ from opspec.plan.case import Case, CaseGroup, Workload
 from opspec.verdict import Verdict
 from opspec.workers import ipc
 from opspec.workers.ipc import Batch, Hello
-from opspec.workers.outcomes import death_verdict, with_xfail
+from opspec.workers.outcomes import MAY_HANG, death_verdict, with_xfail
 from opspec.workers.resources import host_bytes
 from opspec.workers.time_limits import LEAST_AFTER_HANG, TimeLimits
 from opspec.workers.work_queue import footprint
@@ -161,7 +161,7 @@ class WorkerHandle:
         seconds = monotonic() - max(since, self._status[ipc.COMPILED_AT])
         if phase != "kernel" or seconds < LEAST_AFTER_HANG or not self._groups:
             return None
-        message = f"{not_run.message} while the kernel was {seconds:.0f} s into this case, and may hang"
+        message = f"{not_run.message} while the kernel was {seconds:.0f} s into this case, and {MAY_HANG}"
         return self._complete(not_run._replace(message=message))
 
     def read(self) -> list[Outcome]:

@@ -10,6 +10,7 @@ from opspec.plan.case import Case, CaseGroup, Workload, Xfail
 from opspec.verdict import BAD, Result, Verdict
 
 MAX_TIMEOUTS = 3
+MAY_HANG = "may hang"
 _GRACE_SECONDS = 2.0  # for listing what an interrupt left undone
 _ACTIVITIES = {"kernel": "the kernel", "input": "making the inputs", "golden": "the golden", "load": "loading"}
 

@@ -79,13 +79,14 @@ def test_a_budget_is_spread_and_starts_with_old_failures(project, write):
     slow = (spec(op, f"k.py:{op}", shapes, "[int32, int64]") for op in ("slow", "wrong_at_nine"))
     write(spec("stuck", "k.py:hangs", "[[3]]"), *slow)
     (failure,) = project.run(".", "-k", "wrong_at_nine/python/int64/9/").where(status="fail")
-    run = project.run(".", "--budget", 12, "-j", 2)
+    run = project.run(".", "--budget", 12, "-j", 2, "-q")
     assert [case["id"] for case in run.where(status="fail", dtype="int64")] == [failure["id"]]
     assert len({(case["op"], case["dtype"]) for case in run.where(status="pass")}) == 4
     assert len(run.cases) == 4 * 399 + 1
     assert {case["message"] for case in run.where(op="slow", status="skip")} == {"not run: --budget ran out"}
     assert "may hang" in run.where(op="stuck")[0]["message"]
     assert "before any case of stuck/python was judged" in run.out
+    assert "during a long call of stuck/python, which may hang" in run.out
 
 
 def test_a_kernel_that_a_budget_leaves_out_fails_the_run(project, write):
