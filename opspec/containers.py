@@ -112,11 +112,11 @@ def mapped_floats(change: Callable[[Tensor], Tensor], values: Values) -> dict[st
 
 
 def differ(one: Any, other: Any) -> bool:
-    """Whether the tensors in two values differ in a bit or in their layout."""
+    """Whether the tensors in two values differ in a bit or in their layout. Their devices do not count."""
     return any(
         a.layout != torch.strided
         or (a.shape, a.stride(), a.storage_offset()) != (b.shape, b.stride(), b.storage_offset())
-        or not torch.equal(bits(a), bits(b))
+        or not torch.equal(bits(a), bits(b).to(a.device))
         for (_, a), (_, b) in zip(leaves(one), leaves(other), strict=False)
     )
 

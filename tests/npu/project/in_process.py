@@ -29,4 +29,6 @@ said = {
     name: [complaint(kernel, golden), complaint(lambda x, kernel=kernel: kernel(x) * 1.01, golden)]
     for name, (kernel, golden) in CALLS.items()
 }
+# The values that a variant draws are made on the host, and the caller's lie on the device.
+opspec.assert_matches(lambda x, weight: x @ weight, torch.matmul, (x, weight), variants=["values", "tail", "grad"])
 print(json.dumps(said))
