@@ -7,5 +7,6 @@ kernels:
 # The backward stores the gradients in the inputs.
 inputs: {gate: {scratch: true}, up: {scratch: true}}
 variants: [all, grad]
+where: N <= 65536  # Liger refuses a row that does not fit in one block
 xfail:
   - {when: N == 0, kind: exception, reason: "it reshapes with -1, which a row of no elements makes ambiguous"}
