@@ -34,6 +34,9 @@ class Tensor:
         self.shape = shape
         self.dtype = DType(dtype)
 
+    def size(self, axis: int | None = None) -> Any:
+        return self.shape if axis is None else self.shape[axis]
+
     def __repr__(self) -> str:
         return "a tensor"
 
@@ -91,10 +94,6 @@ def _product(items: Any) -> Any:
     return product
 
 
-def _size(tensor: Tensor, axis: int | None = None) -> Any:
-    return tensor.shape if axis is None else tensor.shape[axis]
-
-
 def _range(*limits: int) -> tuple[int, ...]:
     return tuple(range(*limits)[: MAX_ITEMS + 1])
 
@@ -117,12 +116,10 @@ _ATTRIBUTES: Mapping[str, Callable[[Any], Any]] = {
     "shape": lambda tensor: tensor.shape,
     "ndim": lambda tensor: len(tensor.shape),
     "dtype": lambda tensor: tensor.dtype,
+    "size": lambda tensor: tensor.size,
+    "numel": lambda tensor: lambda: math.prod(tensor.shape),
+    "dim": lambda tensor: lambda: len(tensor.shape),
     "itemsize": lambda dtype: ITEMSIZE[dtype] if isinstance(dtype, DType) else ITEMSIZE[dtype.dtype],
-}
-_METHODS: Mapping[str, Callable[..., Any]] = {
-    "size": _size,
-    "numel": lambda tensor: math.prod(tensor.shape),
-    "dim": lambda tensor: len(tensor.shape),
 }
 _KINDS = {"is_floating_point": ("float", "bfloat"), "is_complex": ("complex",)}
 _OPERATORS: Mapping[type, Callable[..., Any]] = {
@@ -228,11 +225,6 @@ def _compile(node: ast.expr | None, depth: int) -> Compiled:
         case ast.Attribute(ast.Name(module), name) if module in _MODULES:
             if (member := _MODULES[module](name)) is not None:
                 return lambda scope: member
-        case ast.Call(ast.Attribute(value, name), args, []) if name in _METHODS:
-            owner, method, arguments = inner(value), _METHODS[name], inner(ast.Tuple(args))
-            return lambda scope: _bounded(method(owner(scope), *arguments(scope)))
-        case ast.Attribute(value, name) if name in _METHODS:  # it would always be true, and never equal a number
-            raise Refused(f"`{name}` is a method: write `{ast.unparse(node)}()`")
         case ast.Attribute(value, name) if name in _ATTRIBUTES:
             owner, read = inner(value), _ATTRIBUTES[name]
             return lambda scope: read(owner(scope))

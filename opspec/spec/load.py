@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,8 +10,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from opspec.spec.build import build
-from opspec.spec.errors import Place, Problems, SpecError, mistake, quoted, unknown
+from opspec.spec.errors import MAX_PROBLEMS, Place, Problem, Problems, SpecError, mistake, quoted, unknown
 from opspec.spec.expression import Expr, expression
+from opspec.spec.lint import warnings_of
 from opspec.spec.schema import rules
 from opspec.spec.schema.document import Layer, laid_over, read_layer
 from opspec.spec.schema.kernels import ParsedKernel, bare
@@ -50,6 +52,7 @@ def _op_of(node: Node) -> str:
 class _Loader:
     def __init__(self, kernel: str | None = None) -> None:
         self.problems = Problems()
+        self.warnings: set[Problem] = set()
         self.files: dict[str, list[Node]] = {}
         self.layers: dict[Node, Layer] = {}
         self.kernel: ParsedKernel | None = None
@@ -132,10 +135,15 @@ class _Loader:
             if self.problems.full:
                 return
             layer = replace(laid_over(whole, overrides, self.problems), place=whole.place)
-            yield build(layer, suite, source, self.kernel, self.problems)
+            spec = build(layer, suite, source, self.kernel, self.problems)
+            self.warnings.update(() if self.problems else warnings_of(spec, layer.places))
+            yield spec
 
     def done(self, specs: list[Spec]) -> list[Spec]:
         self.problems.check()
+        for place, message in sorted(self.warnings)[:MAX_PROBLEMS]:
+            # A project's filters may turn Python's own warnings into errors.
+            logging.getLogger("opspec").warning("%s", Problem(place, f"warning: {message}"))
         return specs
 
 

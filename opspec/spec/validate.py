@@ -59,17 +59,6 @@ def _compared_words(expression: Expr, name: str) -> Iterator[str]:
                     yield item.value
 
 
-def _tested(node: ast.expr) -> Iterator[ast.expr]:
-    """The parts of a condition that are each taken as true or false."""
-    if isinstance(node, ast.BoolOp):
-        for value in node.values:
-            yield from _tested(value)
-    elif isinstance(node, ast.UnaryOp) and isinstance(node.op, ast.Not):
-        yield from _tested(node.operand)
-    else:
-        yield node
-
-
 class _Checker:
     def __init__(self, spec: Spec, parts: Parts, problems: Problems) -> None:
         self.spec, self.parts, self.problems = spec, parts, problems
@@ -197,24 +186,8 @@ class _Checker:
             *(((each.skip, each.xfail), self.configs[name]) for name, each in spec.overrides.items()),
         ]:
             for expression in expressions_of(rules):
-                defined = {*self.defined, *spec.own_shapes, *config}
-                self.names(expression, defined, _LISTING | _OF_CASE)
+                self.names(expression, {*self.defined, *spec.own_shapes, *config}, _LISTING | _OF_CASE)
                 self.spellings(expression)
-                self.constants(expression, static.NAMES - defined)
-
-    def constants(self, expression: Expr, built_in: Collection[str]) -> None:
-        """As in `dtype == float16 or bfloat16`, which would hold for every case."""
-        for node in _tested(whole := tree(expression.source)):
-            match node:
-                case ast.Constant(value):
-                    slip = type(value) not in ((bool, int) if node is whole else (bool,))
-                case ast.Name(name) | ast.Attribute(ast.Name("torch" as name)):
-                    slip = name in built_in
-                case _:
-                    slip = False
-            if slip:
-                advice = "compare something with it, as in `dtype in (float16, bfloat16)`"
-                self.problems.add(expression.place, f"`{ast.unparse(node)}` is the same in every case; {advice}")
 
     def spellings(self, expression: Expr) -> None:
         """A comparison with a misspelt dtype or variant would just never hold."""

@@ -30,38 +30,6 @@ def test_a_size_is_not_silently_eight(project, key):
     assert run.code == 2 and run.err.startswith("a.yaml:3:") and "`**`" in run.err
 
 
-@pytest.mark.parametrize("key", ["config: {BLOCK: [2^10]}", "attrs: {n: [2**10]}"])
-def test_a_power_is_not_silently_text(loader, key):
-    with pytest.raises(SpecError, match="takes values, not expressions"):
-        loader.specs(key)
-
-
-@pytest.mark.parametrize(
-    ("condition", "part"),
-    [
-        ("dtype == float16 or bfloat16", "bfloat16"),
-        ('variant == "nan" or "inf"', "'inf'"),
-        ("x.ndim > 0 and (x.ndim == 1 or 2)", "2"),
-        ("not torch.float16", "torch.float16"),
-        ("nan", "nan"),
-    ],
-)
-def test_a_condition_with_a_constant_part_is_refused(loader, condition, part):
-    with pytest.raises(SpecError, match=f"`{part}` is the same in every case"):
-        loader.specs(f"xfail:\n  - when: {condition}\n    reason: why")
-
-
-@pytest.mark.parametrize("condition", ["true", "1", "False and x.ndim", "bf16 or x.ndim", "(bf16 or 2) > 1"])
-def test_a_flag_or_an_attr_may_stand_alone(loader, condition):
-    assert loader.specs(f"attrs: {{bf16: [true, false]}}\nwhere: {condition}")[0].where
-
-
-@pytest.mark.parametrize("condition", ["x.numel", "x.numel != 0", "x.size == 0", "x.dim == 2"])
-def test_a_method_must_be_called(loader, condition):
-    with pytest.raises(SpecError, match=r"is a method: write `x\.\w+\(\)`"):
-        loader.specs(f"where: {condition}")
-
-
 def test_a_call_of_a_modules_function_names_the_spelling_that_works(project):
     project.write("a.yaml", "{op: a, golden: -x, kernel: mylib.ops.f(x), shapes: [[4]]}")
     assert "mylib.ops:f" in project.opspec("list", "a.yaml").err

@@ -14,7 +14,6 @@ from opspec.spec.schema.rules import Rule, filled, identifier, items_of
 from opspec.spec.yaml_nodes import Entries, Items, Node, Scalar, is_blank, typed
 
 _NUMBERS = re.compile(r"-?\d[\d.e-]*(, *-?\d[\d.e-]*)+,?")  # such as `64, 128`
-_POWER = re.compile(r"\d+ *(\^|\*\*) *\d+")
 
 
 def read_axis(
@@ -48,17 +47,10 @@ def setting(name: str, node: Node) -> Any:
     return value
 
 
-def _constant(name: str, node: Node) -> Any:
-    """A power would reach the kernel as text."""
-    if isinstance(node, Scalar) and node.plain and _POWER.fullmatch(node.text):
-        raise node.mistake(f"{quoted(name)} takes values, not expressions: write {node.text} out, or quote it as text")
-    return setting(name, node)
-
-
 def _settings(node: Node) -> Axis:
     if isinstance(node, Items) and not node.items:
         return Axis()
-    return read_axis(node, lambda row: read_row(row, _constant), _constant)
+    return read_axis(node, lambda row: read_row(row, setting), setting)
 
 
 def read_size(node: Node) -> int | Expr:
