@@ -192,6 +192,17 @@ def test_dicts_with_the_same_keys_count_by_name(writes):
         assert_matches(writing(swapped), writing(golden), args, writes=writes)
 
 
+def test_keys_that_print_alike_keep_their_own_results():
+    first, second = torch.zeros(2), torch.zeros(2)
+
+    def by_parameter(factor):
+        return lambda x: {first: x * factor, second: x * 3}
+
+    assert_matches(by_parameter(2), by_parameter(2), randn(5))
+    with pytest.raises(AssertionError, match="mismatch"):
+        assert_matches(by_parameter(5), by_parameter(2), randn(5))
+
+
 def test_a_tensor_inside_a_returned_object_is_pointed_out():
     def function(x):
         return -x, SimpleNamespace(state=x + 1)

@@ -49,7 +49,10 @@ def results_of(returned: Any, names: Sequence[str] = (), golden: bool = False) -
     """By path, such as `out[1]['lse']`. An object's attributes are no results: it may be a workspace or a context."""
     by_name = names and isinstance(returned, dict) and returned.keys() >= {*names}
     by_name = by_name and (golden or len(returned) == len(names))
-    return dict(leaves([returned[name] for name in names] if by_name else returned, "out", objects=False))
+    results: dict[str, Tensor] = {}
+    for path, t in leaves([returned[name] for name in names] if by_name else returned, "out", objects=False):
+        results[f"{path}#{len(results)}" if path in results else path] = t  # two keys of a dict may print alike
+    return results
 
 
 def in_objects(returned: Any) -> tuple[str, ...]:
