@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import pkgutil
 import warnings
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -55,7 +55,7 @@ def load(form: Form, device: torch.device) -> Kernel:
     return kernel
 
 
-def preload(forms: Iterable[Form], requires: Collection[str], accelerated: bool) -> tuple[str, ...]:
+def preload(forms: Iterable[Form], requires: Iterable[str], accelerated: bool) -> tuple[str, ...]:
     """Modules to import once, before workers fork. Paddle and CuPy are left out: they may initialise the GPU.
 
     Triton decides on import whether to interpret, so it is imported only if `accelerated`: the run is on a GPU.
@@ -67,7 +67,6 @@ def preload(forms: Iterable[Form], requires: Collection[str], accelerated: bool)
         modules.append("jax")
     if "triton" in needed and accelerated:
         modules.append("opspec.backends.triton.preload")
-    if "triton" in map(package_of, requires) and accelerated:
         modules.append("sympy")  # wrappers of Triton kernels tend to make torch import it, in all workers at once
     return tuple(modules)
 
