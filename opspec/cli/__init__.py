@@ -43,9 +43,6 @@ class _Commands(click.Group):
         except SpecError as error:
             click.echo(str(error), err=True)
             ctx.exit(BAD_USAGE)
-        except KeyboardInterrupt:
-            click.echo("Interrupted.", err=True)
-            ctx.exit(INTERRUPTED)
         except BrokenPipeError:  # click ends quietly
             raise
         except OSError as error:  # a full disk, or no file descriptors left
@@ -67,5 +64,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    signals.install()
-    group(prog_name="opspec")
+    try:
+        with signals.interruptible():
+            group(prog_name="opspec")
+    except signals.Interrupt:
+        click.echo("Interrupted.", err=True)
+        sys.exit(INTERRUPTED)

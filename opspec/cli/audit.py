@@ -11,6 +11,7 @@ import click
 
 from opspec.cli import common, options
 from opspec.cli.options import RunOptions
+from opspec.cli.signals import on_signal
 from opspec.plan.selection import Selection
 
 if TYPE_CHECKING:
@@ -65,7 +66,8 @@ def command(
         groups = list(planning.groups(specs, selection))
         suites = {(group.workload.key, k): having for group in groups for k, having in group.job_input.suites.items()}
         results = {}
-        with common.on_signal(session.executor.interrupt), Progress(len(suites), quiet) as progress:
+        on_signal(session.executor.interrupt)
+        with Progress(len(suites), quiet) as progress:
             for result in session.executor.run(groups):
                 progress.advance(result)
                 if selection == Selection() or result.code != "no_case":

@@ -106,10 +106,9 @@ def command(
     if earlier and not pool.interrupted:
         comparison = earlier.compare(bench.timings, checks.environment, THRESHOLD if threshold is None else threshold)
         bench.problems += comparison.problems
-    with common.on_signal(lambda: None):
-        results = bench.merged(checks)
-        results.interrupted = pool.interrupted
-        sys.exit(_deliver(results, bench, comparison, reports, verbosity))
+    results = bench.merged(checks)
+    results.interrupted = pool.interrupted
+    sys.exit(_deliver(results, bench, comparison, reports, verbosity))
 
 
 def _deliver(

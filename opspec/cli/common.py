@@ -13,7 +13,7 @@ import click
 
 from opspec.cli import Refusal
 from opspec.cli.options import Reports, RunOptions
-from opspec.cli.signals import on_signal as on_signal
+from opspec.cli.signals import on_signal
 from opspec.job import RunError, Settings
 from opspec.plan.case import CaseGroup
 from opspec.plan.selection import Selection
@@ -50,7 +50,8 @@ def collect(
     from opspec.report.terminal import Progress
 
     gate = gate or Gate()
-    with on_signal(session.executor.interrupt), Progress(total, verbosity < 0) as progress:
+    on_signal(session.executor.interrupt)
+    with Progress(total, verbosity < 0) as progress:
         results = session.collect(gate.follow(stream, session.settings.seed), progress.advance)
     results.run |= gate.settings()
     return results
@@ -73,13 +74,11 @@ def replay(
     if (shrink or dump) and not results.interrupted:
         from opspec.repro.driver import follow_up
 
-        with on_signal(session.executor.interrupt):
-            follow_up(session.executor, specs, results, shrink, dump, _announce_replay, drawn)
+        follow_up(session.executor, specs, results, shrink, dump, _announce_replay, drawn)
         results.interrupted = session.executor.interrupted
 
 
 def finish(results: Results, reports: Reports, verbosity: int) -> NoReturn:
     from opspec.cli.delivery import deliver
 
-    with on_signal(lambda: None):  # an interrupt would only ask for the reports, which are being written
-        sys.exit(deliver(results, reports, verbosity))
+    sys.exit(deliver(results, reports, verbosity))

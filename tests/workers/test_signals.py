@@ -7,6 +7,7 @@ import signal
 import subprocess
 import time
 from functools import partial
+from pathlib import Path
 
 import psutil
 import pytest
@@ -100,6 +101,29 @@ def test_an_interrupt_while_starting(project, write_spec, watcher):
     assert "Traceback" not in process.communicate(timeout=60)[1]
     assert process.returncode == 130
     watcher.until(lambda: not watcher.alive(family))
+
+
+def signalling(project, module, place="plain"):
+    """The environment in which `opspec` gets a signal as it imports this module."""
+    project.write("site/sitecustomize.py", Path(__file__).with_name("signal_at_import.py").read_text())
+    path = os.pathsep.join([str(project.path / "site"), os.environ.get("PYTHONPATH", "")])
+    return {"PYTHONPATH": path, "SIGNAL_AT": module, "SIGNAL_IN": place}
+
+
+@pytest.mark.parametrize("place", ["plain", "generated_code", "finalizer", "wrapping_library"])
+@pytest.mark.parametrize(("command", "module"), [("run", "opspec.spec.load"), ("list", "opspec.spec.errors")])
+def test_an_interrupt_holds_whatever_code_it_meets(project, write_spec, command, module, place):
+    write_spec(project, "a", "right")
+    run = project.opspec(command, "a.yaml", env=signalling(project, module, place))
+    assert (run.code, run.err) == (130, "Interrupted.\n")
+    assert "pass" not in run.out
+
+
+def test_an_interrupt_after_the_last_case_loses_no_result(project, write_spec):
+    write_spec(project, "a", "right")
+    run = project.opspec("run", "a.yaml", env=signalling(project, "opspec.cli.delivery"))
+    assert (run.code, run.err) == (0, "")
+    assert "3 passed" in run.out
 
 
 def test_a_closed_pipe_changes_neither_report_nor_status(project, write_spec, watcher):
