@@ -29,6 +29,7 @@ import os, sys, torch, torch.nn as nn, torch.nn.functional as F
 from library import rmsnorm
 
 assert sys.argv[1:] == ["--rows", "-m"]
+assert not torch._C._is_multithreading_enabled()  # only a device has autograd threads, so a GPU test shows the effect
 embed, head = nn.Embedding(50, 16), nn.Linear(16, 50, bias=False)
 layer = nn.TransformerEncoderLayer(16, 2, 32, 0.0, "gelu", batch_first=True)
 tokens, mask = torch.randint(50, (2, 9)), nn.Transformer.generate_square_subsequent_mask(8)

@@ -34,8 +34,10 @@ for beyond, kind in ((1, "overrun"), (-1, "unwritten")):
 with pytest.raises(AssertionError, match="mismatch"):
     opspec.assert_matches(lambda x: softmax(x, 1.01), lambda x: x.softmax(-1), x)
 """
+# On one core, an autograd thread would still be letting go of the backward pass as Python shuts down, and abort.
 PROGRAM = f"""
-import torch
+import os, torch
+os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
 model = torch.nn.Sequential(torch.nn.Linear(16, 24), torch.nn.LayerNorm(24)).to("{DEVICE}")
 model(torch.randn(5, 16, device="{DEVICE}")).softmax(-1).square().sum().backward()
 """

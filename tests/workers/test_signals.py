@@ -84,11 +84,12 @@ def test_a_killed_fork_server_is_replaced(project, write_spec, watcher):
     assert not watcher.alive([worker, *watcher.pids(project.path / "children")])
 
 
-def test_a_torch_that_cannot_be_imported(project, write_spec):
+@pytest.mark.parametrize("words", [("run", "a.yaml"), ("record", "-o", "specs", "k.py")])
+def test_a_torch_that_cannot_be_imported(project, write_spec, words):
     write_spec(project, "a", "right")
     project.write("broken/torch/__init__.py", "raise OSError('libcudnn.so.9: cannot open shared object file')")
     path = os.pathsep.join([str(project.path / "broken"), os.environ.get("PYTHONPATH", "")])
-    run = project.opspec("run", "a.yaml", env={"PYTHONPATH": path})
+    run = project.opspec(*words, env={"PYTHONPATH": path})
     (line,) = run.err.splitlines()
     assert run.code == 2 and "cannot import torch: OSError: libcudnn.so.9" in line
 
