@@ -17,7 +17,7 @@ from opspec.containers import Values
 from opspec.execute.arrays import check_arrays
 from opspec.execute.aten_overrides import replaced_in
 from opspec.execute.draws import judge_draws
-from opspec.execute.errors import verdict_from_exception
+from opspec.execute.errors import summary_of, verdict_from_exception
 from opspec.execute.invocation import (
     BUFFER,
     WEIGHT,
@@ -119,6 +119,7 @@ class GuardedCall:
             else:
                 for_checks(compare_outputs, op)(self.actual, sample.oracle, *rules, sample.defined)
         except Exception as error:
+            self._check_readable()
             raise verdict_from_exception(error, "golden", "the outputs cannot be judged") from None
 
     def _draw(self, sample: Sample, again: bool, values: Values) -> Outputs:
@@ -173,12 +174,13 @@ class GuardedCall:
             self.ctx.retire()
             advice = "register it only for the length of the kernel's call"
             raise stop("golden", f"the golden uses aten::{replaced}, which loaded code has replaced: {advice}")
-        for name, t in actual.items():
-            if t.is_meta:
-                raise stop("unwritten", f"{name} is a meta tensor, which holds no values", "meta")
         self._returned = actual
-        self.actual = {name: materialized(t, sample.device) for name, t in actual.items()}
-        self._check_forms(sample)
+        try:
+            self.actual = {name: materialized(t, sample.device) for name, t in actual.items()}
+            self._check_forms(sample)
+        except Exception:
+            self._check_readable()
+            raise
 
     def _results(self, invocation: Invocation, launch: Callable[[], Any]) -> Outputs:
         """The forward and the backward pass."""
@@ -192,6 +194,20 @@ class GuardedCall:
             same_form(name, actual[name], shape, torch_dtype(dtype) if dtype else actual[name].dtype, "spec")
         if self.workload.op.training and (missing := [name for name in expected if name not in actual]):
             raise stop("load", f"the kernel has no {missing[0]}, which the golden has")
+
+    def _check_readable(self) -> None:
+        """Whether an exception is the fault of what the kernel returned. Views ask for no memory and no launch."""
+        for name, t in self._returned.items():
+            if t.layout != torch.strided and not t.is_nested:  # it is made dense before it is read
+                continue
+            try:
+                device = t.as_strided(t.shape, t.stride()).untyped_storage().device
+            except Exception as error:
+                raise stop(
+                    "unwritten", f"the values of {name} cannot be read: {summary_of(error)}", "unreadable"
+                ) from None
+            if device.type == "meta":
+                raise stop("unwritten", f"{name} is a meta tensor, which holds no values", "meta")
 
     def keep(self) -> Kept:
         """The last call's results, each with a copy. They must survive the next call, unless they view an input."""
