@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import math
 import re
 import tempfile
 from collections.abc import Callable, Mapping
@@ -13,6 +12,7 @@ from typing import Any
 
 import click
 
+from opspec import durations
 from opspec.cli import Refusal
 from opspec.plan.selection import Selection
 from opspec.report import FORMATS
@@ -22,7 +22,6 @@ Decorator = Callable[[Command], Command]
 Reports = Mapping[str, Path]  # by format
 
 FOLDER = click.Path(file_okay=False, path_type=Path)
-_SECONDS = {"": 1, "s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600}
 
 
 @dataclass(frozen=True)
@@ -69,13 +68,8 @@ def duration(ctx: click.Context, param: click.Parameter, value: str | None) -> f
     """In seconds."""
     if value is None:
         return None
-    number, unit = re.split(r"(?=[a-z]*\Z)", value.strip().lower(), maxsplit=1)
-    try:
-        seconds = float(number) * _SECONDS[unit]
-    except (ValueError, KeyError):
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise click.BadParameter(f"{value!r} is not a positive time, such as 30, 30s, 5m or 1h")
+    if (seconds := durations.seconds(value)) is None:
+        raise click.BadParameter(f"{value!r} is not {durations.EXPECTED}")
     return seconds
 
 

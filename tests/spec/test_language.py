@@ -24,6 +24,14 @@ def test_defaults(loader):
     assert (spec.op.timeout, spec.op.promote, spec.op.source) == (120, True, ("run", "a.yaml"))
 
 
+@pytest.mark.parametrize(
+    ("written", "seconds"), [("30", 30), ("1e3", 1000), ("'2.5'", 2.5), ("30s", 30), ("5 min", 300)]
+)
+def test_a_timeout_may_have_a_unit(loader, written, seconds):
+    (group,) = loader.groups(f"timeout: {written}")
+    assert group.workload.op.timeout == seconds
+
+
 def test_a_list_holds_rows_and_a_mapping_is_crossed(loader):
     assert len(loader.ids("attrs: {dim: [0, -1, [0, 1]], keepdim: [true, false]}")) == 6
     (case,) = loader.cases("config: [{view: [16, 16], tile: [8, 8]}]")

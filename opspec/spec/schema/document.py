@@ -77,7 +77,7 @@ def _keys() -> Mapping[str, Rule]:
         "raises": TEXT.then(_exception).about("The kernel must reject the input with this exception"),
         "random": RANDOM.about("true: kernel and golden are compared as distributions, over repeated calls"),
         "training": rules.FLAG.about("true: modules are in training mode, and their buffers are compared too"),
-        "timeout": rules.number(positive=True).about("Seconds for one call of the kernel"),
+        "timeout": rules.duration().about("For one call of the kernel: seconds, or such as 30s or 5m"),
     }
     return {name: nullable(rule) for name, rule in keys.items()}
 

@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from opspec import durations
 from opspec.dtypes import ALIASES, ITEMSIZE, DType, canonical
 from opspec.expr.references import is_reference
 from opspec.spec.errors import Place, SpecError, each, mistake, nearest, quoted, unknown
@@ -140,14 +141,23 @@ def number_of(node: Node) -> float | None:
     return value if type(value) in (int, float) else None
 
 
-def number(*, positive: bool = False) -> Rule:
+def number() -> Rule:
     def read(node: Node) -> float:
         value = number_of(node)
-        if value is None or not 0 <= value < math.inf or (positive and not value):
-            raise expected("a number above 0" if positive else "a number, 0 or more", node)
+        if value is None or not 0 <= value < math.inf:
+            raise expected("a number, 0 or more", node)
         return float(value)
 
-    return Rule({"type": "number", "exclusiveMinimum" if positive else "minimum": 0}, read)
+    return Rule({"type": "number", "minimum": 0}, read)
+
+
+def duration() -> Rule:
+    def read(node: Node) -> float:
+        if not isinstance(node, Scalar) or (seconds := durations.seconds(str(typed(node.text.strip())))) is None:
+            raise expected(durations.EXPECTED, node)
+        return seconds
+
+    return Rule({"type": ["number", "string"], "exclusiveMinimum": 0, "pattern": "[0-9] *[a-zA-Z]*$"}, read)
 
 
 def choice(what: str, *names: str) -> Rule:
