@@ -84,12 +84,15 @@ def test_a_killed_fork_server_is_replaced(project, write_spec, watcher):
     assert not watcher.alive([worker, *watcher.pids(project.path / "children")])
 
 
+def first_on_path(folder):
+    return {"PYTHONPATH": os.pathsep.join([str(folder), os.environ.get("PYTHONPATH", "")])}
+
+
 @pytest.mark.parametrize("words", [("run", "a.yaml"), ("record", "-o", "specs", "k.py")])
 def test_a_torch_that_cannot_be_imported(project, write_spec, words):
     write_spec(project, "a", "right")
     project.write("broken/torch/__init__.py", "raise OSError('libcudnn.so.9: cannot open shared object file')")
-    path = os.pathsep.join([str(project.path / "broken"), os.environ.get("PYTHONPATH", "")])
-    run = project.opspec(*words, env={"PYTHONPATH": path})
+    run = project.opspec(*words, env=first_on_path(project.path / "broken"))
     (line,) = run.err.splitlines()
     assert run.code == 2 and "cannot import torch: OSError: libcudnn.so.9" in line
 
@@ -107,8 +110,7 @@ def test_an_interrupt_while_starting(project, write_spec, watcher):
 def signalling(project, module, place="plain"):
     """The environment in which `opspec` gets a signal as it imports this module."""
     project.write("site/sitecustomize.py", Path(__file__).with_name("signal_at_import.py").read_text())
-    path = os.pathsep.join([str(project.path / "site"), os.environ.get("PYTHONPATH", "")])
-    return {"PYTHONPATH": path, "SIGNAL_AT": module, "SIGNAL_IN": place}
+    return {**first_on_path(project.path / "site"), "SIGNAL_AT": module, "SIGNAL_IN": place}
 
 
 @pytest.mark.parametrize("place", ["plain", "generated_code", "finalizer", "wrapping_library"])
