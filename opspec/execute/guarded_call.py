@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch._subclasses import FakeTensor
 
 from opspec import devices
 from opspec.backends import launching
@@ -17,7 +18,7 @@ from opspec.containers import Values
 from opspec.execute.arrays import check_arrays
 from opspec.execute.aten_overrides import replaced_in
 from opspec.execute.draws import judge_draws
-from opspec.execute.errors import summary_of, verdict_from_exception
+from opspec.execute.errors import verdict_from_exception
 from opspec.execute.invocation import (
     BUFFER,
     WEIGHT,
@@ -37,7 +38,7 @@ from opspec.memory.patch_empty import GuardedAllocations, Outgrown, watch_method
 from opspec.oom import may_be_oom
 from opspec.oracle.reference import Outputs
 from opspec.plan.case import Case, Workload
-from opspec.tensors import CPU, bits, materialized
+from opspec.tensors import CPU, bits, materialized, span
 from opspec.verdict import Stop, skip, stop
 
 Kept = dict[str, tuple[Tensor, Tensor]]
@@ -48,6 +49,19 @@ def check_survived(kept: Kept) -> None:
         if not torch.equal(bits(t), bits(copy)):
             message = f"a second call overwrote the {name} that the first had returned: they share a buffer"
             raise stop("unstable", message, "shared buffer", "shared_buffer")
+
+
+def _check_readable(name: str, t: Tensor) -> None:
+    """Before anything reads a result: torch reads past the end of a storage that has shrunk, and may crash."""
+    if t.is_meta or isinstance(t, FakeTensor):
+        raise stop("unwritten", f"{name} is a {'meta' if t.is_meta else 'fake'} tensor, which holds no values", "meta")
+    if t.is_nested:
+        raise stop("load", f"{name} is a nested tensor, which cannot be judged: return its values(), or pad it")
+    # A subclass or another layout may keep its values elsewhere than in its storage.
+    if type(t) is Tensor and t.layout == torch.strided and t.numel():
+        held, needed = t.untyped_storage().nbytes(), span([t]) * t.element_size()
+        if held < needed:
+            raise stop("unwritten", f"{name} needs {needed} bytes, but its storage has shrunk to {held}", "storage")
 
 
 def _is_rejection(error: Exception, raises: str) -> bool:
@@ -119,7 +133,6 @@ class GuardedCall:
             else:
                 for_checks(compare_outputs, op)(self.actual, sample.oracle, *rules, sample.defined)
         except Exception as error:
-            self._check_readable()
             raise verdict_from_exception(error, "golden", "the outputs cannot be judged") from None
 
     def _draw(self, sample: Sample, again: bool, values: Values) -> Outputs:
@@ -174,13 +187,11 @@ class GuardedCall:
             self.ctx.retire()
             advice = "register it only for the length of the kernel's call"
             raise stop("golden", f"the golden uses aten::{replaced}, which loaded code has replaced: {advice}")
+        for name, t in actual.items():
+            _check_readable(name, t)
         self._returned = actual
-        try:
-            self.actual = {name: materialized(t, sample.device) for name, t in actual.items()}
-            self._check_forms(sample)
-        except Exception:
-            self._check_readable()
-            raise
+        self.actual = {name: materialized(t, sample.device) for name, t in actual.items()}
+        self._check_forms(sample)
 
     def _results(self, invocation: Invocation, launch: Callable[[], Any]) -> Outputs:
         """The forward and the backward pass."""
@@ -194,20 +205,6 @@ class GuardedCall:
             same_form(name, actual[name], shape, torch_dtype(dtype) if dtype else actual[name].dtype, "spec")
         if self.workload.op.training and (missing := [name for name in expected if name not in actual]):
             raise stop("load", f"the kernel has no {missing[0]}, which the golden has")
-
-    def _check_readable(self) -> None:
-        """Whether an exception is the fault of what the kernel returned. Views ask for no memory and no launch."""
-        for name, t in self._returned.items():
-            if t.layout != torch.strided and not t.is_nested:  # it is made dense before it is read
-                continue
-            try:
-                device = t.as_strided(t.shape, t.stride()).untyped_storage().device
-            except Exception as error:
-                raise stop(
-                    "unwritten", f"the values of {name} cannot be read: {summary_of(error)}", "unreadable"
-                ) from None
-            if device.type == "meta":
-                raise stop("unwritten", f"{name} is a meta tensor, which holds no values", "meta")
 
     def keep(self) -> Kept:
         """The last call's results, each with a copy. They must survive the next call, unless they view an input."""

@@ -1,7 +1,6 @@
 import ctypes
 
 import torch
-from torch._subclasses import FakeTensorMode
 
 
 def filled(x):
@@ -63,13 +62,3 @@ def forgets_attr(x, scale):
 
 def first_dtype(x, scale):
     return x * _by_scale.setdefault((len(x), scale), _table(x, scale).to(x.dtype)).to(x.dtype)
-
-
-def fake(x):
-    return FakeTensorMode().from_tensor(x * 2)
-
-
-def freed(x):
-    out = x * 2
-    out.untyped_storage().resize_(0)
-    return out

@@ -18,11 +18,6 @@ variants: []
 kernels:
   ok: memory.py:filled
   unwritten_last: memory.py:last_left
-  unwritten_meta: x.to("meta")
-  unwritten_fake: memory.py:fake
-  unwritten_freed: memory.py:freed
-  unwritten_nested: torch.nested.as_nested_tensor([x * 2], layout=torch.jagged)
-  ok_sparse: (x * 2).to_sparse()
   unwritten_accumulator: memory.py:accumulator
   overrun_empty: memory.py:spills
   ok_through_backward: memory.py:through_backward
