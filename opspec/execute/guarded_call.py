@@ -57,8 +57,8 @@ def _check_readable(name: str, t: Tensor) -> None:
         raise stop("unwritten", f"{name} is a {'meta' if t.is_meta else 'fake'} tensor, which holds no values", "meta")
     if t.is_nested:
         raise stop("load", f"{name} is a nested tensor, which cannot be judged: return its values(), or pad it")
-    # A subclass or another layout may keep its values elsewhere than in its storage.
-    if type(t) is Tensor and t.layout == torch.strided and t.numel():
+    # A subclass with its own dispatch, or another layout, may keep its values elsewhere than in its storage.
+    if type(t).__torch_dispatch__ is Tensor.__torch_dispatch__ and t.layout == torch.strided and t.numel():
         held, needed = t.untyped_storage().nbytes(), span([t]) * t.element_size()
         if held < needed:
             raise stop("unwritten", f"{name} needs {needed} bytes, but its storage has shrunk to {held}", "storage")

@@ -20,11 +20,15 @@ def sparse_meta(x): return x.to_sparse().to("meta")
 def fake(x): return FakeTensorMode().from_tensor(x * 2)
 def freed(x): return shrunk(x, 0)
 def one_byte_short(x): return shrunk(x, 0.999)
+def parameter(x): return torch.nn.Parameter(x * 2, requires_grad=False)
+def short_parameter(x): return torch.nn.Parameter(shrunk(x, 0.5), requires_grad=False)
 def nested(x): return torch.nested.as_nested_tensor([x * 2], layout=torch.jagged)
 """
 VERDICTS = {
-    **dict.fromkeys(["right", "sparse", "view_to_the_last_byte"], ("pass", None)),
-    **dict.fromkeys(["meta", "sparse_meta", "fake", "freed", "one_byte_short"], ("fail", "unwritten")),
+    **dict.fromkeys(["right", "sparse", "view_to_the_last_byte", "parameter"], ("pass", None)),
+    **dict.fromkeys(
+        ["meta", "sparse_meta", "fake", "freed", "one_byte_short", "short_parameter"], ("fail", "unwritten")
+    ),
     "nested": ("error", "load"),
 }
 JUDGED = {
